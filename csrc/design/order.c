@@ -1,0 +1,42 @@
+/* Putting rows in order and in groups. Nothing here gains from vector instructions. */
+#include "../ordsurv.h"
+
+/* Keeps the first of each run of tied values, and returns how many that leaves. A value is tied
+ * to the first of its run, never to its neighbour, so that small gaps do not chain. */
+ptrdiff_t os_merge_ties(double *sorted, ptrdiff_t count, double tolerance) {
+    ptrdiff_t kept = count > 0;
+    for (ptrdiff_t i = 1; i < count; i++)
+        if (sorted[i] - tolerance * fabs(sorted[i]) > sorted[kept - 1]) sorted[kept++] = sorted[i];
+    return kept;
+}
+
+/* A stable sort by keys below `keys`: row i goes to place[i], or to -1 if its key is negative.
+ * `starts` comes as keys + 2 zeros, and key k then has the places starts[k] .. starts[k + 1]. */
+void os_counting_sort(const int32_t *key, ptrdiff_t count, int32_t *starts, ptrdiff_t keys,
+                      int32_t *place) {
+    for (ptrdiff_t i = 0; i < count; i++)
+        if (key[i] >= 0) starts[key[i] + 2]++;
+    for (ptrdiff_t k = 2; k < keys + 2; k++) starts[k] += starts[k - 1];
+    for (ptrdiff_t i = 0; i < count; i++) place[i] = key[i] < 0 ? -1 : starts[key[i] + 1]++;
+}
+
+/* Adds row i to row unit[i] of `sums`, which has the same columns. */
+void os_sum_rows(os_matrix x, const int32_t *unit, double *sums) {
+    for (ptrdiff_t i = 0; i < x.rows; i++) {
+        if (i + 16 < x.rows) __builtin_prefetch(sums + unit[i + 16] * x.columns, 1);
+        for (ptrdiff_t j = 0; j < x.columns; j++)
+            sums[unit[i] * x.columns + j] += x.values[i * x.columns + j];
+    }
+}
+
+/* Copies entry i, of 4 or 8 bytes, to place[i] unless that is negative. */
+void os_move(const void *values, ptrdiff_t size, const int32_t *place, ptrdiff_t count,
+             void *moved) {
+    for (ptrdiff_t i = 0; i < count; i++) {
+        if (place[i] < 0) continue;
+        if (size == 4)
+            ((int32_t *)moved)[place[i]] = ((const int32_t *)values)[i];
+        else
+            ((double *)moved)[place[i]] = ((const double *)values)[i];
+    }
+}

@@ -1,0 +1,33 @@
+/* Every kernel, gathered into the table of the instruction set that includes this file. */
+#include "design/pack.h"
+#include "design/rank.h"
+#include "ordinal/terms.h"
+#include "probability/arrays.h"
+#include "probability/sequential.h"
+#include "rows.h"
+#include "survival/cox_exposure.h"
+#include "survival/cox_scores.h"
+#include "survival/cox_sweep.h"
+
+const os_kernels KERNELS = {
+    .name = KERNELS_NAME,
+    .centre = find_centre,
+    .pack = pack,
+    .rank = rank,
+    .gram = gram,
+    .cdf2 = cdf2_array,
+    .cdf3 = cdf3_array,
+    .logprob = logprob_array,
+    .sequential = sequential_logprob,
+    .link_logprob = link_logprob_array,
+    .cox_risks = cox_risks,
+    .cox_departures = cox_departures,
+    .cox_grow_tree = cox_grow_tree,
+    .cox_sweep = cox_sweep,
+    .cox_is_accurate = cox_is_accurate,
+    .cox_accumulate = cox_accumulate,
+    .cox_information = cox_information,
+    .cox_own_scores = cox_own_scores,
+    .cox_shared_scores = cox_shared_scores,
+    .ordinal_terms = ordinal_terms,
+};

@@ -1,0 +1,173 @@
+/* The C interface: plain structs, and one table of kernels for each instruction set.
+ * Kernels keep no state, so threads may run them at once on separate outputs. */
+#pragma once
+#include <float.h>
+#include <math.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+#ifdef __x86_64__
+#include <immintrin.h>
+#endif
+
+/* ---- Matrices ----
+ * Rows lie one after another with no gap. Kernels read whole vectors, so OS_PAD finite values
+ * follow the last row, and a vector or matrix of sums is os_padded(columns) long or square.
+ * Only the first `columns` entries of a sum mean anything, and of a matrix the lower triangle. */
+enum { OS_PAD = 8, OS_TILE = 128 };
+
+static inline ptrdiff_t os_padded(ptrdiff_t count) {
+    return (count + 2 + OS_PAD) / OS_PAD * OS_PAD;
+}
+
+typedef struct {
+    double *values;
+    ptrdiff_t rows, columns;
+} os_matrix;
+
+typedef enum { OS_FLOAT64, OS_FLOAT32, OS_INT64, OS_INT32, OS_UINT8, OS_INDICATOR } os_storage;
+
+typedef struct {
+    const char *data;
+    ptrdiff_t stride;    /* in bytes */
+    const int32_t *rows; /* the entries in use, or NULL for all */
+    os_storage storage;
+    int32_t level; /* an indicator is 1 where its int32 code equals this */
+} os_column;
+
+/* ---- Probabilities ---- */
+enum { OS_MAX_RATERS = 64, OS_MAX_DF = 10000, OS_MAX_GAUSS = 20, OS_MAX_DIM = 3 };
+enum { OS_MAX_SLOTS = 2 * OS_MAX_DIM + 3 }; /* a rectangle's limits, then its correlations */
+
+typedef enum { OS_LOGIT, OS_PROBIT, OS_CLOGLOG, OS_LOGLOG, OS_CAUCHIT, OS_STUDENT } os_link;
+
+/* Normal if df is 0, else t; with `logistic`, that t is the copula of logistic margins. */
+typedef struct {
+    int df;
+    bool logistic;
+} os_family;
+
+typedef struct {
+    const double *values;
+    bool shared; /* one value for all rows */
+} os_argument;
+
+/* os_gauss[n] is the n-point Gauss-Legendre rule on [-1, 1], largest node first. */
+typedef struct {
+    double node[OS_MAX_GAUSS], weight[OS_MAX_GAUSS];
+} os_rule;
+extern os_rule os_gauss[OS_MAX_GAUSS + 1];
+
+/* ---- Cox ----
+ * A step is one event time of one stratum. Steps run stratum by stratum, latest time first, and
+ * rows are ordered by the step at which they join the risk set, censored rows before events. */
+typedef struct {
+    os_matrix x;
+    ptrdiff_t steps;
+    bool efron;
+    const double *weight, *count, *offset; /* by row, or NULL; weight includes count */
+    const int32_t *key;                    /* by row: twice its first step, plus 1 for an event */
+    const int32_t *joins;       /* step k: censored [2k, 2k + 1), events [2k + 1, 2k + 2) */
+    const int32_t *stratum_end; /* by step: one past its stratum's last step */
+    const int32_t *leaves_at;   /* by row: one past its last step, or `steps` if it stays to the
+                                   end of its stratum; NULL without late entry */
+    const int32_t *leaves;      /* step k: leavers[leaves[k] .. leaves[k + 1]) have just left */
+    const int32_t *leavers;
+    double *risk;    /* by row: weight * exp(eta), or its logarithm with a tree */
+    double *at_risk; /* by step: the sum of the risks */
+    double *hazard;  /* by step: the baseline's jump */
+    double *relief;  /* by step: the part of that jump which Efron's rule spares its events */
+    double *tree;    /* NULL, or 2 * steps nodes of os_node_size(columns): see risk_tree.h */
+    double *shift;   /* by step, with a tree: hazard and relief are times exp(shift) */
+} os_cox;
+
+static inline ptrdiff_t os_node_size(ptrdiff_t width) { return 2 + os_padded(width); }
+
+static inline ptrdiff_t os_sweep_scratch(ptrdiff_t columns) {
+    return (OS_TILE + 4) * os_padded(columns);
+}
+
+/* What the score residuals need of each step; see cox_scores.h. */
+typedef struct {
+    double *mean;        /* steps rows of `columns`, padded */
+    double *gap;         /* likewise, a row for each tied step */
+    const int32_t *tied; /* by step: its row of `gap`, or -1 */
+    double *tilt;        /* 3 for each tied step */
+} os_cox_means;
+
+/* ---- Ordinal ----
+ * Sums go to a square matrix of side os_padded(size): first the padded coefficient blocks, then
+ * one place for each entry of `cuts`, then the correlations. */
+typedef struct {
+    os_matrix x;
+    int raters;
+    int order; /* a term joins at most this many ratings */
+    os_link link;
+    int df;                        /* of the copula under OS_LOGIT */
+    bool separate;                 /* a block of coefficients for each rater */
+    const int32_t *cut;            /* raters by rows: the lower limit's index in cuts, or -1 */
+    const int32_t *group;          /* by row, or NULL; equal groups should be adjacent */
+    const double *weight, *offset; /* by row, or NULL */
+    ptrdiff_t size;
+    const double *point; /* laid out like the sums; a scale's cuts run from -inf to inf */
+    /* By group and pair of raters, the pairs in the order (0, 1), (0, 2), (1, 2), (0, 3)...: */
+    const int32_t *pair_place; /* where the parameter behind the correlation is */
+    const double *pairs;       /* the correlation, and its two derivatives in that parameter */
+} os_ordinal;
+
+typedef struct {
+    double *gradient, *hessian; /* or both NULL */
+    bool outer;                 /* minus the outer product of each term's score as its Hessian */
+    double *scores;             /* or NULL: rows of os_padded(size), summed by unit */
+    const int32_t *unit;        /* by row, from the first of the range */
+} os_ordinal_sums;
+
+typedef struct {
+    const char *name;
+
+    void (*centre)(const os_column *, ptrdiff_t rows, double *centre, double *scale);
+    void (*pack)(const os_column *, os_matrix, const double *centre, const double *scale,
+                 const int32_t *place, ptrdiff_t begin, ptrdiff_t end, double *reach);
+    void (*rank)(const double *grid, ptrdiff_t size, const double *values, ptrdiff_t count,
+                 int32_t *ranks);
+    void (*gram)(os_matrix, const double *weight, ptrdiff_t begin, ptrdiff_t end, double *sums);
+
+    void (*cdf2)(os_family, const os_argument *, ptrdiff_t count, double *out);
+    void (*cdf3)(const os_argument *, ptrdiff_t count, double *out);
+    void (*logprob)(os_family, int dim, const os_argument *, ptrdiff_t count, double *out,
+                    double *gradient, double *hessian);
+    bool (*sequential)(os_family, os_matrix root, os_matrix points, os_matrix limits, double *out);
+    void (*link_logprob)(os_link, const double *lower, const double *upper, ptrdiff_t count,
+                         double *out, double *slope);
+
+    double (*cox_risks)(const os_cox *, const double *beta, ptrdiff_t begin, ptrdiff_t end,
+                        double *change);
+    void (*cox_departures)(const os_cox *, ptrdiff_t begin, ptrdiff_t end, double *change);
+    void (*cox_grow_tree)(const os_cox *);
+    void (*cox_sweep)(const os_cox *, ptrdiff_t begin, ptrdiff_t end, const double *carry,
+                      double *scratch, double *loglik, double *outer, const os_cox_means *);
+    bool (*cox_is_accurate)(const os_cox *);
+    void (*cox_accumulate)(const os_cox *, os_matrix jumps, double *sums);
+    void (*cox_information)(const os_cox *, const double *cumulative, ptrdiff_t begin,
+                            ptrdiff_t end, double *score, double *gross);
+    void (*cox_own_scores)(const os_cox *, const os_cox_means *, const double *cumulative,
+                           ptrdiff_t begin, ptrdiff_t end);
+    void (*cox_shared_scores)(const os_cox *, const double *cumulative, ptrdiff_t begin,
+                              ptrdiff_t end);
+
+    bool (*ordinal_terms)(const os_ordinal *, ptrdiff_t begin, ptrdiff_t end, os_ordinal_sums,
+                          double *loglik);
+} os_kernels;
+
+/* The widest kernels that the CPU runs, at most `cap` lanes wide. Call it once, first. */
+const os_kernels *os_select(int cap);
+
+/* design/order.c */
+ptrdiff_t os_merge_ties(double *sorted, ptrdiff_t count, double tolerance);
+void os_counting_sort(const int32_t *key, ptrdiff_t count, int32_t *starts, ptrdiff_t keys,
+                      int32_t *place);
+void os_sum_rows(os_matrix, const int32_t *unit, double *sums);
+void os_move(const void *values, ptrdiff_t size, const int32_t *place, ptrdiff_t count,
+             void *moved);

@@ -1,0 +1,101 @@
+# cython: language_level=3, boundscheck=False, wraparound=False, auto_pickle=False
+"""The C kernels on NumPy arrays: shapes are checked, the GIL is released, nothing is decided."""
+
+import os
+
+import numpy as np
+
+from libc.stdint cimport int32_t
+from libc.stdlib cimport calloc, free
+
+from ordsurv._kernels cimport *
+
+_LANES = {"baseline": 2, "avx2": 4, "avx512": 8}
+_cap = os.environ.get("ORDSURV_SIMD", "").strip().lower() or "avx512"
+if _cap not in _LANES:
+    raise ValueError(f"ORDSURV_SIMD must be one of {', '.join(_LANES)}, not {_cap!r}")
+cdef const os_kernels *kernels = os_select(_LANES[_cap])
+
+SIMD = kernels.name.decode()
+MAX_DF = OS_MAX_DF
+MAX_RATERS = OS_MAX_RATERS
+LINKS = {
+    "logit": OS_LOGIT,
+    "probit": OS_PROBIT,
+    "cloglog": OS_CLOGLOG,
+    "loglog": OS_LOGLOG,
+    "cauchit": OS_CAUCHIT,
+}
+
+
+cpdef ptrdiff_t padded(ptrdiff_t count):
+    return os_padded(count)
+
+
+cdef int require(bint condition) except -1:
+    if not condition:
+        raise ValueError("an array has the wrong shape for the native core")
+    return 0
+
+
+cdef int require_range(ptrdiff_t begin, ptrdiff_t end, ptrdiff_t size) except -1:
+    return require(0 <= begin <= end <= size)
+
+
+# Pointers to at least `size` entries, or NULL for None. The caller keeps the array alive.
+cdef const double *floats(const double[::1] array, ptrdiff_t size) except? NULL:
+    if array is None:
+        return NULL
+    require(array.shape[0] >= size)
+    return &array[0]
+
+
+cdef double *output(double[::1] array, ptrdiff_t size) except? NULL:
+    if array is None:
+        return NULL
+    require(array.shape[0] >= size)
+    return &array[0]
+
+
+cdef const int32_t *indices(const int32_t[::1] array, ptrdiff_t size) except? NULL:
+    if array is None:
+        return NULL
+    require(array.shape[0] >= size)
+    return &array[0]
+
+
+cdef class Matrix:
+    """Rows of float64, zero at first, with the padding that the kernels read into."""
+
+    cdef os_matrix c
+    cdef readonly object values
+
+    def __cinit__(self, ptrdiff_t rows, ptrdiff_t columns):
+        buffer = np.zeros(rows * columns + 2 * OS_PAD)
+        self.values = buffer[: rows * columns].reshape(rows, columns)
+        self.c = os_matrix(output(buffer, 0), rows, columns)
+
+    def gram(self, weight, ptrdiff_t begin, ptrdiff_t end):
+        """X' diag(weight) X over a range of rows; only the lower triangle is right."""
+        require_range(begin, end, self.c.rows)
+        cdef ptrdiff_t side = os_padded(self.c.columns)
+        sums = np.zeros(side * side)
+        cdef const double *w = floats(weight, end)
+        cdef double *to = output(sums, 0)
+        with nogil:
+            kernels.gram(self.c, w, begin, end, to)
+        return sums.reshape(side, side)[: self.c.columns, : self.c.columns]
+
+    def sum_rows(self, unit, ptrdiff_t units):
+        require(unit.min() >= 0 and unit.max() < units)
+        cdef Matrix sums = Matrix(units, self.c.columns)
+        cdef const int32_t *by = indices(unit, self.c.rows)
+        with nogil:
+            os_sum_rows(self.c, by, sums.c.values)
+        return sums
+
+
+include "_core_design.pxi"
+include "_core_probability.pxi"
+include "_core_cox.pxi"
+include "_core_ordinal.pxi"

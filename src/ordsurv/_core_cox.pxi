@@ -1,0 +1,120 @@
+# csrc/survival. Ranges are of steps; os_cox in ordsurv.h describes the arrays.
+
+cdef class CoxMeans:
+    """Each step's mean covariates, kept from a sweep for the score residuals."""
+
+    cdef os_cox_means c
+    cdef readonly Matrix mean
+    cdef Matrix gap, tilt
+    cdef object tied
+
+    def __cinit__(self, tied, ptrdiff_t columns):
+        self.tied = tied
+        self.mean = Matrix(len(tied) + 1, columns)
+        self.gap, self.tilt = Matrix(tied.max() + 1, columns), Matrix(tied.max() + 1, 3)
+        self.c = os_cox_means(
+            self.mean.c.values, self.gap.c.values, indices(tied, 0), self.tilt.c.values
+        )
+
+
+cdef class Cox:
+    cdef os_cox c
+    cdef object inputs
+    cdef Matrix tree
+    cdef readonly Matrix hazard, shift
+
+    def __cinit__(self, Matrix x not None, sets, weight, count, offset, bint efron):
+        cdef ptrdiff_t rows = x.c.rows, steps = len(sets.stratum_end)
+        require(steps > 0 and sets.joins[2 * steps] == rows)
+        risk, at_risk, relief = np.empty(rows), np.empty(steps), np.zeros(steps)
+        self.hazard = Matrix(steps, 1)
+        self.inputs = (x, sets, weight, count, offset, risk, at_risk, relief)
+        self.c = os_cox(
+            x=x.c, steps=steps, efron=efron,
+            weight=floats(weight, rows), count=floats(count, rows), offset=floats(offset, rows),
+            key=indices(sets.key, rows), joins=indices(sets.joins, 2 * steps + 1),
+            stratum_end=indices(sets.stratum_end, steps), leaves_at=indices(sets.leaves_at, rows),
+            leaves=indices(sets.leaves, steps + 1), leavers=indices(sets.leavers, 0),
+            risk=output(risk, 0), at_risk=output(at_risk, 0), hazard=self.hazard.c.values,
+            relief=output(relief, 0), tree=NULL, shift=NULL,
+        )
+
+    def use_tree(self, bint wanted):
+        self.tree = Matrix(2 * self.c.steps, os_node_size(self.c.x.columns)) if wanted else None
+        self.shift = Matrix(self.c.steps, 1) if wanted else None
+        self.c.tree = self.tree.c.values if wanted else NULL
+        self.c.shift = self.shift.c.values if wanted else NULL
+
+    def risks(self, beta, change, ptrdiff_t begin, ptrdiff_t end):
+        require_range(begin, end - 1, self.c.steps - 1)
+        cdef const double *b = floats(beta, os_padded(self.c.x.columns))
+        cdef double *to = output(change, 1 + os_padded(self.c.x.columns))
+        cdef double event_sum
+        with nogil:
+            event_sum = kernels.cox_risks(&self.c, b, begin, end, to)
+        return event_sum
+
+    def departures(self, change, ptrdiff_t begin, ptrdiff_t end):
+        require_range(begin, end - 1, self.c.steps - 1)
+        require(self.c.leaves != NULL)
+        cdef double *to = output(change, 1 + os_padded(self.c.x.columns))
+        with nogil:
+            kernels.cox_departures(&self.c, begin, end, to)
+
+    def grow_tree(self):
+        require(self.c.tree != NULL)
+        with nogil:
+            kernels.cox_grow_tree(&self.c)
+
+    def sweep(self, carry, outer, CoxMeans means, ptrdiff_t begin, ptrdiff_t end):
+        require_range(begin, end, self.c.steps)
+        cdef ptrdiff_t side = os_padded(self.c.x.columns)
+        cdef Matrix scratch = Matrix(1, os_sweep_scratch(self.c.x.columns))
+        cdef const double *start = floats(carry, 1 + side)
+        cdef double *products = output(outer, side * side)
+        cdef const os_cox_means *kept = NULL if means is None else self.checked(means)
+        cdef double loglik = 0
+        with nogil:
+            kernels.cox_sweep(&self.c, begin, end, start, scratch.c.values, &loglik, products, kept)
+        return loglik
+
+    cdef os_cox_means *checked(self, CoxMeans means) except NULL:
+        require(means.mean.c.rows > self.c.steps and means.mean.c.columns == self.c.x.columns)
+        return &means.c
+
+    def is_accurate(self):
+        return kernels.cox_is_accurate(&self.c)
+
+    cdef ptrdiff_t sums_size(self, ptrdiff_t width) noexcept:
+        return 2 * self.c.steps * os_node_size(width) if self.c.tree else (self.c.steps + 1) * width
+
+    def accumulate(self, Matrix jumps not None):
+        """Running sums of the jumps, in their own memory if that has a spare row."""
+        require(jumps.c.rows >= self.c.steps)
+        cdef ptrdiff_t size = self.sums_size(jumps.c.columns)
+        cdef Matrix sums = jumps if jumps.values.size == size else Matrix(size, 1)
+        with nogil:
+            kernels.cox_accumulate(&self.c, jumps.c, sums.c.values)
+        return sums.values.reshape(-1)
+
+    def information(self, cumulative, score, gross, ptrdiff_t begin, ptrdiff_t end):
+        require_range(begin, end, self.c.steps)
+        cdef ptrdiff_t side = os_padded(self.c.x.columns)
+        cdef const double *sums = floats(cumulative, self.sums_size(1))
+        cdef double *first = output(score, side)
+        cdef double *second = output(gross, side * side)
+        with nogil:
+            kernels.cox_information(&self.c, sums, begin, end, first, second)
+
+    def own_scores(self, CoxMeans means not None, cumulative, ptrdiff_t begin, ptrdiff_t end):
+        require_range(begin, end, self.c.steps)
+        cdef const os_cox_means *kept = self.checked(means)
+        cdef const double *sums = floats(cumulative, self.sums_size(1))
+        with nogil:
+            kernels.cox_own_scores(&self.c, kept, sums, begin, end)
+
+    def shared_scores(self, cumulative, ptrdiff_t begin, ptrdiff_t end):
+        require_range(begin, end, self.c.steps)
+        cdef const double *sums = floats(cumulative, self.sums_size(self.c.x.columns))
+        with nogil:
+            kernels.cox_shared_scores(&self.c, sums, begin, end)

@@ -1,0 +1,113 @@
+# csrc/design: packing columns, and putting rows in order.
+
+from cpython.buffer cimport PyBUF_STRIDES, PyBuffer_Release, PyObject_GetBuffer
+
+STORAGE = {
+    np.dtype(np.float64): OS_FLOAT64,
+    np.dtype(np.float32): OS_FLOAT32,
+    np.dtype(np.int64): OS_INT64,
+    np.dtype(np.int32): OS_INT32,
+    np.dtype(np.uint8): OS_UINT8,
+    np.dtype(np.bool_): OS_UINT8,
+}
+
+
+cdef class Columns:
+    """Columns where they lie, each as (values, rows in use or None, indicator's level or -1)."""
+
+    cdef os_column *c
+    cdef Py_buffer *views
+    cdef ptrdiff_t count, rows
+    cdef object sources
+
+    def __cinit__(self, sources, ptrdiff_t rows):
+        self.sources, self.rows = sources, rows
+        self.c = <os_column *> calloc(len(sources) + 1, sizeof(os_column))
+        self.views = <Py_buffer *> calloc(len(sources) + 1, sizeof(Py_buffer))
+        if not self.c or not self.views:
+            raise MemoryError
+        cdef Py_buffer *view
+        cdef os_storage storage
+        for values, in_use, level in sources:
+            storage = STORAGE[values.dtype]
+            view = &self.views[self.count]
+            PyObject_GetBuffer(values, view, PyBUF_STRIDES)
+            self.count += 1
+            require(view.ndim == 1 and (level < 0 or storage == OS_INT32))
+            require(view.shape[0] == rows if in_use is None else in_use[rows - 1] < view.shape[0])
+            self.c[self.count - 1] = os_column(
+                <const char *> view.buf, view.strides[0], indices(in_use, rows),
+                storage if level < 0 else OS_INDICATOR, level,
+            )
+
+    def __dealloc__(self):
+        cdef ptrdiff_t j
+        for j in range(self.count):
+            PyBuffer_Release(&self.views[j])
+        free(self.views)
+        free(self.c)
+
+    def centre_and_scale(self):
+        require(self.rows > 0)
+        centre, scale = np.empty(self.count), np.empty(self.count)
+        cdef double *centres = output(centre, 0)
+        cdef double *scales = output(scale, 0)
+        cdef ptrdiff_t j
+        for j in range(self.count):
+            kernels.centre(&self.c[j], self.rows, centres + j, scales + j)
+        return centre, scale
+
+    def pack(self, Matrix x not None, centre, scale, place, ptrdiff_t begin, ptrdiff_t end):
+        """Fills `x` from a range of source rows, and returns each column's largest size."""
+        require_range(begin, end, self.rows)
+        require(x.c.columns == self.count and (place is not None or x.c.rows == self.rows))
+        reach = np.zeros(self.count)
+        cdef const double *centres = floats(centre, self.count)
+        cdef const double *scales = floats(scale, self.count)
+        cdef const int32_t *places = indices(place, end)
+        cdef double *to = output(reach, 0)
+        with nogil:
+            kernels.pack(self.c, x.c, centres, scales, places, begin, end, to)
+        return reach
+
+
+def rank(const double[::1] grid, const double[::1] values, int32_t[::1] ranks):
+    """Sets ranks to np.searchsorted(grid, values, side="right")."""
+    require(grid.shape[0] > 0 and values.shape[0] == ranks.shape[0])
+    with nogil:
+        kernels.rank(&grid[0], grid.shape[0], &values[0], values.shape[0], &ranks[0])
+
+
+def merge_ties(double[::1] ordered, double tolerance):
+    """Moves the first of each run of tied values to the front, and returns their number."""
+    cdef ptrdiff_t kept
+    with nogil:
+        kept = os_merge_ties(&ordered[0], ordered.shape[0], tolerance)
+    return kept
+
+
+def counting_sort(key, ptrdiff_t keys):
+    """Each row's place in a stable sort (-1 for a negative key), and where each key starts."""
+    cdef ptrdiff_t count = len(key)
+    require(count == 0 or key.max() < keys)
+    place, starts = np.empty(count, np.int32), np.zeros(keys + 2, np.int32)
+    cdef const int32_t *by = indices(key, count)
+    cdef int32_t[::1] places = place, bounds = starts
+    with nogil:
+        os_counting_sort(by, count, &bounds[0], keys, &places[0])
+    return place, starts[: keys + 1]
+
+
+def move(values, place, ptrdiff_t rows):
+    """values[i] at place[i] of a new array of `rows` entries, unless that is -1."""
+    if values is None or place is None:
+        return values
+    require(len(values) == len(place) and values.itemsize in (4, 8) and place.max() < rows)
+    moved = np.empty(rows, values.dtype)
+    cdef const unsigned char[::1] source = values.view(np.uint8)
+    cdef unsigned char[::1] target = moved.view(np.uint8)
+    cdef const int32_t *places = indices(place, 0)
+    cdef ptrdiff_t count = len(place), size = values.itemsize
+    with nogil:
+        os_move(&source[0], size, places, count, &target[0])
+    return moved

@@ -1,0 +1,1 @@
+"""What every model shares between its design and its result: threads, Newton, covariance."""

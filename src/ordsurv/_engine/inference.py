@@ -1,0 +1,84 @@
+"""From a maximum in the optimiser's coordinates to the estimates that users see."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import compress
+
+import numpy as np
+
+from ordsurv import _core
+from ordsurv._arrays import Floats, Mask
+from ordsurv._engine.blocks import Workers, cut_blocks
+from ordsurv._engine.curvature import solve
+
+
+class ConvergenceWarning(UserWarning):
+    """A fit has no finite maximum, or did not reach it."""
+
+
+@dataclass(frozen=True)
+class Estimates:
+    names: tuple[str, ...]
+    values: Floats
+    covariance: Floats
+    loglik: float
+    converged: bool
+    complexity: float  # the number of parameters, or tr(J H^-1) for a composite likelihood
+
+    def __post_init__(self) -> None:
+        self.values.flags.writeable = self.covariance.flags.writeable = False
+
+
+@lru_cache(maxsize=8)
+def _lower_triangle(size: int) -> Mask:
+    return np.tri(size, dtype=bool)
+
+
+def mirror(lower: Floats) -> Floats:
+    """The symmetric matrix with this lower triangle."""
+    return np.where(_lower_triangle(len(lower)), lower, lower.T)
+
+
+def score_products(scores: _core.Matrix, weight: Floats | None, workers: Workers) -> Floats:
+    """The sandwich's middle: the weighted sum of the rows' outer products."""
+    rows, columns = scores.values.shape
+    blocks = cut_blocks(rows, max(16_384, 8 * columns))
+    return mirror(workers.sum(lambda begin, end: scores.gram(weight, begin, end), blocks))
+
+
+def covariance(
+    information: Floats, gross: Floats, products: Floats | None, jacobian: Floats, runaway: Mask
+) -> tuple[Floats, float]:
+    """H^-1, or H^-1 J H^-1 given the score products J, in the reported parameters; tr(J H^-1).
+
+    `jacobian` is that of the reported parameters in the optimiser's. Those that are `runaway`
+    have an infinite variance.
+    """
+    if not len(information):
+        return information, 0.0
+    inverse = solve(information, gross, np.eye(len(information)))
+    if products is None:
+        result, complexity = jacobian @ inverse @ jacobian.T, float(len(inverse))
+    else:
+        bread = jacobian @ inverse
+        result, complexity = bread @ products @ bread.T, float((products * inverse).sum())
+    result = mirror(result)
+    np.fill_diagonal(result, np.where(runaway, np.inf, np.abs(result.diagonal())))
+    return result, complexity
+
+
+def describe_separation(names: Sequence[str], runaway: Mask) -> list[str]:
+    quoted = ", ".join(map(repr, compress(names, runaway)))
+    reason = (
+        f"no finite estimate exists for {quoted}, because the outcome of some rows is predicted "
+        "perfectly (separation); leave out the column, or merge its rare levels"
+    )
+    return [reason] if quoted else []
+
+
+def warn_unconverged(reasons: Sequence[str]) -> None:
+    """Call this from the public function itself, so that the warning points at the user's line."""
+    message = "; also, ".join(reasons) or "the optimiser stopped short of a maximum"
+    warnings.warn(f"The fit did not converge: {message}.", ConvergenceWarning, stacklevel=3)

@@ -1,0 +1,112 @@
+"""Newton's method with step halving, and the recognition of a maximum at infinity."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TypeGuard
+
+import numpy as np
+
+from ordsurv._arrays import Floats, Mask
+from ordsurv._engine.curvature import flat_parameters, solve
+
+MAX_ITERATIONS = 200
+SETTLED = 1e-7  # a step that moves no row's linear predictor further is the last
+FLAT = 1e-13  # a gain below this share of the log-likelihood is lost in its rounding
+NOISE = 1e-9  # the share of the log-likelihood that a step may lose to the kernels' own error
+
+
+@dataclass(slots=True)
+class Evaluation:
+    loglik: float
+    gradient: Floats
+    information: Floats  # minus the Hessian
+    gross: Floats  # the size of the sums behind each diagonal entry, before any cancelling
+    reach: Floats  # how far one unit of each parameter can move a row's linear predictor
+    longest_step: Floats | None = None
+    at_edge: Mask | None = None  # parameters to hold, as near a bound as rounding allows
+
+
+Objective = Callable[[Floats], Evaluation | None]
+"""Gives None outside the parameter space."""
+
+
+@dataclass(slots=True)
+class Maximum:
+    point: Floats
+    last: Evaluation  # the objective's last call, at most SETTLED away from the point
+    converged: bool
+    runaway: Mask  # parameters with no finite best value
+
+
+def _is_usable(at: Evaluation | None) -> TypeGuard[Evaluation]:
+    return at is not None and bool(
+        np.isfinite(at.loglik + at.gradient.sum() + at.information.sum())
+    )
+
+
+def _newton_step(at: Evaluation) -> Floats:
+    if at.at_edge is None:
+        return solve(at.information, at.gross, at.gradient)
+    step, free = np.zeros(len(at.gradient)), ~at.at_edge
+    step[free] = solve(at.information[np.ix_(free, free)], at.gross[free], at.gradient[free])
+    return step
+
+
+def _unsettled(at: Evaluation) -> Mask:
+    if at.at_edge is None:
+        return flat_parameters(at.information, at.gross)
+    unsettled, free = at.at_edge.copy(), ~at.at_edge
+    unsettled[free] = flat_parameters(at.information[np.ix_(free, free)], at.gross[free])
+    return unsettled
+
+
+def _search_line(
+    objective: Objective, point: Floats, at: Evaluation, step: Floats
+) -> tuple[Floats, Evaluation] | None:
+    if at.longest_step is not None:
+        clipped = step.clip(-at.longest_step, at.longest_step)
+        shrunk = step / max(1.0, (np.abs(step) / at.longest_step).max())
+        step = clipped if clipped @ at.gradient > shrunk @ at.gradient else shrunk
+    for _ in range(50):
+        trial = objective(point + step)
+        if _is_usable(trial) and trial.loglik >= at.loglik - NOISE * abs(at.loglik):
+            return point + step, trial
+        # Where the curvature has vanished, halving alone would take hundreds of tries.
+        excess = (np.abs(step) * np.minimum(at.reach, 1) / (10 + np.abs(point))).max()
+        step = step / max(2.0, excess)
+    return None
+
+
+def maximise(
+    objective: Objective, point: Floats, at: Evaluation | None, enough: float = 0.0
+) -> Maximum:
+    """Climb from `point`, where the objective is `at`. A gain below `enough` also ends it.
+
+    Near a true maximum the steps shrink quadratically. Under separation the gains vanish while
+    the steps stay long, and those steps name the parameters that are running away.
+    """
+    runaway = np.zeros(len(point), bool)
+    if not _is_usable(at):
+        raise ValueError("the likelihood is zero where the search starts: check the offset's size")
+    if not len(point):
+        return Maximum(point, at, True, runaway)
+    size, stalled, previous = abs(at.loglik), 0, np.inf
+    for _ in range(MAX_ITERATIONS):
+        step = _newton_step(at)
+        gain, movement = step @ at.gradient, np.abs(step) * at.reach
+        stalled = stalled + 1 if previous / 100 <= gain <= FLAT * size else 0
+        if gain < enough:
+            return Maximum(point, at, True, runaway)
+        if movement.sum() < SETTLED or gain < 1e-24 * size or stalled == 3:
+            runaway = _unsettled(at)
+            if stalled == 3 and movement.max() > 1e-3:
+                runaway |= movement > 1e-3 * movement.max()
+            if runaway.any():
+                return Maximum(point, at, False, runaway)
+            return Maximum(point + step, at, True, runaway)
+        found = _search_line(objective, point, at, step)
+        if found is None:
+            at = objective(point) or at
+            break
+        (point, at), previous = found, gain
+    return Maximum(point, at, False, _unsettled(at))

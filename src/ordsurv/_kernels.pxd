@@ -1,0 +1,127 @@
+# What csrc/ordsurv.h declares; that file says what each field holds.
+from libc.stdint cimport int32_t
+
+cdef extern from "ordsurv.h" nogil:
+    ctypedef bint cbool "bool"
+
+    enum:
+        OS_PAD
+        OS_MAX_DF
+        OS_MAX_RATERS
+        OS_MAX_SLOTS
+
+    ptrdiff_t os_padded(ptrdiff_t)
+    ptrdiff_t os_node_size(ptrdiff_t)
+    ptrdiff_t os_sweep_scratch(ptrdiff_t)
+
+    ctypedef struct os_matrix:
+        double *values
+        ptrdiff_t rows, columns
+
+    ctypedef int os_storage
+    enum:
+        OS_FLOAT64, OS_FLOAT32, OS_INT64, OS_INT32, OS_UINT8, OS_INDICATOR
+
+    ctypedef struct os_column:
+        const char *data
+        ptrdiff_t stride
+        const int32_t *rows
+        os_storage storage
+        int32_t level
+
+    ctypedef int os_link
+    enum:
+        OS_LOGIT, OS_PROBIT, OS_CLOGLOG, OS_LOGLOG, OS_CAUCHIT
+
+    ctypedef struct os_family:
+        int df
+        cbool logistic
+
+    ctypedef struct os_argument:
+        const double *values
+        cbool shared
+
+    ctypedef struct os_cox:
+        os_matrix x
+        ptrdiff_t steps
+        cbool efron
+        const double *weight
+        const double *count
+        const double *offset
+        const int32_t *key
+        const int32_t *joins
+        const int32_t *stratum_end
+        const int32_t *leaves_at
+        const int32_t *leaves
+        const int32_t *leavers
+        double *risk
+        double *at_risk
+        double *hazard
+        double *relief
+        double *tree
+        double *shift
+
+    ctypedef struct os_cox_means:
+        double *mean
+        double *gap
+        const int32_t *tied
+        double *tilt
+
+    ctypedef struct os_ordinal:
+        os_matrix x
+        int raters, order
+        os_link link
+        int df
+        cbool separate
+        const int32_t *cut
+        const int32_t *group
+        const double *weight
+        const double *offset
+        ptrdiff_t size
+        const double *point
+        const int32_t *pair_place
+        const double *pairs
+
+    ctypedef struct os_ordinal_sums:
+        double *gradient
+        double *hessian
+        cbool outer
+        double *scores
+        const int32_t *unit
+
+    ctypedef struct os_kernels:
+        const char *name
+        void (*centre)(const os_column *, ptrdiff_t, double *, double *) noexcept nogil
+        void (*pack)(const os_column *, os_matrix, const double *, const double *,
+                     const int32_t *, ptrdiff_t, ptrdiff_t, double *) noexcept nogil
+        void (*rank)(const double *, ptrdiff_t, const double *, ptrdiff_t, int32_t *) noexcept nogil
+        void (*gram)(os_matrix, const double *, ptrdiff_t, ptrdiff_t, double *) noexcept nogil
+        void (*cdf2)(os_family, const os_argument *, ptrdiff_t, double *) noexcept nogil
+        void (*cdf3)(const os_argument *, ptrdiff_t, double *) noexcept nogil
+        void (*logprob)(os_family, int, const os_argument *, ptrdiff_t, double *, double *,
+                        double *) noexcept nogil
+        cbool (*sequential)(os_family, os_matrix, os_matrix, os_matrix, double *) noexcept nogil
+        void (*link_logprob)(os_link, const double *, const double *, ptrdiff_t, double *,
+                             double *) noexcept nogil
+        double (*cox_risks)(const os_cox *, const double *, ptrdiff_t, ptrdiff_t,
+                            double *) noexcept nogil
+        void (*cox_departures)(const os_cox *, ptrdiff_t, ptrdiff_t, double *) noexcept nogil
+        void (*cox_grow_tree)(const os_cox *) noexcept nogil
+        void (*cox_sweep)(const os_cox *, ptrdiff_t, ptrdiff_t, const double *, double *,
+                          double *, double *, const os_cox_means *) noexcept nogil
+        cbool (*cox_is_accurate)(const os_cox *) noexcept nogil
+        void (*cox_accumulate)(const os_cox *, os_matrix, double *) noexcept nogil
+        void (*cox_information)(const os_cox *, const double *, ptrdiff_t, ptrdiff_t, double *,
+                                double *) noexcept nogil
+        void (*cox_own_scores)(const os_cox *, const os_cox_means *, const double *, ptrdiff_t,
+                               ptrdiff_t) noexcept nogil
+        void (*cox_shared_scores)(const os_cox *, const double *, ptrdiff_t,
+                                  ptrdiff_t) noexcept nogil
+        cbool (*ordinal_terms)(const os_ordinal *, ptrdiff_t, ptrdiff_t, os_ordinal_sums,
+                               double *) noexcept nogil
+
+    const os_kernels *os_select(int)
+    ptrdiff_t os_merge_ties(double *, ptrdiff_t, double)
+    void os_counting_sort(const int32_t *, ptrdiff_t, int32_t *, ptrdiff_t, int32_t *)
+    void os_sum_rows(os_matrix, const int32_t *, double *)
+    void os_move(const void *, ptrdiff_t, const int32_t *, ptrdiff_t, void *)

@@ -1,0 +1,128 @@
+"""One column as numbers or as labels, with errors that name it."""
+
+from collections.abc import Hashable, Iterable, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pandas.api.types import infer_dtype
+
+from ordsurv import _core
+from ordsurv._arrays import Array, Codes, Floats, Mask
+from ordsurv._design.frames import Column
+
+_NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty"}
+_DURATIONS = {"timedelta", "timedelta64"}
+_DATES = {"date", "datetime", "datetime64", "period", "time"}
+
+
+def rows_text(count: int) -> str:
+    return "1 row" if count == 1 else f"{count:,} rows"
+
+
+def quote_some(values: Iterable[Any]) -> str:
+    shown = [repr(value.item() if isinstance(value, np.generic) else value) for value in values]
+    return ", ".join(shown[:5]) + (", ..." if len(shown) > 5 else "")
+
+
+def refuse_rows(bad: Mask, name: Hashable, fault: str, cure: str = "") -> None:
+    if count := np.count_nonzero(bad):
+        raise ValueError(f"column {name!r} {fault} in {rows_text(count)}{cure}")
+
+
+def check_choice(argument: str, value: Any, choices: Iterable[str]) -> None:
+    if not isinstance(value, str) or value not in choices:
+        raise ValueError(f"{argument} must be one of {quote_some(choices)}, not {value!r}")
+
+
+def missing_rows(column: Column) -> Mask | None:
+    """Where the column has no value, or None if it is complete."""
+    if not isinstance(column, np.ndarray) or column.dtype.kind not in "fiub":
+        missing = np.asarray(pd.isna(column))
+    elif column.dtype.kind == "f":
+        missing = np.isnan(column)
+    else:
+        return None
+    return missing if missing.any() else None
+
+
+def refuse_missing(missing: Mask | None, name: Hashable, can_drop: bool) -> None:
+    if missing is not None:
+        cure = '; fill them in, or pass missing="drop"' if can_drop else ""
+        refuse_rows(missing, name, "is missing", cure)
+
+
+def _content(column: Column) -> str:
+    if isinstance(column, pd.Categorical):
+        return _content(column.categories.to_numpy())
+    kinds = {"f": "floating", "i": "integer", "u": "integer", "b": "boolean"}
+    kinds |= {"m": "timedelta", "M": "datetime"}
+    return kinds.get(column.dtype.kind) or infer_dtype(column, skipna=True)
+
+
+def holds_numbers(column: Column) -> bool:
+    return _content(column) in _NUMBERS
+
+
+def holds_labels(column: Column) -> bool:
+    """Is it text or categorical, and so to be treatment-coded?"""
+    return isinstance(column, pd.Categorical) or _content(column) == "string"
+
+
+def as_stored_numbers(column: Column, name: Hashable) -> Array:
+    """Numbers in a type that the core reads, copied only if need be. Durations become days."""
+    if isinstance(column, np.ndarray) and column.dtype in _core.STORAGE:
+        return column
+    content = _content(column)
+    if content in _DURATIONS:
+        return np.asarray(pd.to_timedelta(np.asarray(column)) / pd.Timedelta(days=1))
+    if content in _DATES:
+        raise ValueError(
+            f"column {name!r} holds dates, not numbers or durations; subtract a starting date"
+        )
+    if content not in _NUMBERS:
+        values = pd.unique(np.asarray(column, dtype=object))
+        odd = [value for value in values if isinstance(value, str)] or values
+        raise ValueError(f"column {name!r} must hold numbers, not {quote_some(odd[:6])}")
+    return pd.Series(column, copy=False).to_numpy(np.float64, na_value=np.nan)
+
+
+def as_finite(column: Column, name: Hashable) -> Floats:
+    """Contiguous float64, from a column with nothing missing."""
+    stored = as_stored_numbers(column, name)
+    if stored.dtype.kind == "f":
+        refuse_rows(np.isinf(stored), name, "is infinite")
+    return np.ascontiguousarray(stored, dtype=np.float64)
+
+
+def as_flags(column: Column, name: Hashable) -> Mask:
+    values = as_stored_numbers(column, name)
+    flags: Mask = values == 1
+    if np.count_nonzero(flags) != np.count_nonzero(values):
+        others = np.unique(values[~flags & (values != 0)])
+        raise ValueError(f"column {name!r} must be boolean or 0/1, but holds {quote_some(others)}")
+    return flags
+
+
+def factorize(column: Column, sort: bool = True) -> tuple[Codes, list[Any]]:
+    """Codes (-1 where missing) and the values that occur; a categorical keeps its own order."""
+    codes, values = pd.factorize(column, sort=sort)  # type: ignore[type-var]
+    return codes.astype(np.int32), pd.Index(values).tolist()
+
+
+def number_groups(column: Column) -> tuple[Codes, int]:
+    """Codes from 0 for a complete column whose labels are never shown, and how many there are."""
+    codes, values = pd.factorize(column)  # type: ignore[type-var]
+    return codes.astype(np.int32), len(values)
+
+
+def codes_in(levels: Sequence[Any], column: Column, name: Hashable) -> Codes:
+    """Codes among a fit's levels, refusing any other."""
+    codes, values = factorize(column, sort=False)
+    known = {level: code for code, level in enumerate(levels)}
+    if unseen := [value for value in values if value not in known]:
+        raise ValueError(
+            f"column {name!r} holds {quote_some(unseen)}, which the fit never saw; "
+            f"its levels are {quote_some(levels)}"
+        )
+    return np.array([known[value] for value in values], np.int32)[codes]

@@ -1,0 +1,118 @@
+"""Covariates as a list of columns, and the formulas that amount to one."""
+
+import re
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Protocol
+
+import pandas as pd
+
+from ordsurv._arrays import Array, Codes
+from ordsurv._design import columns as convert
+from ordsurv._design.frames import Column, Table
+from ordsurv._design.sample import Rows
+
+MAX_LEVELS = 1000
+
+Source = tuple[Array, Codes | None, int]
+"""A matrix column: values, the entries in use (None for all), and the code to indicate or -1."""
+
+_PLAIN_TERM = re.compile(r"\s*(?:([^\W\d]\w*)|C\(([^\W\d]\w*)\))\s*")
+_NUMBER_AS_TEXT = re.compile(r"\s*[-+(]?[$€£]?\s*[.,]?\d[\d,. ']*([eE][-+]?\d+)?\s*[%)]?\s*")
+
+
+class Encoder(Protocol):
+    """Turns a frame's columns into a matrix's, the same way for a fit and for new rows."""
+
+    @property
+    def variables(self) -> Sequence[Hashable]:
+        """The frame's columns that it reads."""
+
+    def learn(self, rows: Rows) -> tuple["Encoder", list[str], list[Source]]:
+        """The encoder fixed on a fit's rows, with the matrix's column names and columns."""
+
+    def encode(self, rows: Rows) -> list[Source]:
+        """The matrix's columns for new rows."""
+
+
+def learn_levels(column: Column, name: Hashable, asked: bool) -> tuple[Codes, tuple[Any, ...]]:
+    """A factor's codes and levels. Unless `asked` for with C(), text must look like a factor."""
+    codes, levels = convert.factorize(column)
+    if not asked and not isinstance(column, pd.Categorical):
+        numbers = [level for level in levels if _NUMBER_AS_TEXT.fullmatch(level)]
+        if 2 * len(numbers) > len(levels):
+            raise ValueError(
+                f"column {name!r} holds numbers stored as text ({convert.quote_some(numbers)}); "
+                "convert it to numbers, or to a categorical if they are codes"
+            )
+    check_level_count(len(levels), len(column), name)
+    return codes, tuple(levels)
+
+
+def check_level_count(levels: int, rows: int, name: Hashable) -> None:
+    if levels > MAX_LEVELS or (levels > 50 and 2 * levels > rows):
+        raise ValueError(
+            f"column {name!r} has {levels:,} levels in {convert.rows_text(rows)}, like an "
+            f"identifier; a covariate may have at most {MAX_LEVELS:,}, with two rows to a level"
+        )
+    if levels == 1:
+        raise ValueError(f"column {name!r} is constant, so it has no effect to estimate")
+
+
+@dataclass(frozen=True)
+class _Term:
+    variable: Hashable
+    as_factor: bool = False
+    levels: tuple[Any, ...] | None = None
+
+    @property
+    def names(self) -> list[str]:
+        label = f"C({self.variable})" if self.as_factor else str(self.variable)
+        return [label] if self.levels is None else [f"{label}[T.{x}]" for x in self.levels[1:]]
+
+    def sources(self, rows: Rows, codes: Codes | None = None) -> list[Source]:
+        name = self.variable
+        if self.levels is None:  # gaps are found as the matrix is packed, which saves a pass
+            return [(convert.as_stored_numbers(rows.whole(name), name), rows.in_use, -1)]
+        if codes is None:
+            codes = convert.codes_in(self.levels, rows.column(name), name)
+        return [(codes, None, code) for code in range(1, len(self.levels))]
+
+
+@dataclass(frozen=True)
+class ColumnList:
+    terms: tuple[_Term, ...]
+
+    @property
+    def variables(self) -> list[Hashable]:
+        return [term.variable for term in self.terms]
+
+    def learn(self, rows: Rows) -> tuple["ColumnList", list[str], list[Source]]:
+        terms, sources = [], []
+        for term in self.terms:
+            name, codes = term.variable, None
+            if term.as_factor or convert.holds_labels(rows.whole(name)):
+                codes, levels = learn_levels(rows.column(name), name, term.as_factor)
+                term = replace(term, levels=levels)
+            terms.append(term)
+            sources += term.sources(rows, codes)
+        return ColumnList(tuple(terms)), [name for term in terms for name in term.names], sources
+
+    def encode(self, rows: Rows) -> list[Source]:
+        return [source for term in self.terms for source in term.sources(rows)]
+
+
+def parse_covariates(covariates: str | Iterable[Hashable] | None, table: Table) -> Encoder:
+    if not isinstance(covariates, str):
+        if getattr(covariates, "ndim", 1) != 1:
+            raise TypeError("with a frame, covariates is a list of column names or a formula")
+        return ColumnList(tuple(map(_Term, () if covariates is None else covariates)))
+    if covariates in table.names:
+        return ColumnList((_Term(covariates),))
+    matches = [_PLAIN_TERM.fullmatch(text) for text in covariates.split("+")]
+    terms = [_Term(match[1] or match[2], bool(match[2])) for match in matches if match]
+    if len(terms) == len(matches):  # formulaic would take longer than a small fit
+        return ColumnList(tuple(dict.fromkeys(terms)))
+    from ordsurv._design.formula import Formula
+
+    return Formula.parse(covariates, table)

@@ -1,0 +1,109 @@
+"""Formulas with transforms or interactions, by formulaic. Imported only when one is given."""
+
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import formulaic
+import numpy as np
+import pandas as pd
+from formulaic.errors import FormulaicError
+from formulaic.parser.types import Factor
+from formulaic.transforms import TRANSFORMS
+
+from ordsurv._design import columns as convert
+from ordsurv._design.covariates import Source, check_level_count, learn_levels
+from ordsurv._design.frames import Table
+from ordsurv._design.sample import Rows
+
+
+def _factor_levels(spec: Any) -> dict[str, list[Any]]:
+    return {
+        expression: list(state["categories"])
+        for expression, (kind, state) in spec.encoder_state.items()
+        if kind is Factor.Kind.CATEGORICAL
+    }
+
+
+def _sources(matrix: Any) -> list[Source]:
+    values = np.asarray(matrix, dtype=np.float64)
+    return [(column, None, -1) for column in values.T[1:]]  # the first is the intercept
+
+
+@dataclass(frozen=True)
+class Formula:
+    text: str
+    variables: tuple[Hashable, ...]
+    levels: Mapping[Hashable, tuple[Any, ...]] = field(default_factory=dict)
+    spec: Any = None
+
+    @classmethod
+    def parse(cls, text: str, table: Table) -> "Formula":
+        """The model supplies its own intercept, so factors are always coded against one."""
+        try:
+            parsed = formulaic.Formula(text)
+        except (FormulaicError, SyntaxError) as error:
+            raise ValueError(f"cannot read the formula {text!r}: {error}") from error
+        if not isinstance(parsed, formulaic.SimpleFormula):
+            raise ValueError(f"covariates is only the right-hand side of a formula, not {text!r}")
+        used = {str(name) for term in parsed for f in term.factors for name in f.required_variables}
+        roots = {name if name in table.names else name.partition(".")[0] for name in used}
+        variables = sorted(name for name in roots if name in table.names or name not in TRANSFORMS)
+        return cls(text, tuple(variables))
+
+    def _materialise(self, spec: Any, frame: pd.DataFrame) -> Any:
+        try:
+            with np.errstate(all="ignore"):  # the matrix's own check names what is not finite
+                return formulaic.model_matrix(
+                    spec, frame, context={}, na_action="ignore", output="numpy"
+                )
+        except FormulaicError as error:
+            raise ValueError(f"cannot evaluate the formula {self.text!r}: {error}") from error
+
+    def _frame(self, rows: Rows) -> pd.DataFrame:
+        columns: dict[Hashable, Any] = {}
+        for name in self.variables:
+            column = rows.column(name)
+            if name in self.levels:
+                codes = convert.codes_in(self.levels[name], column, name)
+                columns[name] = pd.Categorical.from_codes(codes, pd.Index(self.levels[name]))
+            else:
+                floats = convert.as_finite(column, name)
+                columns[name] = _as_given(column, floats)
+        return pd.DataFrame(columns, index=pd.RangeIndex(rows.count), copy=False)
+
+    def learn(self, rows: Rows) -> tuple["Formula", list[str], list[Source]]:
+        levels = {
+            name: learn_levels(rows.column(name), name, f"C({name}" in self.text)[1]
+            for name in self.variables
+            if convert.holds_labels(rows.whole(name))
+        }
+        frame = replace(self, levels=levels)._frame(rows)
+        for name in frame.columns.difference(list(levels)):
+            if f"C({name})" in self.text:
+                check_level_count(frame[name].nunique(), rows.count, name)
+        matrix = self._materialise(f"{self.text} + 1", frame)
+        spec = matrix.model_spec
+        return (
+            replace(self, levels=levels, spec=spec),
+            list(spec.column_names[1:]),
+            _sources(matrix),
+        )
+
+    def encode(self, rows: Rows) -> list[Source]:
+        frame = self._frame(rows)
+        for expression, known in _factor_levels(self.spec).items():
+            if expression not in self.levels:  # formulaic would code a new level as the first
+                factor = formulaic.Formula(
+                    [formulaic.parser.types.Term([Factor(expression, eval_method="python")])]
+                )
+                found = _factor_levels(self._materialise(factor, frame).model_spec)
+                convert.codes_in(known, np.array(found[expression], object), expression)
+        return _sources(self._materialise(self.spec, frame))
+
+
+def _as_given(column: Any, floats: Any) -> Any:
+    """Whole numbers and flags keep their kind, which shows in the names of C()'s levels."""
+    if column.dtype.kind == "b":
+        return floats.astype(bool)
+    return np.asarray(column, np.int64) if column.dtype.kind in "iu" else floats

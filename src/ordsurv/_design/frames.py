@@ -1,0 +1,139 @@
+"""Columns by name from any kind of frame, without copying them."""
+
+import difflib
+from collections.abc import Hashable, Iterable, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pandas.api.extensions import ExtensionArray
+
+from ordsurv._arrays import Array
+
+Column = Array | ExtensionArray
+MAX_ROWS = 2**30 - 1  # twice a row's number fits the core's 32-bit indices
+
+
+def _from_pandas(series: "pd.Series[Any] | pd.Index[Any]") -> Column:
+    return series.values if isinstance(series.dtype, np.dtype) else series.array
+
+
+def _from_narwhals(series: Any) -> Column:
+    import narwhals as nw
+
+    if nw.is_ordered_categorical(series):
+        levels = series.cat.get_categories().to_list()
+        return pd.Categorical(series.cast(nw.String).to_numpy(), levels, ordered=True)
+    if series.dtype.is_integer() and series.null_count():  # floats would merge large identifiers
+        return pd.arrays.IntegerArray(series.fill_null(0).to_numpy(), series.is_null().to_numpy())
+    if series.dtype == nw.Categorical:
+        return pd.Categorical(series.cast(nw.String).to_numpy())
+    return series.to_numpy()  # type: ignore[no-any-return]
+
+
+def _from_sequence(values: Any, name: Hashable) -> Column:
+    if isinstance(values, pd.Series | pd.Index):
+        return _from_pandas(values)
+    if isinstance(values, ExtensionArray):
+        return values
+    if isinstance(values, list | tuple | np.ma.MaskedArray) and np.ndim(values) == 1:
+        return _from_pandas(pd.Series(values))
+    if not isinstance(values, np.ndarray):
+        import narwhals as nw
+
+        series = nw.from_native(values, series_only=True, pass_through=True)
+        if isinstance(series, nw.Series):
+            return _from_narwhals(series)
+    array = np.asarray(values)
+    if array.ndim != 1:
+        raise ValueError(f"column {name!r} must be one-dimensional, not of shape {array.shape}")
+    return array
+
+
+def columns_of_matrix(matrix: Any, prefix: str) -> dict[Hashable, Any]:
+    """A matrix's columns as x0, x1, ...; those of a frame or a dict keep their names."""
+    if isinstance(matrix, Mapping) or hasattr(matrix, "columns"):
+        table = Table(matrix)
+        return {name: table.column(name) for name in table.names}
+    array = np.asanyarray(matrix)
+    if array.ndim not in (1, 2):
+        raise ValueError(f"with no frame, give a matrix of rows by columns, not {matrix!r:.60}")
+    columns = array.T if array.ndim == 2 else [array]
+    return {f"{prefix}{number}": column for number, column in enumerate(columns)}
+
+
+class Table:
+    """A pandas, Polars or Arrow frame, or a dict of arrays."""
+
+    def __init__(self, data: Any) -> None:
+        self._index: pd.Index[Any] | None = None
+        self._length: int | None = None
+        if isinstance(data, pd.DataFrame):
+            self._index = data.index
+        elif not isinstance(data, Mapping):
+            import narwhals as nw  # pandas goes without: its wrappers cost more than a small fit
+
+            kind = f"{type(data).__module__.partition('.')[0]} {type(data).__name__}"
+            data = nw.from_native(data, pass_through=True)
+            if isinstance(data, nw.LazyFrame):
+                raise TypeError(f"a {kind} is lazy: collect or compute it first")
+            if not isinstance(data, nw.DataFrame):
+                raise TypeError(f"data must be a frame or a dict of arrays, not a {kind}")
+        if not isinstance(data, Mapping):
+            self._length = len(data)
+        self._data = data
+        self._replaced: dict[Hashable, Column] = {}
+        self._aligned: pd.Index[Any] | None = None
+
+    @property
+    def names(self) -> Iterable[Hashable]:
+        return self._data.keys() if isinstance(self._data, Mapping) else self._data.columns
+
+    def __len__(self) -> int:
+        if self._length is None:
+            self._length = len(self.column(next(iter(self._data)))) if self._data else 0
+        return self._length
+
+    @property
+    def index(self) -> "pd.Index[Any]":
+        return pd.RangeIndex(len(self)) if self._index is None else self._index
+
+    def column(self, name: Hashable) -> Column:
+        if not isinstance(name, Hashable) or isinstance(name, pd.Series):
+            raise TypeError(f"with a frame, name a column; got a {type(name).__name__}")
+        if name in self._replaced:
+            return self._replaced[name]
+        if name not in self.names:
+            close = difflib.get_close_matches(str(name), map(str, self.names), n=1)
+            hint = f"; did you mean {close[0]!r}?" if close else ""
+            raise ValueError(f"the data have no column {name!r}{hint}")
+        if isinstance(self._data, Mapping):
+            return self._entry(name)
+        if self._index is None:
+            return _from_narwhals(self._data.get_column(name))
+        series = self._data[name]
+        if series.ndim != 1:
+            raise ValueError(f"the data have {series.shape[1]} columns named {name!r}")
+        return _from_pandas(series)
+
+    def replace(self, name: Hashable, column: Column) -> None:
+        """Show a cleaned column from now on. The caller's data are not touched."""
+        self._replaced[name] = column
+
+    def _entry(self, name: Hashable) -> Column:
+        values = self._data[name]
+        column = _from_sequence(values, name)
+        if self._length is None:
+            self._length = len(column)
+        if len(column) != self._length:
+            raise ValueError(f"column {name!r} has {len(column)} rows, and others {self._length}")
+        if isinstance(values, pd.Series):
+            self._aligned = values.index if self._aligned is None else self._aligned
+            if not values.index.equals(self._aligned):
+                raise ValueError(f"column {name!r} has another index than the other Series")
+        return column
+
+
+def table_of_new_rows(new: Any) -> Table:
+    """Rows to predict for, which may be a bare matrix if the fit's covariates were."""
+    return Table(columns_of_matrix(new, "x") if isinstance(new, np.ndarray | list) else new)

@@ -1,0 +1,41 @@
+"""A fitting function's arguments, with a frame or without, as a sample and its covariates."""
+
+from collections.abc import Hashable, Mapping
+from typing import Any
+
+from ordsurv._design.covariates import Encoder, parse_covariates
+from ordsurv._design.frames import Table, columns_of_matrix
+from ordsurv._design.sample import Sample
+from ordsurv._design.scales import rating_column
+
+
+def _gather_arrays(
+    covariates: Any, roles: Mapping[str, Any], outcomes: Any
+) -> tuple[Table, list[Hashable], dict[str, Any], list[Hashable]]:
+    """With no frame the roles are arrays: make a table of them, under the roles' own names."""
+    given: dict[Hashable, Any] = {role: x for role, x in roles.items() if x is not None}
+    for role, values in {"covariates": covariates, "outcomes": outcomes, **given}.items():
+        if isinstance(values, str):
+            raise TypeError(f"{role}={values!r} names a column, but no frame was given")
+    matrix = {} if covariates is None else columns_of_matrix(covariates, "x")
+    ratings = {} if outcomes is None else columns_of_matrix(outcomes, "y")
+    if clash := matrix.keys() & (given | ratings).keys():
+        raise ValueError(f"with no frame, a covariate may not be called {clash.pop()!r}")
+    names = {role: role if role in given else None for role in roles}
+    return Table(matrix | given | ratings), list(matrix), names, list(ratings)
+
+
+def read_inputs(
+    data: Any, covariates: Any, roles: Mapping[str, Any], missing: str, outcomes: Any = None
+) -> tuple[Encoder, Sample]:
+    """`roles` maps argument names to columns; `outcomes` are the raters of a joint model."""
+    if data is None:
+        table, covariates, roles, outcomes = _gather_arrays(covariates, roles, outcomes)
+    else:
+        table = Table(data)
+    raters = [] if outcomes is None else [outcomes] if isinstance(outcomes, str) else list(outcomes)
+    rated = raters if roles.get("outcome") is None else [roles["outcome"]]
+    for name in rated:
+        table.replace(name, rating_column(table.column(name)))
+    encoder = parse_covariates(covariates, table)
+    return encoder, Sample(table, encoder.variables, roles, missing, raters)

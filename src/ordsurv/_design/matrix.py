@@ -1,0 +1,111 @@
+"""The design matrix: one centred, scaled copy of the covariates, in the model's order of rows."""
+
+from collections import Counter
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ordsurv import _core
+from ordsurv._arrays import Codes, Floats
+from ordsurv._design import columns as convert
+from ordsurv._design.covariates import Encoder, Source
+from ordsurv._design.frames import table_of_new_rows
+from ordsurv._design.sample import Rows, Sample
+from ordsurv._engine.blocks import Workers, cut_blocks
+
+MAX_PARAMETERS = 4000
+LARGEST_VALUE = 1e100  # of a centred and scaled entry, so that sums of squares stay finite
+
+
+def check_parameters(names: Sequence[str]) -> None:
+    if len(names) > MAX_PARAMETERS:
+        raise ValueError(
+            f"the model has {len(names):,} parameters; the limit is {MAX_PARAMETERS:,}"
+        )
+    if len(set(names)) < len(names):
+        raise ValueError(f"the model has {Counter(names).most_common(1)[0][0]!r} twice")
+
+
+def _refuse_extremes(
+    reach: Floats, names: Sequence[str], sources: list[Source], rows: Rows
+) -> None:
+    if (reach < LARGEST_VALUE).all():
+        return
+    first = int(np.argmin(reach < LARGEST_VALUE))
+    name, (values, in_use, _) = names[first], sources[first]
+    values = values if in_use is None else values[in_use]
+    if name in map(str, rows.table.names):
+        convert.refuse_missing(np.isnan(values), name, rows.can_drop)
+    convert.refuse_rows(np.isnan(values), name, "is undefined")
+    convert.refuse_rows(np.isinf(values), name, "is infinite")
+    raise ValueError(
+        f"column {name!r} holds values too large to use, up to {np.abs(values).max():g}"
+    )
+
+
+@dataclass(frozen=True)
+class Layout:
+    """All that a result keeps of its design: enough to build the same columns for new rows."""
+
+    encoder: Encoder
+    names: tuple[str, ...]
+    centre: Floats
+    offset: Hashable | None
+    offset_centre: float
+
+    def read(self, new: Any, *others: Hashable | None) -> Rows:
+        names = [*self.encoder.variables, self.offset, *others]
+        return Rows(table_of_new_rows(new), [n for n in names if n is not None], can_drop=False)
+
+    def centred_predictor(self, rows: Rows, coefficients: Floats) -> Floats:
+        """(x - centre)'b plus the centred offset; b may have a column for each of several raters.
+
+        Far from zero, x'b itself has lost the digits that tell rows apart.
+        """
+        predictor = np.zeros((rows.count, *coefficients.shape[1:]))
+        if rows.count and self.names:
+            sources = self.encoder.encode(rows)
+            matrix, ones = _core.Matrix(rows.count, len(sources)), np.ones(len(sources))
+            columns = _core.Columns(sources, rows.count)
+            reach = columns.pack(matrix, self.centre, ones, None, 0, rows.count)
+            _refuse_extremes(reach, self.names, sources, rows)
+            np.matmul(matrix.values, coefficients, out=predictor)
+        if rows.count and self.offset is not None:
+            predictor.T[...] += rows.numbers(self.offset) - self.offset_centre
+        return predictor
+
+    def predictor_at_centre(self, coefficients: Floats) -> Floats:
+        return np.asarray(self.centre @ coefficients + self.offset_centre)
+
+
+class Design:
+    """A fit's covariates. Row i is packed into row `place[i]`, or left out if that is -1."""
+
+    def __init__(self, encoder: Encoder, sample: Sample, centred: bool = True) -> None:
+        encoder, self.names, self._sources = encoder.learn(sample)
+        check_parameters(self.names)
+        self._sample = sample
+        self._columns = _core.Columns(self._sources, sample.count)
+        centre, self.scale = self._columns.centre_and_scale()
+        if not centred:
+            centre *= 0
+        offset = sample.roles.get("offset")
+        self.layout = Layout(encoder, tuple(self.names), centre, offset, sample.offset_centre)
+
+    def pack(self, place: Codes | None, rows: int, workers: Workers) -> tuple[_core.Matrix, Floats]:
+        """The matrix, and the largest size in each column. The sources are then let go."""
+        matrix, centre = _core.Matrix(rows, len(self.names)), self.layout.centre
+        blocks = cut_blocks(self._sample.count, 16_384)
+        jobs = [(matrix, centre, self.scale, place, *block) for block in blocks]
+        reach = np.maximum.reduce(workers.map(self._columns.pack, jobs))
+        _refuse_extremes(reach, self.names, self._sources, self._sample)
+        constant = reach <= 1e-15 * np.abs(centre) * self.scale  # but for rounding
+        if constant.any():
+            raise ValueError(
+                f"column {self.names[int(constant.argmax())]!r} is constant, so its coefficient "
+                "cannot be estimated; leave it out"
+            )
+        del self._sources, self._columns
+        return matrix, reach

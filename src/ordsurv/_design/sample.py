@@ -1,0 +1,147 @@
+"""The rows that a fit or a prediction uses, and the roles that all models share."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from ordsurv._arrays import Codes, Floats, Mask
+from ordsurv._design import columns as convert
+from ordsurv._design.frames import MAX_ROWS, Column, Table
+
+MAX_COUNT = 2.0**50  # in all, so that every partial sum is a whole number
+
+
+class Rows:
+    """Some of a table's columns, on the rows that are in use."""
+
+    def __init__(self, table: Table, names: Sequence[Hashable], can_drop: bool) -> None:
+        self.table = table
+        self.can_drop = can_drop
+        self._columns = dict(zip(names, [*map(table.column, names)], strict=True))
+        self.count = len(table)
+        self.in_use: Codes | None = None  # None for all
+        if self.count > MAX_ROWS:
+            raise ValueError(f"the data have {self.count:,} rows, and the limit is {MAX_ROWS:,}")
+
+    def whole(self, name: Hashable) -> Column:
+        return self._columns[name]
+
+    def take(self, column: Any) -> Any:
+        return column if self.in_use is None else column[self.in_use]
+
+    def drop(self, unwanted: Mask | None) -> None:
+        """`unwanted` is over the rows now in use."""
+        if unwanted is not None and unwanted.any():
+            kept = np.flatnonzero(~unwanted).astype(np.int32)
+            self.in_use = kept if self.in_use is None else self.in_use[kept]
+            self.count = len(kept)
+
+    def drop_missing(self, name: Hashable) -> None:
+        missing = convert.missing_rows(self.whole(name))
+        self.drop(None if missing is None else self.take(missing))
+
+    def column(self, name: Hashable) -> Column:
+        """The column on the rows in use, none of which may be missing."""
+        column: Column = self.take(self.whole(name))
+        convert.refuse_missing(convert.missing_rows(column), name, self.can_drop)
+        return column
+
+    def numbers(self, name: Hashable) -> Floats:
+        return convert.as_finite(self.column(name), name)
+
+
+class Sample(Rows):
+    """The rows of a fit, with their counts, weights, clusters and offset.
+
+    `roles` maps each argument that names a column to that name, or to None. The columns of
+    `raters` may have gaps, but a row needs one of them.
+    """
+
+    def __init__(
+        self,
+        table: Table,
+        variables: Sequence[Hashable],
+        roles: Mapping[str, Any],
+        missing: str,
+        raters: Sequence[Hashable],
+    ) -> None:
+        convert.check_choice("missing", missing, ("raise", "drop"))
+        needed = [*(name for name in roles.values() if name is not None), *variables]
+        super().__init__(table, [*needed, *raters], can_drop=True)
+        self.roles, self.raters = roles, raters
+        gaps = [
+            gap for name in raters if (gap := convert.missing_rows(self.whole(name))) is not None
+        ]
+        if gaps and len(gaps) == len(raters):
+            self.drop(np.logical_and.reduce(gaps))
+        for name in needed if missing == "drop" else ():
+            self.drop_missing(name)
+        for role in ("counts", "weights"):
+            if (amounts := self.optional(role)) is not None:
+                convert.refuse_rows(amounts < 0, roles[role], "is negative")
+                self.drop(amounts == 0)
+        if not self.count:
+            reason = (
+                "none is left with a weight and no missing value" if len(table) else "it is empty"
+            )
+            raise ValueError(f"the data have no rows to fit: {reason}")
+
+        self.counts = self._read_counts()
+        self.weight = self.optional("weights")  # times counts
+        self.is_robust = self.weight is not None or roles.get("cluster") is not None
+        if self.counts is not None:
+            self.weight = self.counts if self.weight is None else self.weight * self.counts
+        self.nobs = self.count if self.counts is None else int(self.counts.sum())
+        self.offset, self.offset_centre = self.optional("offset"), 0.0
+        if self.offset is not None:
+            self.offset_centre = float(np.median(self.offset[:: 1 + self.count // 1000]))
+            self.offset = self.offset - self.offset_centre
+        self.cluster, self.clusters = self._read_clusters()
+
+    def optional(self, role: str) -> Floats | None:
+        name = self.roles.get(role)
+        return None if name is None else self.numbers(name)
+
+    def _read_counts(self) -> Floats | None:
+        counts = self.optional("counts")
+        if counts is not None:
+            name = self.roles["counts"]
+            cure = "; a count stands for repeated rows, and weights= takes sampling weights"
+            convert.refuse_rows(counts != np.floor(counts), name, "is not a whole number", cure)
+            if counts.sum() > MAX_COUNT:
+                raise ValueError(f"column {name!r} adds up to more than {MAX_COUNT:.0e} rows")
+        return counts
+
+    def _read_clusters(self) -> tuple[Codes | None, int]:
+        name = self.roles.get("cluster")
+        if name is None:
+            return None, 0
+        codes, count = convert.number_groups(self.column(name))
+        if count < 2:
+            raise ValueError(f"column {name!r} has one cluster, and the sandwich needs several")
+        return codes, count
+
+    def groups(self, role: str) -> tuple[Codes | None, tuple[Any, ...]]:
+        """The codes and sorted labels of strata or the like; None and no labels if not given."""
+        name = self.roles[role]
+        if name is None:
+            return None, ()
+        codes, labels = convert.factorize(self.column(name))
+        return codes, tuple(labels)
+
+    def tally(self, chosen: Mask) -> int:
+        """How many rows these stand for."""
+        return int(np.count_nonzero(chosen) if self.counts is None else self.counts[chosen].sum())
+
+    @property
+    def total_weight(self) -> float:
+        return self.count if self.weight is None else float(self.weight.sum())
+
+    def describe_errors(self, always: str = "") -> str:
+        """`always` names a sandwich that the model uses even with no clusters or weights."""
+        method = always or ("sandwich" if self.is_robust else "observed information")
+        clusters = (
+            f", {self.clusters:,} clusters of {self.roles['cluster']}" if self.clusters else ""
+        )
+        return method + clusters

@@ -1,0 +1,126 @@
+"""An ordinal outcome: its levels, their order, and each row's place among them."""
+
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ordsurv._arrays import Array, Codes
+from ordsurv._design import columns as convert
+from ordsurv._design.frames import Column
+
+MAX_GRADES = 500
+
+
+def _plain(level: Any) -> Any:
+    """1.0 as 1: gaps turn a column of whole numbers into floats."""
+    level = level.item() if isinstance(level, np.generic) else level
+    return int(level) if isinstance(level, float) and level.is_integer() else level
+
+
+def _spelling(level: Any) -> str:
+    return "".join(str(_plain(level)).split()).casefold()
+
+
+def rating_column(column: Column) -> Column:
+    """The column with blank text as missing."""
+    if not convert.holds_labels(column):
+        return column
+    if not isinstance(column, pd.Categorical):
+        codes, values = convert.factorize(column, sort=False)
+        column = pd.Categorical.from_codes(codes, pd.Index(values))
+    blank = [level for level in column.categories if not _spelling(level)]
+    return column.remove_categories(blank) if blank else column
+
+
+def _stated_levels(column: Column, name: Hashable, found: list[Any], levels: Any) -> list[Any]:
+    if levels is not None:
+        if isinstance(levels, str | set | frozenset) or not isinstance(levels, Iterable):
+            raise TypeError(f"levels must be a list from lowest to highest, not {levels!r}")
+        return list(levels)
+    if isinstance(column, pd.Categorical) and column.ordered:
+        return column.categories.tolist()
+    if not convert.holds_numbers(column):
+        raise ValueError(
+            f"column {name!r} has no order ({convert.quote_some(found)}); pass levels= from "
+            "lowest to highest, or make it an ordered categorical"
+        )
+    if np.isinf(np.array(found, float)).any():
+        raise ValueError(f"column {name!r} has an infinite level")
+    return sorted(found)
+
+
+def _match(values: Sequence[Any], levels: Sequence[Any], name: Hashable) -> Codes:
+    """Each value's level, by equality or else by its spelling without case or spaces."""
+    exact = {level: code for code, level in enumerate(levels)}
+    loose: dict[str, list[int]] = {}
+    for code, level in enumerate(levels):
+        loose.setdefault(_spelling(level), []).append(code)
+    matches = [[exact[v]] if v in exact else loose.get(_spelling(v), []) for v in values]
+    if unknown := [v for v, match in zip(values, matches, strict=True) if len(match) != 1]:
+        raise ValueError(
+            f"column {name!r} holds {convert.quote_some(map(_plain, unknown))}, which is not one "
+            f"of its levels ({convert.quote_some(levels)})"
+        )
+    return np.array([match[0] for match in matches] + [-1], np.int32)  # the last is for gaps
+
+
+@dataclass(frozen=True)
+class Scale:
+    levels: tuple[Any, ...]  # lowest first
+    used: tuple[int, ...]  # the positions of those that have a place in the fit
+
+    @property
+    def threshold_names(self) -> list[str]:
+        return [f"{self.levels[low]}|{self.levels[high]}" for low, high in pairwise(self.used)]
+
+    def positions(self, column: Column, name: Hashable) -> Codes:
+        """Each row's position among all the levels, or -1 for a gap."""
+        codes, values = convert.factorize(rating_column(column), sort=False)
+        return _match(values, self.levels, name)[codes]
+
+    def grades(self, positions: Codes) -> Codes:
+        """Positions among the used levels instead; -1 for a gap or an unused level."""
+        lookup = np.full(len(self.levels) + 1, -1, np.int32)
+        lookup[list(self.used)] = np.arange(len(self.used))
+        return lookup[positions]
+
+    def match_thresholds(self, other: "Scale") -> list[tuple[int, int]]:
+        """The numbers of the thresholds that mean the same on both scales."""
+        labels = self.levels, other.levels
+        shifted = any(labels[1].index(x) != k for k, x in enumerate(labels[0]) if x in labels[1])
+        if len(labels[0]) == len(labels[1]) and not shifted:
+            mine, theirs = list(map(str, pairwise(self.used))), list(map(str, pairwise(other.used)))
+        else:
+            mine, theirs = self.threshold_names, other.threshold_names
+        return [(k, theirs.index(name)) for k, name in enumerate(mine) if name in theirs]
+
+    def labels(self, positions: Array) -> Column:
+        levels = pd.Index(self.levels)
+        if levels.dtype.kind in "fiub":
+            return levels.to_numpy()[positions]
+        return pd.Categorical.from_codes(positions, levels, ordered=True)
+
+
+def learn_scale(column: Column, name: Hashable, levels: Any) -> tuple[Scale, Codes]:
+    """The scale of a `rating_column`, and each row's position on it."""
+    codes, found = convert.factorize(column, sort=False)
+    if len(found) > MAX_GRADES and levels is None:
+        raise ValueError(
+            f"column {name!r} has {len(found):,} different values; a rating has at most "
+            f"{MAX_GRADES} levels"
+        )
+    stated = [_plain(level) for level in _stated_levels(column, name, found, levels)]
+    if len(set(stated)) < len(stated):
+        raise ValueError(f"the levels of {name!r} repeat one: {convert.quote_some(stated)}")
+    if len(stated) > MAX_GRADES:
+        raise ValueError(f"{name!r} has {len(stated):,} levels; the limit is {MAX_GRADES}")
+    lookup = _match(found, stated, name)
+    used = sorted(set(lookup[:-1].tolist()))
+    if len(used) < 2:
+        held = f"only the level {stated[used[0]]!r}" if used else "no ratings"
+        raise ValueError(f"column {name!r} has {held}; a fit needs at least two levels")
+    return Scale(tuple(stated), tuple(used)), lookup[codes]

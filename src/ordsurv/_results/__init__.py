@@ -1,0 +1,1 @@
+"""What every fit returns: estimates, tables and their printing."""

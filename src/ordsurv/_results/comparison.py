@@ -1,0 +1,61 @@
+"""Fits to the same rows, side by side."""
+
+import math
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from ordsurv._arrays import Array
+
+if TYPE_CHECKING:
+    from ordsurv._results.result import Result
+
+
+@dataclass(frozen=True)
+class Basis:
+    """What a log-likelihood is the likelihood of. Only fits with the same basis compare."""
+
+    kind: str
+    totals: tuple[float, ...]  # a few sums of the outcome, which the order of rows does not change
+
+    @classmethod
+    def of(cls, kind: str, *totals: Array | Sequence[float]) -> "Basis":
+        return cls(kind, tuple(np.concatenate(totals).tolist()))
+
+    def has_same_totals(self, other: "Basis") -> bool:
+        return len(self.totals) == len(other.totals) and all(
+            map(math.isclose, self.totals, other.totals)
+        )
+
+
+def compare(fits: Mapping[Hashable, "Result"]) -> pd.DataFrame:
+    """A row for each fit, in the order given: `loglik`, `parameters`, `aic`, `bic`, `converged`.
+
+    For a composite likelihood `parameters` is the effective number, tr(J H^-1), and the criteria
+    are CLIC-AIC and CLIC-BIC. Lower is better. Fits whose likelihoods are of different kinds, or
+    of different rows or outcomes, are refused.
+    """
+    if not isinstance(fits, Mapping):
+        raise TypeError(f"compare takes a dict of fits by name, not a {type(fits).__name__}")
+    if not fits:
+        raise ValueError("compare needs at least one fit")
+    for name, fit in fits.items():
+        if not hasattr(fit, "_basis"):
+            raise TypeError(f"{name!r} is a {type(fit).__name__}, not a fitted model")
+    (first_name, first), *others = fits.items()
+    for name, fit in others:
+        if fit._basis.kind != first._basis.kind:
+            reason = f"one has {first._basis.kind} and the other {fit._basis.kind}"
+        elif fit.nobs != first.nobs:
+            reason = f"they were fitted to {first.nobs:,} and {fit.nobs:,} rows"
+        elif not fit._basis.has_same_totals(first._basis):
+            reason = "they were fitted to different rows, outcomes or weights"
+        else:
+            continue
+        raise ValueError(f"{first_name!r} and {name!r} are not comparable: {reason}")
+    rows = [(f.loglik, f._estimates.complexity, f.aic, f.bic, f.converged) for f in fits.values()]
+    columns = ["loglik", "parameters", "aic", "bic", "converged"]
+    return pd.DataFrame(rows, pd.Index(list(fits)), columns)

@@ -1,0 +1,107 @@
+"""What every likelihood result has."""
+
+import math
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from statistics import NormalDist
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ordsurv._arrays import Floats
+from ordsurv._design.matrix import Layout
+from ordsurv._engine.inference import Estimates
+from ordsurv._results.comparison import Basis
+from ordsurv._results.printing import Section, as_html, as_text
+
+
+def wald_table(
+    estimate: Floats, error: Floats, names: "pd.Index[str]", level: float
+) -> pd.DataFrame:
+    if not 0 < level < 1:
+        raise ValueError(f"level must lie between 0 and 1, not {level!r}")
+    z = estimate / np.maximum(error, 1e-300)
+    margin = NormalDist().inv_cdf(0.5 + level / 2) * error
+    p = [math.erfc(abs(value) / math.sqrt(2)) for value in z]
+    table = np.column_stack([estimate, error, z, p, estimate - margin, estimate + margin])
+    return pd.DataFrame(table, names, ["estimate", "std_error", "z", "p", "lower", "upper"])
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Result(ABC):
+    """A fitted model. It is immutable, holds none of the rows, and builds its tables on demand."""
+
+    _estimates: Estimates
+    _layout: Layout
+    _errors: str
+    _basis: Basis
+    nobs: int
+    """The rows in the fit, each as often as its count."""
+
+    @property
+    def params(self) -> "pd.Series[float]":
+        """The estimates, by name."""
+        return pd.Series(self._estimates.values, self._names(), name="estimate", copy=True)
+
+    @property
+    def bse(self) -> "pd.Series[float]":
+        """Their standard errors; infinite for a parameter with no finite estimate."""
+        errors = np.sqrt(self._estimates.covariance.diagonal())
+        return pd.Series(errors, self._names(), name="std_error", copy=False)
+
+    @property
+    def cov(self) -> pd.DataFrame:
+        """Their covariance."""
+        return pd.DataFrame(self._estimates.covariance, self._names(), self._names(), copy=True)
+
+    @property
+    def loglik(self) -> float:
+        return float(self._estimates.loglik)
+
+    @property
+    def converged(self) -> bool:
+        return self._estimates.converged
+
+    @property
+    def aic(self) -> float:
+        return -2 * self.loglik + 2 * self._estimates.complexity
+
+    @property
+    def bic(self) -> float:
+        return -2 * self.loglik + math.log(self.nobs) * self._estimates.complexity
+
+    def summary(self, level: float = 0.95) -> pd.DataFrame:
+        """Estimates, standard errors, Wald tests against zero, and intervals at `level`."""
+        errors = np.sqrt(self._estimates.covariance.diagonal())
+        return wald_table(self._estimates.values, errors, self._names(), level)
+
+    def _linear_predictor(self, new: Any, beta: Floats) -> "pd.Series[float]":
+        rows = self._layout.read(new)
+        values = self._layout.centred_predictor(rows, beta) + self._layout.predictor_at_centre(beta)
+        return pd.Series(values, rows.table.index, name="linear_predictor", copy=False)
+
+    def _names(self) -> "pd.Index[str]":
+        return pd.Index(self._estimates.names, dtype=object)
+
+    @abstractmethod
+    def _describe(self) -> tuple[str, str]:
+        """The model in a line, and the size of its data."""
+
+    def _sections(self) -> list[Section]:
+        names = self._estimates.names
+        return [Section("Coefficients", names, range(len(names)))]
+
+    def _fit_statistics(self) -> str:
+        return f"Log-likelihood {self.loglik:,.2f}, AIC {self.aic:,.2f}, BIC {self.bic:,.2f}"
+
+    def _heading(self) -> list[str]:
+        lines = [*self._describe(), self._fit_statistics()]
+        lines.append(f"Standard errors: {self._errors}; intervals: 95%")
+        return lines if self.converged else [*lines, "NOT CONVERGED: this is not a maximum"]
+
+    def __repr__(self) -> str:
+        return as_text(self._heading(), self.summary(), self._sections())
+
+    def _repr_html_(self) -> str:
+        return as_html(self._heading(), self.summary(), self._sections())

@@ -1,0 +1,137 @@
+"""Cox's log partial likelihood as an objective: the order in which the kernels run."""
+
+import math
+from itertools import pairwise
+
+import numpy as np
+
+from ordsurv import _core
+from ordsurv._arrays import Codes, Floats
+from ordsurv._design.matrix import Design
+from ordsurv._design.sample import Sample
+from ordsurv._engine.blocks import Workers, cut_blocks
+from ordsurv._engine.inference import mirror, score_products
+from ordsurv._engine.newton import Evaluation
+from ordsurv._survival.risk_sets import RiskSets
+
+
+class PartialLikelihood:
+    """Call it with coefficients of the scaled columns. The other methods use the last call."""
+
+    def __init__(
+        self,
+        design: Design,
+        sample: Sample,
+        sets: RiskSets,
+        place: Codes,
+        efron: bool,
+        workers: Workers,
+    ) -> None:
+        rows = len(sets.key)
+        self._x, self._reach = design.pack(place, rows, workers)
+        weight, self._counts, offset, self._cluster = (
+            _core.move(values, place, rows)
+            for values in (sample.weight, sample.counts, sample.offset, sample.cluster)
+        )
+        self._kernel = _core.Cox(self._x, sets, weight, self._counts, offset, efron)
+        self._sets, self._clusters, self._efron = sets, sample.clusters, efron
+        self._workers = workers
+        self._side = _core.padded(len(self._reach))
+
+        # Blocks hold whole steps, with about equal numbers of rows.
+        firsts = [begin for begin, _ in cut_blocks(rows, max(16_384, 16 * self._side))]
+        starts = sorted({key // 2 for key in sets.key[firsts].tolist()})
+        self._blocks = list(pairwise([*starts, len(sets.stratum_end)]))
+        self._carry = np.zeros((len(starts), 1 + self._side))
+
+    def __call__(self, coefficients: Floats) -> Evaluation:
+        count, side = len(coefficients), self._side
+        beta = np.zeros(side)
+        beta[:count] = coefficients
+        loglik, products = self._sweep(beta, tree=False)
+        if math.isnan(loglik):
+            loglik, products = self._sweep(beta, tree=True)
+
+        self._cumulative = self._kernel.accumulate(self._kernel.hazard)
+        sums = self._workers.sum(self._row_sums, self._blocks)
+        gross = sums[side:].reshape(side, side)[:count, :count]
+        information = mirror(gross - products.reshape(side, side)[:count, :count])
+        return Evaluation(loglik, sums[:count], information, gross.diagonal(), self._reach)
+
+    def _row_sums(self, begin: int, end: int) -> Floats:
+        side = self._side
+        sums = np.zeros(side + side * side)
+        self._kernel.information(self._cumulative, sums, sums[side:], begin, end)
+        return sums
+
+    def _sweep(self, beta: Floats, tree: bool) -> tuple[float, Floats]:
+        """The log-likelihood, NaN if it needs the tree, and the products of the steps' means."""
+        kernel = self._kernel
+        kernel.use_tree(tree)
+        loglik = self._find_risks(beta, tree)
+        if math.isnan(loglik):
+            return loglik, beta
+        if tree:
+            kernel.grow_tree()
+
+        def sweep(carry: Floats, begin: int, end: int) -> Floats:
+            sums = np.zeros(self._side**2 + 1)
+            sums[-1] = kernel.sweep(carry, sums, None, begin, end)
+            return sums
+
+        sums = self._workers.sum(sweep, self._sweep_jobs())
+        is_sound = tree or self._sets.leaves is None or kernel.is_accurate()
+        return loglik + sums[-1] if is_sound else math.nan, sums[:-1]
+
+    def _find_risks(self, beta: Floats, tree: bool) -> float:
+        """Also finds the running sums that each block starts from."""
+        kernel, blocks = self._kernel, self._blocks
+        changes = [] if tree else list(np.zeros((len(blocks) - 1, 1 + self._side)))
+        wanted = [*changes, *[None] * (len(blocks) - len(changes))]
+        jobs = [(beta, change, *block) for change, block in zip(wanted, blocks, strict=True)]
+        loglik: float = self._workers.sum(kernel.risks, jobs)
+        if not changes or math.isnan(loglik):
+            return loglik
+        if self._sets.leaves is not None:
+            self._workers.map(kernel.departures, [job[1:] for job in jobs[:-1]])
+        ends = self._sets.stratum_end
+        for number, (begin, end) in enumerate(blocks[:-1]):
+            goes_on = begin > 0 and ends[begin - 1] >= end
+            self._carry[number + 1] = changes[number] + (self._carry[number] if goes_on else 0)
+        return loglik
+
+    def _sweep_jobs(self) -> list[tuple[object, ...]]:
+        return [(carry, *block) for carry, block in zip(self._carry, self._blocks, strict=True)]
+
+    def log_jumps(self) -> Floats:
+        """The logarithms of the baseline hazard's jumps, in the order of `Steps`."""
+        jumps = np.log(self._kernel.hazard.values[::-1, 0])
+        shift = self._kernel.shift
+        return jumps if shift is None else jumps - shift.values[::-1, 0]
+
+    def score_products(self) -> Floats:
+        """The sandwich's middle. This uses up the matrix, so it comes last."""
+        scores = self._score_residuals()
+        if self._cluster is not None:
+            return score_products(
+                scores.sum_rows(self._cluster, self._clusters), None, self._workers
+            )
+        # A row's score is `count` times each copy's, and the copies' products add up.
+        weight = None if self._counts is None else 1 / self._counts
+        return score_products(scores, weight, self._workers)
+
+    def _score_residuals(self) -> _core.Matrix:
+        kernel, workers, joins = self._kernel, self._workers, self._sets.joins
+        events = joins[2::2] - joins[1::2]
+        is_tied = self._efron & ((events > 1) | (self._counts is not None))
+        tied = np.where(is_tied, np.cumsum(is_tied, dtype=np.int32) - 1, np.int32(-1))
+        means = _core.CoxMeans(tied, len(self._reach))
+        workers.map(
+            lambda carry, *block: kernel.sweep(carry, None, means, *block), self._sweep_jobs()
+        )
+        workers.map(
+            kernel.own_scores, [(means, self._cumulative, *block) for block in self._blocks]
+        )
+        cumulative = kernel.accumulate(means.mean)
+        workers.map(kernel.shared_scores, [(cumulative, *block) for block in self._blocks])
+        return self._x

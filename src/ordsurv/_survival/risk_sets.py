@@ -1,0 +1,94 @@
+"""Which rows are at risk at which event times, in the form that the Cox kernels sweep."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+
+import numpy as np
+
+from ordsurv import _core
+from ordsurv._arrays import Codes, Floats
+from ordsurv._engine.blocks import Workers, cut_blocks
+from ordsurv._survival.follow_up import TIE_TOLERANCE, FollowUp, just_below, refuse_empty_spells
+
+
+def rank(grid: Floats, values: Floats, workers: Workers) -> Codes:
+    """How many of the sorted grid are at most each value."""
+    ranks = np.empty(len(values), np.int32)
+    blocks = cut_blocks(len(values), 32_768)
+    workers.map(_core.rank, [(grid, values[begin:end], ranks[begin:end]) for begin, end in blocks])
+    return ranks
+
+
+@dataclass(frozen=True)
+class Steps:
+    """The event times of each stratum, in the order of strata and then of time."""
+
+    times: Floats
+    bounds: Codes  # stratum s has times[bounds[s] : bounds[s + 1]]
+
+
+@dataclass(frozen=True)
+class RiskSets:
+    """See os_cox in csrc/ordsurv.h. Its steps run backwards: the last of `Steps` is the first."""
+
+    key: Codes
+    joins: Codes
+    stratum_end: Codes
+    leaves_at: Codes | None = None
+    leaves: Codes | None = None
+    leavers: Codes | None = None
+
+
+def _count_steps(
+    follow_up: FollowUp, stratum: Codes | None, strata: int, workers: Workers
+) -> tuple[Steps, Codes, Codes | None]:
+    """The steps, and how many of them come up to each row's exit and entry."""
+    times = follow_up.time.compress(follow_up.event)
+    times.sort()
+    times = times[: _core.merge_ties(times, TIE_TOLERANCE)].copy()
+    grid = just_below(times)
+    by_exit = rank(grid, follow_up.time, workers)
+    by_entry = None if follow_up.entry is None else rank(grid, follow_up.entry, workers)
+    if stratum is None:
+        return Steps(times, np.array([0, len(times)], np.int32)), by_exit, by_entry
+
+    # Lay the strata end to end on one axis of ranks, and rank again on that.
+    span = len(times) + 1.0
+    origin = stratum * span
+    grid = (origin + by_exit).compress(follow_up.event)
+    grid.sort()
+    grid = grid[: _core.merge_ties(grid, 0.0)]
+    bounds = np.searchsorted(grid, np.arange(strata + 1) * span).astype(np.int32)
+    steps = Steps(times[grid.astype(np.int64) % int(span) - 1], bounds)
+    by_entry = None if by_entry is None else rank(grid, origin + by_entry, workers)
+    return steps, rank(grid, origin + by_exit, workers), by_entry
+
+
+def find_risk_sets(
+    follow_up: FollowUp,
+    stratum: Codes | None,
+    strata: int,
+    names: tuple[Hashable, Hashable],
+    workers: Workers,
+) -> tuple[Steps, RiskSets, Codes]:
+    """Also gives each row's place, which is -1 if it is at risk at no event time."""
+    steps, by_exit, by_entry = _count_steps(follow_up, stratum, strata, workers)
+    count = len(steps.times)
+    earliest = 0 if stratum is None else steps.bounds[stratum]
+    idle = by_exit == (earliest if by_entry is None else by_entry)
+    if by_entry is not None:
+        refuse_empty_spells(idle & follow_up.event, *names)
+
+    key = 2 * (count - by_exit) + follow_up.event
+    key[idle] = -1
+    place, joins = _core.counting_sort(key, 2 * count)
+    rows = int(joins[-1])
+    key = _core.move(key, place, rows)
+    stratum_end = np.repeat(count - steps.bounds[:-1], np.diff(steps.bounds))[::-1].copy()
+    if by_entry is None:
+        return steps, RiskSets(key, joins, stratum_end), place
+
+    leaves_at = _core.move(count - by_entry * (by_entry != earliest), place, rows)
+    order, leaves = _core.counting_sort(leaves_at, count + 1)
+    leavers = _core.move(np.arange(rows, dtype=np.int32), order, rows)
+    return steps, RiskSets(key, joins, stratum_end, leaves_at, leaves, leavers), place

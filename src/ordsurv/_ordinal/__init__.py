@@ -1,0 +1,1 @@
+"""Models of ordered outcomes: one rater's, or several raters' together."""

@@ -1,0 +1,78 @@
+"""The joint model's objective in free coordinates, and where its search starts."""
+
+import numpy as np
+
+from ordsurv._arrays import Array, Floats, Mask
+from ordsurv._engine.newton import Evaluation
+from ordsurv._ordinal.correlations import Mapped, Structure
+from ordsurv._ordinal.likelihood import RatingLikelihood
+from ordsurv._ordinal.links import generalised_residuals, with_infinite_ends
+
+_START_ROWS = 2000
+
+
+class CompositeLikelihood:
+    """Thresholds and coefficients stay as they are; the correlations are free coordinates."""
+
+    def __init__(self, likelihood: RatingLikelihood, structure: Structure, order: int) -> None:
+        self._likelihood, self._structure, self._order = likelihood, structure, order
+        self._model = likelihood.model
+        self._index: Array = self._model.correlations(np.arange(len(self._model.names), dtype=int))
+        self._blocks = self._index[:, :, None], self._index[:, None, :]
+
+    def natural(self, point: Floats) -> tuple[Floats, Floats, Mapped]:
+        """The parameters with the correlations themselves, and their Jacobian in `point`."""
+        mapped = self._structure.from_free(point[self._index])
+        values, jacobian = point.copy(), np.eye(len(point))
+        values[self._index], jacobian[self._blocks] = mapped.values, mapped.jacobian
+        return values, jacobian, mapped
+
+    def __call__(self, point: Floats, outer: bool = False) -> Evaluation | None:
+        values, jacobian, mapped = self.natural(point)
+        at = self._likelihood(values, self._order, outer)
+        if at is None:
+            return None
+        first = self._model.margin_count
+        turn, information = jacobian[first:, first:], at.information
+        information[:, first:] = information[:, first:] @ turn
+        information[first:] = turn.T @ information[first:]
+        if not outer:
+            information[self._blocks] -= mapped.curvature(at.gradient[self._index])
+        at.gradient[first:] = at.gradient[first:] @ turn
+        at.gross = np.abs(information.diagonal())
+
+        size = 1 + np.abs(point[first:])
+        at.reach = np.concatenate([at.reach[:first], 1 / size])
+        at.longest_step = np.concatenate([np.full(first, np.inf), size])
+        if mapped.at_edge.any():
+            at.at_edge = np.zeros(len(point), bool)
+            at.at_edge[self._index] = mapped.at_edge
+        return at
+
+    def score_products(self, point: Floats) -> Floats:
+        values, jacobian, _ = self.natural(point)
+        return jacobian.T @ self._likelihood.score_products(values, self._order) @ jacobian
+
+    def start(self, margins: Floats, together: Mask) -> Floats:
+        """Every group starts from the correlations of the independent fits' residuals."""
+        residuals = self._residuals(margins)
+        squares = residuals**2 @ (residuals != 0).T  # [j, k]: rater j's, on rows that k rates too
+        guess = residuals @ residuals.T / np.sqrt(squares * squares.T + 1e-100)
+        np.fill_diagonal(guess, 1.0)
+        shrink = max(0.0, 0.08 - np.linalg.eigvalsh(guess)[0])  # to be safely positive definite
+        guess = (guess + shrink * np.eye(len(guess))) / (1 + shrink)
+        free = self._structure.start(guess, together.any(axis=0))
+        return np.concatenate([margins, np.repeat(free, len(together))])
+
+    def _residuals(self, margins: Floats) -> Floats:
+        """Raters by a sample of the rows; zero where not rated."""
+        likelihood, model = self._likelihood, self._model
+        some = slice(None, None, 1 + likelihood.grades.shape[1] // _START_ROWS)
+        grades, x = likelihood.grades[:, some], likelihood.x.values[some]
+        lower, upper = np.empty((2, *grades.shape))
+        for rater, grade in enumerate(grades):
+            cuts = with_infinite_ends(margins[model.thresholds(rater)])
+            eta = x @ margins[model.coefficients(rater)]
+            eta += 0.0 if likelihood.offset is None else likelihood.offset[some]
+            lower[rater], upper[rater] = cuts[grade.clip(0)] - eta, cuts[grade.clip(0) + 1] - eta
+        return generalised_residuals(model.link, lower, upper).clip(-4, 4) * (grades >= 0)

@@ -1,0 +1,153 @@
+"""Several raters in one model, by composite likelihood (Hirk, Hornik and Vana, 2019)."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from ordsurv._arrays import Floats, Mask
+from ordsurv._design.columns import check_choice
+from ordsurv._design.inputs import read_inputs
+from ordsurv._design.matrix import Design, check_parameters
+from ordsurv._engine.blocks import Workers
+from ordsurv._engine.inference import Estimates, covariance, warn_unconverged
+from ordsurv._engine.newton import Maximum, maximise
+from ordsurv._ordinal.composite import CompositeLikelihood
+from ordsurv._ordinal.correlations import STRUCTURES, Structure
+from ordsurv._ordinal.joint_result import MultivariateOrdinalResult
+from ordsurv._ordinal.likelihood import RatingLikelihood
+from ordsurv._ordinal.margins import ROUGHLY, fit_margins, report_runaway_margins
+from ordsurv._ordinal.panel import find_pairs, read_ratings
+from ordsurv._ordinal.parameters import RatingModel
+
+_ORDERS = {"pairwise": 2, "tripletwise": 3}
+
+
+def _climb(
+    terms: RatingLikelihood, structure: Structure, together: Mask, order: int
+) -> tuple[CompositeLikelihood, Maximum]:
+    """Each likelihood starts from the rough maximum of the cheaper one before it."""
+    objective = CompositeLikelihood(terms, structure, 2)
+    point = objective.start(fit_margins(terms, ROUGHLY).point, together)
+    if order == 3:
+        point = maximise(objective, point, objective(point), ROUGHLY).point
+        objective = CompositeLikelihood(terms, structure, 3)
+    return objective, maximise(objective, point, objective(point))
+
+
+def _report_runaway(model: RatingModel, values: Floats, free: Mask) -> tuple[Mask, list[str]]:
+    """From the free coordinates that ran away to the parameters that users see."""
+    runaway, reasons = report_runaway_margins(model, free)
+    for index in model.correlations(np.arange(len(values), dtype=int)):
+        if not free[index].any():
+            continue
+        extreme = index[np.abs(values[index]) > 0.999]
+        for k in extreme:
+            reasons.append(f"{model.names[k]} runs to {np.sign(values[k]):+.0f}")
+        culprits = extreme if len(extreme) else index[free[index]]
+        if not len(extreme):
+            names = " and ".join(f"{model.names[k]} ({values[k]:.3f})" for k in culprits)
+            reasons.append(f"{names} runs towards +-1, or to where the matrix is singular")
+        runaway[culprits] = True
+    if runaway[model.margin_count :].any():
+        reasons[-1] += (
+            ": the raters share too few rows, or agree too closely, for an interior estimate; "
+            'merge small groups, or try correlation="equal"'
+        )
+    return runaway, reasons
+
+
+def multivariate_ordinal(
+    data: Any = None,
+    *,
+    outcomes: Any,
+    covariates: Any = None,
+    link: str = "probit",
+    levels: Sequence[Any] | Mapping[Any, Sequence[Any]] | None = None,
+    coefficients: str = "separate",
+    thresholds: str = "separate",
+    correlation: str = "general",
+    by: Any = None,
+    likelihood: str = "pairwise",
+    sensitivity: str = "hessian",
+    cluster: Any = None,
+    counts: Any = None,
+    weights: Any = None,
+    offset: Any = None,
+    missing: str = "raise",
+    threads: int | None = None,
+) -> MultivariateOrdinalResult:
+    """Fit several raters together, with correlated errors.
+
+    Rater j gives level k when threshold_j,k-1 < x'b_j + offset + e_j <= threshold_j,k.
+
+    Args:
+        data: A frame or a dict of arrays. Without one, the roles are the arrays themselves.
+        outcomes: One column for each rater. A gap means "not rated"; a row with no rating at all
+            is left out.
+        covariates: A list of column names, or the right-hand side of a formula.
+        link: "probit", or "logit" for logistic errors joined by a t copula.
+        levels: From lowest to highest: one list, or a dict by rater.
+        coefficients: "separate" for each rater, or "shared".
+        thresholds: "separate", or "shared" among raters on one scale.
+        correlation: "general", "equal", or "ar1" by position in `outcomes`.
+        by: The correlations are estimated for each level of this column.
+        likelihood: "pairwise" or "tripletwise".
+        sensitivity: How Godambe's H is found: "hessian", or "scores" for the outer products of
+            the terms' scores, which hold only if the model is right.
+        cluster: Scores are summed within clusters, such as a firm's years.
+        counts: A row stands for this many identical rows.
+        weights: Sampling weights.
+        offset: A term whose coefficient is 1, for every rater.
+        missing: "raise", or "drop" to leave out rows that lack something other than a rating.
+        threads: Defaults to the usable cores; the result does not depend on it.
+    """
+    check_choice("link", link, ("probit", "logit"))
+    check_choice("coefficients", coefficients, ("separate", "shared"))
+    check_choice("thresholds", thresholds, ("separate", "shared"))
+    check_choice("correlation", correlation, STRUCTURES)
+    check_choice("likelihood", likelihood, _ORDERS)
+    check_choice("sensitivity", sensitivity, ("hessian", "scores"))
+    roles = {"by": by, "cluster": cluster, "counts": counts, "weights": weights, "offset": offset}
+    encoder, sample = read_inputs(data, covariates, roles, missing, outcomes)
+    own_thresholds, own_coefficients = thresholds == "separate", coefficients == "separate"
+    scales, grades = read_ratings(sample, levels, shared=not own_thresholds)
+    group, groups = sample.groups("by")
+    # Centring gives each rater's own slopes an intercept, which shared thresholds cannot absorb.
+    design = Design(encoder, sample, centred=own_thresholds or not own_coefficients)
+    structure = STRUCTURES[correlation](sample.raters)
+    model = RatingModel(
+        link, structure.raters, scales, design.layout.names, own_thresholds, own_coefficients,
+        structure, sample.roles["by"], groups,
+    )  # fmt: skip
+    check_parameters(model.names)
+    together = find_pairs(model, grades, group)
+    order = min(_ORDERS[likelihood], len(scales))
+
+    with Workers(threads) as workers:
+        terms = RatingLikelihood(model, design, sample, grades, group, order, workers)
+        objective, best = _climb(terms, structure, together, order)
+        products = objective.score_products(best.point)
+        at = (objective(best.point, outer=True) if sensitivity == "scores" else None) or best.last
+
+    centred, to_natural, _ = objective.natural(best.point)
+    values, to_reported = model.restore_units(centred, design.layout, design.scale)
+    runaway, reasons = _report_runaway(model, values, best.runaway)
+    cov, complexity = covariance(
+        at.information, at.gross, products, to_reported @ to_natural, runaway
+    )
+    if not best.converged:
+        warn_unconverged(reasons)
+    return MultivariateOrdinalResult(
+        _estimates=Estimates(
+            model.names, values, cov, best.last.loglik, best.converged, complexity
+        ),
+        _layout=design.layout,
+        _errors=sample.describe_errors("Godambe" + (" from scores" if at is not best.last else "")),
+        _basis=terms.basis(f"a {likelihood} likelihood"),
+        nobs=sample.nobs,
+        _model=model,
+        likelihood=likelihood,
+        _correlation=correlation,
+        _rated=tuple(map(sample.tally, grades >= 0)),
+    )

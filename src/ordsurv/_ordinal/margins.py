@@ -1,0 +1,54 @@
+"""The fit with the raters independent: all of a one-rater model, and a joint model's start."""
+
+import numpy as np
+
+from ordsurv._arrays import Floats, Mask
+from ordsurv._engine.curvature import check_identified
+from ordsurv._engine.inference import describe_separation
+from ordsurv._engine.newton import Maximum, maximise
+from ordsurv._ordinal.likelihood import RatingLikelihood
+from ordsurv._ordinal.links import QUANTILES
+from ordsurv._ordinal.parameters import RatingModel
+
+ROUGHLY = 0.1  # a gain in log-likelihood that is not worth a step towards a starting point
+
+
+def _start(likelihood: RatingLikelihood, link: str) -> Floats:
+    """No slopes, and the thresholds that then give each level its share of the rows."""
+    model = likelihood.model
+    values = np.zeros(model.margin_count)
+    totals = likelihood.level_totals
+    pooled = totals if model.separate_thresholds else [np.sum(totals, axis=0)]
+    for span, total in zip(model.threshold_sets, pooled, strict=True):
+        below = np.maximum(total, 1e-12 * total.sum()).cumsum()
+        values[span] = [*map(QUANTILES[link], (below[:-1] / below[-1]).tolist())]
+    return values
+
+
+def fit_margins(likelihood: RatingLikelihood, enough: float = 0.0) -> Maximum:
+    model = likelihood.model
+    # The Cauchy likelihood is not concave, so it starts from the logistic one's maximum.
+    link = "logit" if model.link == "cauchit" else model.link
+    likelihood.use_link(link)
+    values = _start(likelihood, link)
+    at = likelihood(values)
+    assert at is not None
+    # Far into a tail a row's curvature vanishes; the outer products of its score do not.
+    probe = at if likelihood.offset is None else likelihood(values, outer=True) or at
+    where = " on the rows that its rater rates" if model.separate_coefficients else ""
+    check_identified(probe.information, probe.gross, model.names[: len(values)], where)
+    if link != model.link:
+        values = maximise(likelihood, values, at, ROUGHLY).point
+        likelihood.use_link(model.link)
+        at = likelihood(values) or at
+    return maximise(likelihood, values, at, enough)
+
+
+def report_runaway_margins(model: RatingModel, runaway: Mask) -> tuple[Mask, list[str]]:
+    """Thresholds drift along with a runaway coefficient, so they are named only without one."""
+    named = runaway.copy()
+    named[model.margin_count :] = False
+    first = model.coefficient_sets[0].start
+    if named[first:].any():
+        named[:first] = False
+    return named, describe_separation(model.names, named)

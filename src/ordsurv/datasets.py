@@ -1,0 +1,187 @@
+"""Seeded simulators of credit data, with the parameters that generated them."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ordsurv._arrays import Floats
+from ordsurv._design.columns import check_choice
+from ordsurv._ordinal.links import COPULA_DF
+
+__all__ = ["GRADES", "RATERS", "RATIOS", "LoanBook", "RatingPanel", "loan_book", "rating_panel"]
+
+_DEFAULT = {"ltv": 2.0, "fico": -0.008, "unemployment": 0.15, "investor": 0.4}
+_PREPAYMENT = {"ltv": -1.2, "fico": 0.003, "unemployment": -0.1, "investor": -0.2}
+_TYPICAL_LOAN = {"ltv": 0.75, "fico": 710.0, "unemployment": 6.0, "investor": 0.0}
+
+RATERS = ["sp", "moodys", "fitch"]
+GRADES = ["CCC", "B", "BB", "BBB", "A", "AA"]
+_SLOPES = {
+    "size": 0.7,
+    "leverage": -0.55,
+    "profitability": 0.4,
+    "coverage": 0.25,
+    "volatility": -0.35,
+}
+RATIOS = list(_SLOPES)
+_THRESHOLDS = np.array(
+    [[-2.7, -1.3, -0.2, 0.9, 2.1], [-2.3, -0.9, 0.05, 1.05, 2.1], [-2.7, -1.4, -0.35, 0.75, 2.0]]
+)
+_COVERAGE = [0.9, 0.65, 0.35]
+_PAIRS = [(0, 1), (0, 2), (1, 2)]
+_SECTORS = {
+    "consumer": [0.90, 0.87, 0.85],
+    "energy": [0.85, 0.82, 0.80],
+    "health": [0.78, 0.74, 0.70],
+    "industrials": [0.88, 0.86, 0.82],
+    "technology": [0.72, 0.66, 0.62],
+    "utilities": [0.93, 0.91, 0.90],
+}
+_POOLED = [0.85, 0.80, 0.78]
+_FIRST_YEAR = 2010
+_LOGIT_SCALE = 1.8  # about the logistic's deviation, so that both links give like ratings
+
+
+@dataclass(frozen=True)
+class LoanBook:
+    """`params` and `prepayment_params` are the true log hazard ratios of the two causes."""
+
+    data: pd.DataFrame
+    params: "pd.Series[float]"
+    prepayment_params: "pd.Series[float]"
+
+
+@dataclass(frozen=True)
+class RatingPanel:
+    """`params` has the true values, named as by a fit with shared coefficients."""
+
+    data: pd.DataFrame
+    params: "pd.Series[float]"
+
+
+def _check_sizes(**sizes: Any) -> None:
+    for name, size in sizes.items():
+        if not isinstance(size, int | np.integer) or size < 1:
+            raise ValueError(f"{name} must be a whole number from 1 up, not {size!r}")
+
+
+def _relative_risk(frame: pd.DataFrame, params: dict[str, float]) -> Floats:
+    centred = frame[list(params)].to_numpy(float) - list(_TYPICAL_LOAN.values())
+    return np.exp(centred @ np.array(list(params.values())))
+
+
+def loan_book(loans: int = 5000, *, quarters: int = 24, seed: int = 0) -> LoanBook:
+    """Mortgages watched for up to `quarters`, with a row for each loan and quarter.
+
+    Half were made before the watch began, and so enter late. `start` and `stop` are ages in
+    months. `default` and `prepaid` flag how a row ends, and `cause` is 0, 1 or 2 for neither,
+    default and prepayment. `ltv` and `unemployment` move with time; `fico`, `investor` and
+    `region` do not, and `region` has no effect. Both causes have proportional hazards.
+    """
+    _check_sizes(loans=loans, quarters=quarters)
+    rng = np.random.default_rng(seed)
+    made = rng.integers(-quarters, quarters, loans)
+    spans = quarters - made.clip(0)
+    loan = np.repeat(np.arange(loans), spans)
+    first_rows = np.cumsum(spans) - spans
+    quarter = made.clip(0)[loan] + np.arange(len(loan)) - first_rows[loan]
+    age = 3.0 * (quarter - made[loan])
+    slump = np.exp(-(((quarter - quarters / 2) / 4) ** 2))
+    lent = rng.normal(0.8, 0.12, loans).clip(0.3, 1.1)[loan]
+    frame = pd.DataFrame(
+        {
+            "loan": loan,
+            "quarter": quarter,
+            "start": age,
+            "ltv": lent * 0.998**age * (1 + 0.25 * slump),
+            "fico": rng.normal(710, 55, loans).clip(450, 850).round()[loan],
+            "unemployment": 5 + 4 * slump,
+            "investor": (rng.random(loans) < 0.15).astype(int)[loan],
+            "region": rng.choice(["east", "north", "south", "west"], loans)[loan],
+        }
+    )
+
+    # Monthly hazards, level within a quarter: defaults peak in the third year.
+    default = 0.008 * (age + 3) / 30 * np.exp(-age / 30) + 0.001
+    default *= _relative_risk(frame, _DEFAULT)
+    either = default + 0.01 * (1 - np.exp(-(age + 3) / 12)) * _relative_risk(frame, _PREPAYMENT)
+    wait = rng.exponential(1 / either)
+    ends = wait < 3
+    cause = np.where(ends, np.where(rng.random(len(loan)) < default / either, 1, 2), 0)
+    frame.insert(3, "stop", age + wait.clip(1e-6, 3))
+    frame["default"], frame["prepaid"] = (cause == 1).astype(int), (cause == 2).astype(int)
+    frame["cause"] = cause
+    ended_before = np.cumsum(ends) - ends
+    frame = frame[ended_before == ended_before[first_rows][loan]].reset_index(drop=True)
+    return LoanBook(frame, pd.Series(_DEFAULT, name="true"), pd.Series(_PREPAYMENT, name="true"))
+
+
+def _logistic_margins(normal: Floats, rng: np.random.Generator) -> Floats:
+    from scipy.special import stdtr
+
+    t = normal / np.sqrt(rng.chisquare(COPULA_DF, (len(normal), 1)) / COPULA_DF)
+    return np.asarray(np.log(stdtr(COPULA_DF, t) / stdtr(COPULA_DF, -t)))
+
+
+def rating_panel(
+    firms: int = 1000,
+    *,
+    years: int = 5,
+    link: str = "probit",
+    by_sector: bool = False,
+    year_effects: bool = False,
+    seed: int = 0,
+) -> RatingPanel:
+    """Firm-years rated by the three `RATERS` on the scale `GRADES`, from the `RATIOS`.
+
+    Each agency skips some firms, and every firm has at least one. The agencies share their
+    coefficients and differ in their thresholds. A firm's ratios and errors persist over its
+    years, so honest standard errors need cluster="firm". `by_sector` gives each `sector` its own
+    correlations, and `year_effects` makes standards tighten, as the terms of `C(year)`.
+    """
+    _check_sizes(firms=firms, years=years)
+    check_choice("link", link, ("probit", "logit"))
+    rng = np.random.default_rng(seed)
+    firm, year = np.divmod(np.arange(firms * years), years)
+    sector = rng.integers(len(_SECTORS), size=firms)[firm]
+
+    def persistent(columns: int, share: float) -> Floats:
+        lasting = rng.standard_normal((firms, columns))[firm]
+        return np.sqrt(share) * lasting + np.sqrt(1 - share) * rng.standard_normal(lasting.shape)
+
+    correlations = {name: rho if by_sector else _POOLED for name, rho in _SECTORS.items()}
+    roots = np.linalg.cholesky(
+        [[[1, a, b], [a, 1, c], [b, c, 1]] for a, b, c in correlations.values()]
+    )
+    x, errors = (
+        persistent(len(RATIOS), 0.75),
+        np.einsum("nij,nj->ni", roots[sector], persistent(3, 0.5)),
+    )
+    unit = _LOGIT_SCALE if link == "logit" else 1.0
+    errors = _logistic_margins(errors, rng) if link == "logit" else errors
+    drift = np.linspace(0, -0.6 * year_effects, years)
+    latent = unit * (x @ np.array(list(_SLOPES.values())) + drift[year])[:, None] + errors
+    grades = (latent[:, :, None] > unit * _THRESHOLDS).sum(axis=2)
+    covers = rng.random((firms, 3)) < _COVERAGE
+    covers[:, 0] |= ~covers.any(axis=1)
+
+    frame = pd.DataFrame({"firm": firm, "year": _FIRST_YEAR + year})
+    frame["sector"], frame[RATIOS] = np.array(list(_SECTORS))[sector], x
+    true: dict[str, float] = {}
+    for k, rater in enumerate(RATERS):
+        codes = np.where(covers[firm, k], grades[:, k], -1)
+        frame[rater] = pd.Categorical.from_codes(codes, pd.Index(GRADES), ordered=True)
+        for (low, high), threshold in zip(pairwise(GRADES), _THRESHOLDS[k], strict=True):
+            true[f"{rater}:{low}|{high}"] = unit * threshold
+    true |= {name: unit * slope for name, slope in _SLOPES.items()}
+    for later in range(1, years if year_effects else 0):
+        true[f"C(year)[T.{_FIRST_YEAR + later}]"] = unit * drift[later]
+    for number, (j, k) in enumerate(_PAIRS):
+        for name, rho in correlations.items():
+            true[f"corr({RATERS[j]},{RATERS[k]})" + (f"[{name}]" if by_sector else "")] = rho[
+                number
+            ]
+    return RatingPanel(frame, pd.Series(true, name="true"))

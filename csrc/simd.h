@@ -65,14 +65,16 @@ INLINE vmask is_nan(vec x) { return x != x; }
 INLINE double total(vec x) {
     double part[LANES];
     store(part, x);
-    UNROLL for (int half = LANES / 2; half; half /= 2)
-        UNROLL for (int i = 0; i < half; i++) part[i] += part[i + half];
+    UNROLL
+    for (int half = LANES / 2; half; half /= 2) UNROLL
+    for (int i = 0; i < half; i++) part[i] += part[i + half];
     return part[0];
 }
 
 INLINE vec lane_numbers(void) {
     vec numbers;
-    UNROLL for (int i = 0; i < LANES; i++) numbers[i] = i;
+    UNROLL
+    for (int i = 0; i < LANES; i++) numbers[i] = i;
     return numbers;
 }
 

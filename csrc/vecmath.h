@@ -20,11 +20,15 @@ enum { MAX_STEP = 8 }; /* chains of arithmetic that it takes to keep the multipl
 INLINE void horner_in_step(const vec *x, int count, const double *c, int terms, vec *out) {
     int chains = count < MAX_STEP ? 2 : 1;
     vec power[MAX_STEP], sum[2][MAX_STEP];
-    UNROLL for (int k = 0; k < count; k++) power[k] = chains == 2 ? x[k] * x[k] : x[k];
-    UNROLL for (int n = terms - 1; n >= 0; n--)
-        UNROLL for (int k = 0; k < count; k++)
-            sum[n % chains][k] = n + chains < terms ? sum[n % chains][k] * power[k] + c[n] : splat(c[n]);
-    UNROLL for (int k = 0; k < count; k++) out[k] = chains == 2 ? sum[1][k] * x[k] + sum[0][k] : sum[0][k];
+    UNROLL
+    for (int k = 0; k < count; k++) power[k] = chains == 2 ? x[k] * x[k] : x[k];
+    UNROLL
+    for (int n = terms - 1; n >= 0; n--) UNROLL
+    for (int k = 0; k < count; k++)
+        sum[n % chains][k] =
+            n + chains < terms ? sum[n % chains][k] * power[k] + c[n] : splat(c[n]);
+    UNROLL
+    for (int k = 0; k < count; k++) out[k] = chains == 2 ? sum[1][k] * x[k] + sum[0][k] : sum[0][k];
 }
 
 INLINE vec horner(vec x, const double *c, int terms) {
@@ -47,12 +51,14 @@ INLINE vec vexp(vec x) {
  * in step, since one alone would wait on its own latency. */
 INLINE void exp2_in_step(vec *x, int count) {
     vec shifted[MAX_STEP], r[MAX_STEP];
-    UNROLL for (int k = 0; k < count; k++) {
+    UNROLL
+    for (int k = 0; k < count; k++) {
         shifted[k] = x[k] + ROUNDER;
         r[k] = x[k] - (shifted[k] - ROUNDER);
     }
     horner_in_step(r, count, EXP2, LENGTH(EXP2), x);
-    UNROLL for (int k = 0; k < count; k++) x[k] = (vec)((vbits)x[k] + ((vbits)shifted[k] << 52));
+    UNROLL
+    for (int k = 0; k < count; k++) x[k] = (vec)((vbits)x[k] + ((vbits)shifted[k] << 52));
 }
 
 /* (exp(x) - 1) / x, given exp(x). */
@@ -67,7 +73,8 @@ INLINE vec vlog(vec x) {
     vec k = (vec)((moved >> 52) | (vbits)splat(0x1p52)) - (0x1p52 + 1023);
     vec f = (vec)((moved & 0x000fffffffffffff) + root_half) - 1;
     vec s = f / (f + 2), square = s * s;
-    vec result = k * LN2_HIGH + (f - (s * (f - 2 * square * POLYNOMIAL(square, ATANH)) - k * LN2_LOW));
+    vec result =
+        k * LN2_HIGH + (f - (s * (f - 2 * square * POLYNOMIAL(square, ATANH)) - k * LN2_LOW));
     return pick(x < DBL_MIN, splat(-INFINITY), pick(x <= DBL_MAX, result, x));
 }
 
@@ -96,15 +103,18 @@ INLINE vec mills(vec x) {
 /* Phi in place, with its relative accuracy down to x = -37, and 0 below. NaN is not kept. */
 INLINE void normal_cdf_in_step(vec *x, int count) {
     vec size[MAX_STEP], gauss[MAX_STEP], top[MAX_STEP], bottom[MAX_STEP];
-    UNROLL for (int k = 0; k < count; k++) {
+    UNROLL
+    for (int k = 0; k < count; k++) {
         size[k] = vmin(vabs(x[k]), splat(37));
         gauss[k] = -LOG2_E / 2 * size[k] * size[k];
     }
     horner_in_step(size, count, MILLS_TOP, LENGTH(MILLS_TOP), top);
     horner_in_step(size, count, MILLS_BOTTOM, LENGTH(MILLS_BOTTOM), bottom);
-    UNROLL for (int k = 0; k < count; k++) top[k] = keep(size[k] < 37, top[k] / bottom[k]);
+    UNROLL
+    for (int k = 0; k < count; k++) top[k] = keep(size[k] < 37, top[k] / bottom[k]);
     exp2_in_step(gauss, count);
-    UNROLL for (int k = 0; k < count; k++) x[k] = vabs(keep(x[k] > 0, splat(1)) - gauss[k] * top[k]);
+    UNROLL
+    for (int k = 0; k < count; k++) x[k] = vabs(keep(x[k] > 0, splat(1)) - gauss[k] * top[k]);
 }
 
 INLINE vec normal_cdf(vec x) {

@@ -29,9 +29,11 @@ INLINE void record(batch *b, int i, int dim, term *value, vec weight, bool outer
         const double *pair = b->pairs[a - 2 * dim];
         carry_slot(value, dim, a, splat(pair[1]), splat(pair[2]));
     }
-    UNROLL for (int a = 0; a < slot_count(dim); a++) {
+    UNROLL
+    for (int a = 0; a < slot_count(dim); a++) {
         store(b->gradient[a] + i, weight * value->gradient[a]);
-        UNROLL for (int c = 0; c <= a; c++) {
+        UNROLL
+        for (int c = 0; c <= a; c++) {
             vec second = outer ? -value->gradient[a] * value->gradient[c] : value->hessian[a][c];
             store(b->hessian[packed(a, c)] + i, weight * second);
         }
@@ -39,7 +41,8 @@ INLINE void record(batch *b, int i, int dim, term *value, vec weight, bool outer
 }
 
 INLINE void find_places(const os_ordinal *model, const batch *b, int dim, int i, ptrdiff_t *place) {
-    UNROLL for (int k = 0; k < dim; k++) {
+    UNROLL
+    for (int k = 0; k < dim; k++) {
         place[2 * k] = model->cut[b->raters[k] * model->x.rows + b->start + b->rows[i]];
         place[2 * k + 1] = place[2 * k] + 1;
     }
@@ -50,11 +53,14 @@ INLINE void find_places(const os_ordinal *model, const batch *b, int dim, int i,
 INLINE void add_by_slot(const os_ordinal *model, const batch *b, int dim, const ptrdiff_t *place,
                         const double *by_slot, const double *x, double *sum) {
     double shared = 0;
-    UNROLL for (int a = 0; a < slot_count(dim); a++) sum[place[a]] += by_slot[a];
-    UNROLL for (int k = 0; k < dim; k++) {
+    UNROLL
+    for (int a = 0; a < slot_count(dim); a++) sum[place[a]] += by_slot[a];
+    UNROLL
+    for (int k = 0; k < dim; k++) {
         double shift = -by_slot[2 * k] - by_slot[2 * k + 1];
         shared += shift;
-        if (model->separate) add_row(sum + block_of(model, b->raters[k]), shift, x, model->x.columns);
+        if (model->separate)
+            add_row(sum + block_of(model, b->raters[k]), shift, x, model->x.columns);
     }
     if (!model->separate) add_row(sum, shared, x, model->x.columns);
 }
@@ -73,8 +79,11 @@ INLINE void add_scores(const os_ordinal *model, const batch *b, int dim, os_ordi
 /* The second derivative in the linear predictors of the batch's raters j and k, added `times`. */
 INLINE void add_curvature(const batch *b, int j, int k, double times, double *weight) {
     for (int i = 0; i < b->count; i++)
-        weight[i] += times * ((b->hessian[packed(2 * j, 2 * k)][i] + b->hessian[packed(2 * j, 2 * k + 1)][i]) +
-                              (b->hessian[packed(2 * j + 1, 2 * k)][i] + b->hessian[packed(2 * j + 1, 2 * k + 1)][i]));
+        weight[i] +=
+            times *
+            ((b->hessian[packed(2 * j, 2 * k)][i] + b->hessian[packed(2 * j, 2 * k + 1)][i]) +
+             (b->hessian[packed(2 * j + 1, 2 * k)][i] +
+              b->hessian[packed(2 * j + 1, 2 * k + 1)][i]));
 }
 
 INLINE void add_derivatives(const os_ordinal *shared_model, const batch *b, int dim,
@@ -92,11 +101,14 @@ INLINE void add_derivatives(const os_ordinal *shared_model, const batch *b, int 
         ptrdiff_t place[OS_MAX_SLOTS];
         double by_slot[OS_MAX_SLOTS];
         find_places(model, b, dim, i, place);
-        UNROLL for (int a = 0; a < slot_count(dim); a++) by_slot[a] = b->gradient[a][i];
+        UNROLL
+        for (int a = 0; a < slot_count(dim); a++) by_slot[a] = b->gradient[a][i];
         add_by_slot(model, b, dim, place, by_slot, x + i * columns, sums.gradient);
         for (int a = 0; a < slot_count(dim); a++) {
-            UNROLL for (int c = 0; c < slot_count(dim); c++) by_slot[c] = b->hessian[packed(a, c)][i];
-            add_by_slot(model, b, dim, place, by_slot, x + i * columns, sums.hessian + place[a] * stride);
+            UNROLL
+            for (int c = 0; c < slot_count(dim); c++) by_slot[c] = b->hessian[packed(a, c)][i];
+            add_by_slot(model, b, dim, place, by_slot, x + i * columns,
+                        sums.hessian + place[a] * stride);
         }
     }
 
@@ -105,7 +117,8 @@ INLINE void add_derivatives(const os_ordinal *shared_model, const batch *b, int 
         for (int j = 0; j <= k; j++) {
             add_curvature(b, j, k, model->separate || j == k ? 1 : 2, weight);
             if (!model->separate && j < dim - 1) continue;
-            ptrdiff_t corner = block_of(model, b->raters[k]) * stride + block_of(model, b->raters[j]);
+            ptrdiff_t corner =
+                block_of(model, b->raters[k]) * stride + block_of(model, b->raters[j]);
             gram_tile(sums.hessian + corner, stride, weight, x, columns, columns, b->count);
             memset(weight, 0, sizeof weight);
         }

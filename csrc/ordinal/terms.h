@@ -38,7 +38,8 @@ INLINE int list_rows(row_set set, int *rows) {
 
 INLINE vec gather(const double *values, const int *rows) {
     vec x;
-    UNROLL for (int i = 0; i < LANES; i++) x[i] = values[rows[i]];
+    UNROLL
+    for (int i = 0; i < LANES; i++) x[i] = values[rows[i]];
     return x;
 }
 
@@ -55,7 +56,7 @@ typedef struct {
     margin *margins;
     double *gathered; /* room for a tile of the matrix */
     ptrdiff_t start, count;
-    ptrdiff_t first_pair; /* of the tile's group */
+    ptrdiff_t first_pair;        /* of the tile's group */
     row_set of_size[OS_MAX_DIM]; /* rows whose terms join 1, 2 and 3 ratings */
     double loglik;
 } tile;
@@ -69,7 +70,8 @@ static void find_limits(tile *in) {
         if (j == 0 || model->separate) {
             dot_rows(row_of(model->x, in->start), columns, in->count,
                      model->point + block_of(model, j), eta);
-            for (int i = 0; i < in->count && model->offset; i++) eta[i] += model->offset[in->start + i];
+            for (int i = 0; i < in->count && model->offset; i++)
+                eta[i] += model->offset[in->start + i];
         }
         margin *m = &in->margins[j];
         const int32_t *cut = model->cut + j * model->x.rows + in->start;
@@ -168,9 +170,10 @@ static void add_tile(tile *in) {
 
 /* Adds rows [begin, end) to the sums, and sets their log-likelihood. False if out of memory. */
 static bool ordinal_terms(const os_ordinal *model, ptrdiff_t begin, ptrdiff_t end,
-                            os_ordinal_sums sums, double *loglik) {
+                          os_ordinal_sums sums, double *loglik) {
     laws row;
-    tile in = {.model = model, .sums = sums,
+    tile in = {.model = model,
+               .sums = sums,
                .t = set_laws(&row, model->link == OS_LOGIT && model->order > 1 ? model->df : 0),
                .margins = malloc(model->raters * sizeof(margin)),
                .gathered = calloc(TILE * model->x.columns + OS_PAD, sizeof(double))};

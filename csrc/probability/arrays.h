@@ -16,7 +16,8 @@ INLINE void cdf2_vectors(os_family family, const law *t, correlation *c, const o
     vec x[MAX_STEP], y[MAX_STEP], joint[MAX_STEP];
     vmask invalid[MAX_STEP];
     if (!in[2].shared) set_correlations(c, argument_at(in[2], start, count));
-    UNROLL for (int k = 0; k < vectors; k++) {
+    UNROLL
+    for (int k = 0; k < vectors; k++) {
         vec u = argument_at(in[0], start + k * LANES, count);
         vec v = argument_at(in[1], start + k * LANES, count);
         invalid[k] = is_nan(u) | is_nan(v) | ~(vabs(c->rho) <= 1);
@@ -24,7 +25,8 @@ INLINE void cdf2_vectors(os_family family, const law *t, correlation *c, const o
         y[k] = limit_in(family, t, v).value;
     }
     bivariate_cdf(t, c, x, y, vectors, joint);
-    UNROLL for (int k = 0; k < vectors; k++) {
+    UNROLL
+    for (int k = 0; k < vectors; k++) {
         ptrdiff_t i = start + k * LANES;
         store_some(out + i, pick(invalid[k], splat(NAN), joint[k]), count - i);
     }
@@ -107,7 +109,8 @@ static void link_logprob_array(os_link link, const double *lower, const double *
                                ptrdiff_t count, double *out, double *slope) {
     for (ptrdiff_t i = 0; i < count; i += LANES) {
         ptrdiff_t left = count - i;
-        interval in = ordinal_interval(link, load_some(lower + i, left), load_some(upper + i, left));
+        interval in =
+            ordinal_interval(link, load_some(lower + i, left), load_some(upper + i, left));
         store_some(out + i, in.logprob, left);
         if (slope) store_some(slope + i, -in.gradient[0] - in.gradient[1], left);
     }

@@ -55,7 +55,8 @@ INLINE vec residual(vec y, vec x, vec rho) {
 /* Genz's integral at `count` points at once: their chains of arithmetic overlap. */
 INLINE void genz_integrals(const correlation *c, const vec *x, const vec *y, int count, vec *out) {
     vec sum[MAX_STEP], gap[MAX_STEP], area[MAX_STEP];
-    UNROLL for (int k = 0; k < count; k++) {
+    UNROLL
+    for (int k = 0; k < count; k++) {
         /* Past these bounds every node is below 1e-19; within them no power of 2 underflows.
          * The NaN of two infinite limits takes the bound too. */
         vmask positive = c->rho > 0;
@@ -65,12 +66,15 @@ INLINE void genz_integrals(const correlation *c, const vec *x, const vec *y, int
     }
     for (int i = 0; i < c->nodes; i++) {
         vec height[MAX_STEP];
-        UNROLL for (int k = 0; k < count; k++)
+        UNROLL
+        for (int k = 0; k < count; k++)
             height[k] = sum[k] * c->sum_rate[i] + gap[k] * c->gap_rate[i];
         exp2_in_step(height, count);
-        UNROLL for (int k = 0; k < count; k++) area[k] += c->weight[i] * height[k];
+        UNROLL
+        for (int k = 0; k < count; k++) area[k] += c->weight[i] * height[k];
     }
-    UNROLL for (int k = 0; k < count; k++) out[k] = area[k];
+    UNROLL
+    for (int k = 0; k < count; k++) out[k] = area[k];
 }
 
 /* V(h, n) = a / (2 pi) * integral over t in [0, 1] of (1 - exp(-h^2 d / 2)) / d, where a = n / h
@@ -81,13 +85,15 @@ INLINE vec normal_wedge(vec h, vec n, vec cdf_h) {
     const os_rule *rule = &os_gauss[20]; /* the integrand is even: half the nodes serve */
     for (int i = 0; i < 10; i += 5) {
         vec share[5], height[5];
-        UNROLL for (int k = 0; k < 5; k++) {
+        UNROLL
+        for (int k = 0; k < 5; k++) {
             vec d = 1 + square * (rule->node[i + k] * rule->node[i + k]);
             share[k] = rule->weight[i + k] / d;
             height[k] = rate * d;
         }
         exp2_in_step(height, 5);
-        UNROLL for (int k = 0; k < 5; k++) sum += (1 - height[k]) * share[k];
+        UNROLL
+        for (int k = 0; k < 5; k++) sum += (1 - height[k]) * share[k];
     }
     vec flat = sum * a * (0.5 / PI), box = vabs(cdf_h - 0.5) * vabs(normal_cdf(n) - 0.5);
     return times_sign(times_sign(pick(vabs(n) > vabs(h), box - flat, flat), h), n);
@@ -100,7 +106,8 @@ INLINE vec student_wedges(const law *t, const correlation *c, const vec h[2], co
     vec d = 1 + (h[0] * h[0] + n[0] * n[0]) * t->inv_df, inverse = 1 / d;
     vec shrink[2], term[2], power, sum;
     bool odd = t->df % 2;
-    UNROLL for (int k = 0; k < 2; k++) shrink[k] = 1 / (1 + h[k] * h[k] * t->inv_df);
+    UNROLL
+    for (int k = 0; k < 2; k++) shrink[k] = 1 / (1 + h[k] * h[k] * t->inv_df);
     if (odd) {
         vec root = vsqrt(d);
         power = root * inverse;
@@ -108,18 +115,19 @@ INLINE vec student_wedges(const law *t, const correlation *c, const vec h[2], co
         sum = -vatan2(c->root * root, c->rho + h[0] * h[1] * t->inv_df);
     } else {
         power = inverse;
-        UNROLL for (int k = 0; k < 2; k++) {
+        UNROLL
+        for (int k = 0; k < 2; k++) {
             vec scale = vsqrt(shrink[k] * t->inv_df);
             term[k] = h[k] * scale * vatan2(n[k] * scale, splat(1));
         }
         sum = term[0] + term[1] - vatan2(c->root, c->rho);
     }
-    for (int twice_j = 2 - odd; twice_j < t->df; twice_j += 2, power *= inverse)
-        UNROLL for (int k = 0; k < 2; k++) {
-            term[k] = (h[k] * n[k] * t->inv_df * power + (twice_j - 1.0) * term[k]) *
-                      (shrink[k] * (1.0 / twice_j));
-            sum += term[k];
-        }
+    for (int twice_j = 2 - odd; twice_j < t->df; twice_j += 2, power *= inverse) UNROLL
+    for (int k = 0; k < 2; k++) {
+        term[k] = (h[k] * n[k] * t->inv_df * power + (twice_j - 1.0) * term[k]) *
+                  (shrink[k] * (1.0 / twice_j));
+        sum += term[k];
+    }
     return sum * (0.5 / PI);
 }
 
@@ -140,15 +148,17 @@ INLINE vec within_bounds(vec joint, vec cdf_x, vec cdf_y) {
 }
 
 /* F at `count` vectors of points, which must share `c`. */
-INLINE void bivariate_cdf(const law *t, const correlation *c, const vec *x, const vec *y,
-                          int count, vec *out) {
+INLINE void bivariate_cdf(const law *t, const correlation *c, const vec *x, const vec *y, int count,
+                          vec *out) {
     vec cdf_x[MAX_STEP], cdf_y[MAX_STEP];
     law_cdf_in_step(t, x, count, cdf_x);
     law_cdf_in_step(t, y, count, cdf_y);
     if (c->nodes) genz_integrals(c, x, y, count, out);
-    UNROLL for (int k = 0; k < count; k++) {
-        vec joint = c->nodes ? cdf_x[k] * cdf_y[k] + out[k]
-                             : 0.5 * (cdf_x[k] + cdf_y[k]) + wedges(t, c, x[k], y[k], cdf_x[k], cdf_y[k]);
+    UNROLL
+    for (int k = 0; k < count; k++) {
+        vec joint =
+            c->nodes ? cdf_x[k] * cdf_y[k] + out[k]
+                     : 0.5 * (cdf_x[k] + cdf_y[k]) + wedges(t, c, x[k], y[k], cdf_x[k], cdf_y[k]);
         out[k] = within_bounds(joint, cdf_x[k], cdf_y[k]);
     }
 }
@@ -159,7 +169,8 @@ static vec by_corners(const law *t, const correlation *c, const vec x[2], const 
     if (!t->df) normal_cdf_in_step(cdf, 4);
     vec product = splat(0);
     if (c->nodes) {
-        genz_integrals(c, (vec[]){x[0], x[0], x[1], x[1]}, (vec[]){y[0], y[1], y[0], y[1]}, 4, corner);
+        genz_integrals(c, (vec[]){x[0], x[0], x[1], x[1]}, (vec[]){y[0], y[1], y[0], y[1]}, 4,
+                       corner);
         product = (cdf_x[1] - cdf_x[0]) * (cdf_y[1] - cdf_y[0]);
     } else {
         for (int k = 0; k < 4; k++)

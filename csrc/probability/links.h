@@ -103,7 +103,8 @@ static vec law_logprob(const law *t, vec lower, vec upper, vec width) {
 }
 
 INLINE void law_cdf_in_step(const law *t, const vec *x, int count, vec *out) {
-    UNROLL for (int k = 0; k < count; k++) {
+    UNROLL
+    for (int k = 0; k < count; k++) {
         out[k] = x[k];
         if (!t->df) continue;
         link_value value = link_at(OS_STUDENT, t, clamp(x[k], FAR_LIMIT), ALL_LANES);

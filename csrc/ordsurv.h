@@ -168,6 +168,6 @@ const os_kernels *os_select(int cap);
 ptrdiff_t os_merge_ties(double *sorted, ptrdiff_t count, double tolerance);
 void os_counting_sort(const int32_t *key, ptrdiff_t count, int32_t *starts, ptrdiff_t keys,
                       int32_t *place);
-void os_sum_rows(os_matrix, const int32_t *unit, double *sums);
+void os_sum_rows(os_matrix, const int32_t *unit, int32_t begin, int32_t end, double *sums);
 void os_move(const void *values, ptrdiff_t size, const int32_t *place, ptrdiff_t count,
              void *moved);

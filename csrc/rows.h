@@ -12,8 +12,11 @@ INLINE void dot_rows(const double *rows, ptrdiff_t columns, ptrdiff_t count, con
     ptrdiff_t i = 0;
     for (; i + 4 <= count; i += 4) {
         vec sum[4] = {{0}};
-        for (ptrdiff_t j = 0; j < columns; j += LANES) UNROLL
-        for (int k = 0; k < 4; k++) sum[k] += load(beta + j) * load(rows + (i + k) * columns + j);
+        for (ptrdiff_t j = 0; j < columns; j += LANES) {
+            UNROLL
+            for (int k = 0; k < 4; k++)
+                sum[k] += load(beta + j) * load(rows + (i + k) * columns + j);
+        }
         UNROLL
         for (int k = 0; k < 4; k++) out[i + k] = total(sum[k]);
     }
@@ -60,17 +63,21 @@ INLINE double add_rows(double *sum, const double *weight, const double *rows, pt
 INLINE void gram_patch(double *sums, ptrdiff_t stride, const double *left, ptrdiff_t left_stride,
                        vec (*right)[3], ptrdiff_t count, int vectors) {
     vec patch[4][3] = {{{0}}};
-    for (ptrdiff_t i = 0; i < count; i++) UNROLL
-    for (int a = 0; a < 4; a++) {
-        vec factor = splat(left[i * left_stride + a]);
+    for (ptrdiff_t i = 0; i < count; i++) {
         UNROLL
-        for (int b = 0; b < vectors; b++) patch[a][b] += factor * right[i][b];
+        for (int a = 0; a < 4; a++) {
+            vec factor = splat(left[i * left_stride + a]);
+            UNROLL
+            for (int b = 0; b < vectors; b++) patch[a][b] += factor * right[i][b];
+        }
     }
     UNROLL
-    for (int a = 0; a < 4; a++) UNROLL
-    for (int b = 0; b < vectors; b++) {
-        double *to = sums + a * stride + b * LANES;
-        store(to, load(to) + patch[a][b]);
+    for (int a = 0; a < 4; a++) {
+        UNROLL
+        for (int b = 0; b < vectors; b++) {
+            double *to = sums + a * stride + b * LANES;
+            store(to, load(to) + patch[a][b]);
+        }
     }
 }
 
@@ -80,10 +87,12 @@ static void gram_tile(double *sums, ptrdiff_t stride, const double *weight, cons
     vec weighted[TILE][3];
     for (ptrdiff_t j = 0; j < columns; j += 3 * LANES) {
         ptrdiff_t vectors = least(3, (columns - j + LANES - 1) / LANES);
-        for (ptrdiff_t i = 0; i < count; i++) UNROLL
-        for (int b = 0; b < 3; b++)
-            if (b < vectors)
-                weighted[i][b] = weight[i] * load(rows + i * row_stride + j + b * LANES);
+        for (ptrdiff_t i = 0; i < count; i++) {
+            UNROLL
+            for (int b = 0; b < 3; b++)
+                if (b < vectors)
+                    weighted[i][b] = weight[i] * load(rows + i * row_stride + j + b * LANES);
+        }
         for (ptrdiff_t a = j; a < columns; a += 4) {
             double *to = sums + a * stride + j;
             switch (least(vectors, (a + 3 - j) / LANES + 1)) {

@@ -66,8 +66,10 @@ INLINE double total(vec x) {
     double part[LANES];
     store(part, x);
     UNROLL
-    for (int half = LANES / 2; half; half /= 2) UNROLL
-    for (int i = 0; i < half; i++) part[i] += part[i + half];
+    for (int half = LANES / 2; half; half /= 2) {
+        UNROLL
+        for (int i = 0; i < half; i++) part[i] += part[i + half];
+    }
     return part[0];
 }
 

@@ -23,10 +23,12 @@ INLINE void horner_in_step(const vec *x, int count, const double *c, int terms, 
     UNROLL
     for (int k = 0; k < count; k++) power[k] = chains == 2 ? x[k] * x[k] : x[k];
     UNROLL
-    for (int n = terms - 1; n >= 0; n--) UNROLL
-    for (int k = 0; k < count; k++)
-        sum[n % chains][k] =
-            n + chains < terms ? sum[n % chains][k] * power[k] + c[n] : splat(c[n]);
+    for (int n = terms - 1; n >= 0; n--) {
+        UNROLL
+        for (int k = 0; k < count; k++)
+            sum[n % chains][k] =
+                n + chains < terms ? sum[n % chains][k] * power[k] + c[n] : splat(c[n]);
+    }
     UNROLL
     for (int k = 0; k < count; k++) out[k] = chains == 2 ? sum[1][k] * x[k] + sum[0][k] : sum[0][k];
 }

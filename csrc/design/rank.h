@@ -11,9 +11,11 @@ static void rank(const double *grid, ptrdiff_t size, const double *values, ptrdi
         double value[SEARCHES];
         ptrdiff_t low[SEARCHES] = {0}, some = least(SEARCHES, count - start);
         for (int k = 0; k < SEARCHES; k++) value[k] = values[start + least(k, some - 1)];
-        for (ptrdiff_t left = size, half; (half = left / 2); left -= half) UNROLL
-        for (int k = 0; k < SEARCHES; k++)
-            low[k] += half & -(ptrdiff_t)(grid[low[k] + half] <= value[k]);
+        for (ptrdiff_t left = size, half; (half = left / 2); left -= half) {
+            UNROLL
+            for (int k = 0; k < SEARCHES; k++)
+                low[k] += half & -(ptrdiff_t)(grid[low[k] + half] <= value[k]);
+        }
         for (int k = 0; k < some; k++)
             ranks[start + k] = (int32_t)(low[k] + (grid[low[k]] <= value[k]));
     }

@@ -122,11 +122,13 @@ INLINE vec student_wedges(const law *t, const correlation *c, const vec h[2], co
         }
         sum = term[0] + term[1] - vatan2(c->root, c->rho);
     }
-    for (int twice_j = 2 - odd; twice_j < t->df; twice_j += 2, power *= inverse) UNROLL
-    for (int k = 0; k < 2; k++) {
-        term[k] = (h[k] * n[k] * t->inv_df * power + (twice_j - 1.0) * term[k]) *
-                  (shrink[k] * (1.0 / twice_j));
-        sum += term[k];
+    for (int twice_j = 2 - odd; twice_j < t->df; twice_j += 2, power *= inverse) {
+        UNROLL
+        for (int k = 0; k < 2; k++) {
+            term[k] = (h[k] * n[k] * t->inv_df * power + (twice_j - 1.0) * term[k]) *
+                      (shrink[k] * (1.0 / twice_j));
+            sum += term[k];
+        }
     }
     return sum * (0.5 / PI);
 }

@@ -152,7 +152,8 @@ static double log_on_diagonal(const law *t, double rho, const box *b, int lane) 
 static vec log_rectangle2(const law *t, const correlation *c, const box *b, vmask exact) {
     vec probability = by_corners(t, c, b->limit[0], b->limit[1]);
     vec result = vlog(vmin(splat(1), probability));
-    vmask tail = exact & (probability < CORNERS_CANCEL_BELOW);
+    /* A t's wedges have df / 2 terms, and their rounding adds up. */
+    vmask tail = exact & (probability < CORNERS_CANCEL_BELOW * (1 + t->df / 24));
     if (!any(tail)) return result;
     shape one;
     one.dim = 2;

@@ -105,7 +105,7 @@ INLINE carried solve_log_odds(const law *t, vec target, vec y) {
 /* Past y = 200, which is |u| = 200 v, the limit counts as infinite. */
 static carried logistic_to_student(const law *t, vec u) {
     double v = t->df, first_slope = 4 * t->peak * sqrt(v);
-    double bend = (v - first_slope) / (v * (v + 2) * 1.5);
+    double bend = fabs(v - first_slope) / (v * (v + 2) * 1.5);
     vmask infinite = vabs(u) > 200 * v;
     vec target = keep(~infinite, vabs(u));
     carried y =

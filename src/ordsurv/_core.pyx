@@ -65,13 +65,15 @@ cdef const int32_t *indices(const int32_t[::1] array, ptrdiff_t size) except? NU
 
 
 cdef class Matrix:
-    """Rows of float64, zero at first, with the padding that the kernels read into."""
+    """Rows of float64, with the padding that the kernels read into."""
 
     cdef os_matrix c
     cdef readonly object values
 
-    def __cinit__(self, ptrdiff_t rows, ptrdiff_t columns):
-        buffer = np.zeros(rows * columns + 2 * OS_PAD)
+    def __cinit__(self, ptrdiff_t rows, ptrdiff_t columns, bint zeroed=True):
+        buffer = (np.zeros if zeroed else np.empty)(rows * columns + 2 * OS_PAD)
+        if not zeroed:
+            buffer[rows * columns :] = 0
         self.values = buffer[: rows * columns].reshape(rows, columns)
         self.c = os_matrix(output(buffer, 0), rows, columns)
 
@@ -86,13 +88,13 @@ cdef class Matrix:
             kernels.gram(self.c, w, begin, end, to)
         return sums.reshape(side, side)[: self.c.columns, : self.c.columns]
 
-    def sum_rows(self, unit, ptrdiff_t units):
-        require(unit.min() >= 0 and unit.max() < units)
-        cdef Matrix sums = Matrix(units, self.c.columns)
+    def add_rows_to(self, Matrix sums not None, unit, int32_t begin, int32_t end):
+        """Adds row i to row unit[i] of `sums`, if that is within the range."""
+        require_range(begin, end, sums.c.rows)
+        require(sums.c.columns == self.c.columns)
         cdef const int32_t *by = indices(unit, self.c.rows)
         with nogil:
-            os_sum_rows(self.c, by, sums.c.values)
-        return sums
+            os_sum_rows(self.c, by, begin, end, sums.c.values)
 
 
 include "_core_design.pxi"

@@ -27,7 +27,7 @@ cdef class Cox:
         cdef ptrdiff_t rows = x.c.rows, steps = len(sets.stratum_end)
         require(steps > 0 and sets.joins[2 * steps] == rows)
         risk, at_risk, relief = np.empty(rows), np.empty(steps), np.zeros(steps)
-        self.hazard = Matrix(steps, 1)
+        self.hazard = Matrix(steps, 1, zeroed=False)
         self.inputs = (x, sets, weight, count, offset, risk, at_risk, relief)
         self.c = os_cox(
             x=x.c, steps=steps, efron=efron,

@@ -67,7 +67,7 @@ class Layout:
         predictor = np.zeros((rows.count, *coefficients.shape[1:]))
         if rows.count and self.names:
             sources = self.encoder.encode(rows)
-            matrix, ones = _core.Matrix(rows.count, len(sources)), np.ones(len(sources))
+            matrix, ones = _core.Matrix(rows.count, len(sources), zeroed=False), np.ones(len(sources))
             columns = _core.Columns(sources, rows.count)
             reach = columns.pack(matrix, self.centre, ones, None, 0, rows.count)
             _refuse_extremes(reach, self.names, sources, rows)
@@ -96,7 +96,7 @@ class Design:
 
     def pack(self, place: Codes | None, rows: int, workers: Workers) -> tuple[_core.Matrix, Floats]:
         """The matrix, and the largest size in each column. The sources are then let go."""
-        matrix, centre = _core.Matrix(rows, len(self.names)), self.layout.centre
+        matrix, centre = _core.Matrix(rows, len(self.names), zeroed=False), self.layout.centre
         blocks = cut_blocks(self._sample.count, 16_384)
         jobs = [(matrix, centre, self.scale, place, *block) for block in blocks]
         reach = np.maximum.reduce(workers.map(self._columns.pack, jobs))

@@ -1,16 +1,19 @@
 """Work in blocks that depend on the data alone, so that any thread count gives the same bits."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property
 from itertools import pairwise
 from numbers import Integral
 from typing import Self, TypeVar
 
 T = TypeVar("T")
 Block = tuple[int, int]
+Jobs = Sequence[tuple[object, ...]]
 
-MAX_BLOCKS = 64
+MAX_BLOCKS = 256
 
 
 def cut_blocks(count: int, smallest: int) -> list[Block]:
@@ -21,17 +24,13 @@ def cut_blocks(count: int, smallest: int) -> list[Block]:
     return list(pairwise(count * k // blocks for k in range(blocks + 1)))
 
 
-def _usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
 class Workers:
     """Threads that live for one call, so that nothing is left to break after a fork."""
 
     def __init__(self, threads: int | None) -> None:
         if threads is not None and (not isinstance(threads, Integral) or threads < 1):
             raise ValueError(f"threads must be a whole number from 1 up, not {threads!r}")
-        self._threads = threads
+        self._asked = threads
         self._pool: ThreadPoolExecutor | None = None
 
     def __enter__(self) -> Self:
@@ -41,39 +40,54 @@ class Workers:
         if self._pool is not None:
             self._pool.shutdown()
 
-    def map(self, task: Callable[..., T], jobs: Sequence[tuple[object, ...]]) -> list[T]:
+    @cached_property
+    def threads(self) -> int:
+        if hasattr(os, "sched_getaffinity"):
+            return self._asked or len(os.sched_getaffinity(0))
+        return self._asked or os.cpu_count() or 1
+
+    def map(self, task: Callable[..., T], jobs: Jobs) -> list[T]:
         """`task(*job)` for each job, in order."""
-        threads = 1 if len(jobs) == 1 else self._threads or _usable_cores()
-        if threads == 1:
-            return [task(*job) for job in jobs]
-        if self._pool is None:
-            self._pool = ThreadPoolExecutor(threads - 1, "ordsurv")
+        return [task(*jobs[0])] if len(jobs) == 1 else list(self._stream(task, jobs))
 
-        # Threads draw jobs themselves: a future for each job would cost as much as the job.
-        waiting = list(enumerate(jobs))[::-1]
-        results: dict[int, T] = {}
-
-        def drain() -> None:
-            try:
-                while True:
-                    try:
-                        number, job = waiting.pop()
-                    except IndexError:
-                        return
-                    results[number] = task(*job)
-            finally:
-                waiting.clear()  # after an error or Ctrl-C, the others stop too
-
-        helpers = [self._pool.submit(drain) for _ in range(min(threads, len(jobs)) - 1)]
-        drain()
-        for helper in helpers:
-            if not helper.cancel():
-                helper.result()
-        return [results[number] for number in range(len(jobs))]
-
-    def sum(self, task: Callable[..., T], jobs: Sequence[tuple[object, ...]]) -> T:
-        """The tasks' results, added in order into the first."""
-        total, *rest = self.map(task, jobs)
-        for part in rest:
+    def sum(self, task: Callable[..., T], jobs: Jobs) -> T:
+        """The tasks' results, added in order into the first as they come."""
+        if len(jobs) == 1:
+            return task(*jobs[0])
+        results = self._stream(task, jobs)
+        total = next(results)
+        for part in results:
             total += part  # type: ignore[operator]
         return total
+
+    def _stream(self, task: Callable[..., T], jobs: Jobs) -> Iterator[T]:
+        """Threads draw the jobs themselves: a future for each would cost as much as the job."""
+        waiting = deque(enumerate(jobs))
+        done: dict[int, T] = {}
+
+        def run_one() -> bool:
+            try:
+                number, job = waiting.popleft()
+            except IndexError:
+                return False
+            done[number] = task(*job)
+            return True
+
+        def drain() -> None:
+            while run_one():
+                pass
+
+        helpers = []
+        try:
+            for _ in range(min(self.threads, len(jobs)) - 1):
+                self._pool = self._pool or ThreadPoolExecutor(self.threads - 1, "ordsurv")
+                helpers.append(self._pool.submit(drain))
+            for number in range(len(jobs)):
+                while number not in done and run_one():
+                    pass
+                while number not in done:
+                    if not (helper := helpers.pop()).cancel():
+                        helper.result()
+                yield done.pop(number)
+        finally:
+            waiting.clear()  # after an error or Ctrl-C, the helpers stop too

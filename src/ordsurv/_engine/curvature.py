@@ -1,64 +1,57 @@
-"""Linear algebra on an information matrix, which may be singular or indefinite."""
+"""Linear algebra on an information matrix, which may be singular or indefinite.
+
+`gross` is the size of the sums behind each diagonal entry, which sets the level of its noise.
+"""
 
 from collections.abc import Sequence
 
 import numpy as np
+from scipy.linalg.lapack import dpotrf, dpotrs
 
 from ordsurv._arrays import Floats, Mask
 
 COLLINEAR = 1e-11  # the share of a column's variance that earlier columns must leave unexplained
-ROUNDING = 1e-13  # curvature below this share of the sums that made it is noise
+ROUNDING = 1e-13  # curvature below this share of the gross is noise
 
 
-def _roots(diagonal: Floats) -> Floats:
-    return np.sqrt(np.maximum(np.abs(diagonal), 1e-300))
+def _factor(information: Floats, gross: Floats, tolerance: float) -> tuple[Floats, int | None]:
+    """The Cholesky factor, and the first parameter that adds too little to the earlier ones."""
+    factor, failed = dpotrf(information)
+    sound = factor.diagonal() ** 2 > tolerance * gross
+    if failed:
+        sound[failed - 1 :] = False
+    first = int(sound.argmin())
+    return factor, None if sound[first] else first
 
 
-def _pivots(information: Floats, gross: Floats) -> Floats | None:
-    """What each parameter adds to the earlier ones, over `gross`; None unless positive definite."""
-    try:
-        return np.linalg.cholesky(information).diagonal() ** 2 / gross
-    except np.linalg.LinAlgError:
-        return None
+def _spectrum(information: Floats, gross: Floats) -> tuple[Floats, Floats, Floats]:
+    root = np.sqrt(np.maximum(np.abs(gross), 1e-200))[:, None]
+    values, vectors = np.linalg.eigh(information / root / root.T)
+    return values, vectors, root
 
 
 def solve(information: Floats, gross: Floats, right: Floats) -> Floats:
     """information^-1 right, with any negative or vanished curvature made positive."""
-    pivots = _pivots(information, gross)
-    root = _roots(gross)[:, None]
-    balanced, column = information / root / root.T, right.reshape(len(root), -1) / root
-    if pivots is not None and pivots.min() > ROUNDING:
-        solution = np.linalg.solve(balanced, column)
-    else:
-        values, vectors = np.linalg.eigh(balanced)
-        solution = vectors @ (vectors.T @ column / np.maximum(np.abs(values), ROUNDING)[:, None])
-    return (solution / root).reshape(right.shape)
+    factor, weak = _factor(information, gross, ROUNDING)
+    if weak is None:
+        return dpotrs(factor, right)[0]  # type: ignore[no-any-return]
+    values, vectors, root = _spectrum(information, gross)
+    half = vectors / root / np.sqrt(np.maximum(np.abs(values), ROUNDING))
+    return half @ (half.T @ right)
 
 
 def flat_parameters(information: Floats, gross: Floats) -> Mask:
     """The parameters along which the objective has lost its downward curve."""
-    pivots = _pivots(information, gross)
-    if pivots is not None and pivots.min() > ROUNDING:
+    if _factor(information, gross, ROUNDING)[1] is None:
         return np.zeros(len(gross), bool)
-    root = _roots(gross)
-    values, vectors = np.linalg.eigh(information / root / root[:, None])
+    values, vectors, _ = _spectrum(information, gross)
     return np.asarray((np.abs(vectors[:, values <= ROUNDING]) > 1e-3).any(axis=1))
 
 
 def check_identified(information: Floats, gross: Floats, names: Sequence[str], where: str) -> None:
     """Refuse the first parameter that says nothing beyond the earlier ones."""
-
-    def is_sound(count: int) -> bool:
-        pivots = _pivots(information[:count, :count], gross[:count])
-        return pivots is not None and bool(pivots.min() > COLLINEAR)
-
-    if not names or is_sound(len(names)):
-        return
-    sound, faulty = 0, len(names)
-    while faulty - sound > 1:
-        middle = (sound + faulty) // 2
-        sound, faulty = (middle, faulty) if is_sound(middle) else (sound, middle)
-    raise ValueError(
-        f"column {names[sound]!r} is constant or a combination of earlier columns{where}, "
-        "so its coefficient cannot be estimated; leave it out"
-    )
+    if names and (weak := _factor(information, gross, COLLINEAR)[1]) is not None:
+        raise ValueError(
+            f"column {names[weak]!r} is constant or a combination of earlier columns{where}, "
+            "so its coefficient cannot be estimated; leave it out"
+        )

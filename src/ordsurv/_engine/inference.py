@@ -4,12 +4,12 @@ import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import compress
+from itertools import compress, pairwise
 
 import numpy as np
 
 from ordsurv import _core
-from ordsurv._arrays import Floats, Mask
+from ordsurv._arrays import Codes, Floats, Mask
 from ordsurv._engine.blocks import Workers, cut_blocks
 from ordsurv._engine.curvature import solve
 
@@ -46,6 +46,15 @@ def score_products(scores: _core.Matrix, weight: Floats | None, workers: Workers
     rows, columns = scores.values.shape
     blocks = cut_blocks(rows, max(16_384, 8 * columns))
     return mirror(workers.sum(lambda begin, end: scores.gram(weight, begin, end), blocks))
+
+
+def sum_by_cluster(scores: _core.Matrix, cluster: Codes, count: int, workers: Workers) -> _core.Matrix:
+    """Each thread takes whole clusters, so their number does not change the sums."""
+    sums = _core.Matrix(count, scores.values.shape[1])
+    parts = min(workers.threads, 1 + len(cluster) // 32_768)
+    ranges = pairwise(count * k // parts for k in range(parts + 1))
+    workers.map(scores.add_rows_to, [(sums, cluster, *some) for some in ranges])
+    return sums
 
 
 def covariance(

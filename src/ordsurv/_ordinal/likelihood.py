@@ -51,11 +51,11 @@ class RatingLikelihood:
     ) -> None:
         self.model, self._workers = model, workers
         self._lay_out()
-        width, groups = len(model.columns), max(len(model.groups), 1)
+        groups = max(len(model.groups), 1)
         ratings = round(np.count_nonzero(grades >= 0) / sample.count)
         row_cost = max(comb(ratings, order) * _COST[order], _COST[min(order, 2)] // 2, 1)
-        # A block's own sums must be small beside its rows.
-        smallest = max(_BLOCK_COST // row_cost, 4 * self._size**2 // max(width, row_cost, 8), 64)
+        # Clearing and adding a block's sums must cost little beside filling them.
+        smallest = max(_BLOCK_COST // row_cost, self._size**2 // (16 * row_cost), 64)
         place, self._blocks = _arrange_rows(sample, group, groups, smallest)
         self.x, reach = design.pack(place, sample.count, workers)
         self._reach = np.ones(len(model.names))
@@ -159,5 +159,7 @@ class RatingLikelihood:
             scores = self._kernel.scores(*arguments, unit, begin, end)
             return scores.gram(weight, 0, len(scores.values))
 
-        sums = mirror(self._workers.sum(products, self._blocks))
+        # A row of scores is wider than one of the matrix, so few are held at a time.
+        alone = cut_blocks(len(self.x.values), max(512, self._size))
+        sums = mirror(self._workers.sum(products, alone if self._cluster is None else self._blocks))
         return sums[np.ix_(self._places, self._places)]

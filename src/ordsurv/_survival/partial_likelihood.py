@@ -10,7 +10,7 @@ from ordsurv._arrays import Codes, Floats
 from ordsurv._design.matrix import Design
 from ordsurv._design.sample import Sample
 from ordsurv._engine.blocks import Workers, cut_blocks
-from ordsurv._engine.inference import mirror, score_products
+from ordsurv._engine.inference import mirror, score_products, sum_by_cluster
 from ordsurv._engine.newton import Evaluation
 from ordsurv._survival.risk_sets import RiskSets
 
@@ -29,10 +29,8 @@ class PartialLikelihood:
     ) -> None:
         rows = len(sets.key)
         self._x, self._reach = design.pack(place, rows, workers)
-        weight, self._counts, offset, self._cluster = (
-            _core.move(values, place, rows)
-            for values in (sample.weight, sample.counts, sample.offset, sample.cluster)
-        )
+        by_row = (sample.weight, sample.counts, sample.offset, sample.cluster)
+        weight, self._counts, offset, self._cluster = (_core.move(x, place, rows) for x in by_row)
         self._kernel = _core.Cox(self._x, sets, weight, self._counts, offset, efron)
         self._sets, self._clusters, self._efron = sets, sample.clusters, efron
         self._workers = workers
@@ -113,9 +111,8 @@ class PartialLikelihood:
         """The sandwich's middle. This uses up the matrix, so it comes last."""
         scores = self._score_residuals()
         if self._cluster is not None:
-            return score_products(
-                scores.sum_rows(self._cluster, self._clusters), None, self._workers
-            )
+            scores = sum_by_cluster(scores, self._cluster, self._clusters, self._workers)
+            return score_products(scores, None, self._workers)
         # A row's score is `count` times each copy's, and the copies' products add up.
         weight = None if self._counts is None else 1 / self._counts
         return score_products(scores, weight, self._workers)

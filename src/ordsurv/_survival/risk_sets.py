@@ -80,7 +80,7 @@ def find_risk_sets(
         refuse_empty_spells(idle & follow_up.event, *names)
 
     key = 2 * (count - by_exit) + follow_up.event
-    key[idle] = -1
+    key |= -idle.view(np.int8)  # -1 where idle
     place, joins = _core.counting_sort(key, 2 * count)
     rows = int(joins[-1])
     key = _core.move(key, place, rows)

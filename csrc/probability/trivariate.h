@@ -19,17 +19,16 @@ INLINE void swap_where(vmask m, vec *a, vec *b) {
 }
 
 /* One of the two integrands. `near` joins X1 to the variable at y, `far` joins it to that at z;
- * `short_of_1` is 1 - t, and `spread` is the root of the determinant. */
+ * `short_of_1` is 1 - t, and `spread` is the root of the determinant. Everything is written in
+ * residuals, which keep their digits when all the correlations are close to +-1. */
 INLINE vec plackett_rate(vec x, vec y, vec z, vec near, vec far, vec r23, vec short_of_1,
                          vec spread) {
-    vec slack = (1 - vabs(near)) + vabs(near) * short_of_1; /* 1 - |t near|, to full precision */
+    vec slack = (1 - vabs(near)) + vabs(near) * short_of_1; /* 1 - |t near| */
     vec variance = slack * (2 - slack), root = vsqrt(variance), inv_root = 1 / root;
-    vec gap_y = residual(y, x, near) + short_of_1 * near * x;
-    vec gap_z = residual(z, x, far) + short_of_1 * far * x;
-    vec covariance = residual(r23, far, near) + near * far * short_of_1 * (2 - short_of_1);
-    vec normal_y = gap_y * inv_root;
-    vec below = normal_cdf((gap_z * root - covariance * normal_y) / spread);
-    return near * inv_root * vexp(-0.5 * (x * x + normal_y * normal_y)) * below;
+    vec x_given_y = (residual(x, y, near) + short_of_1 * near * y) * inv_root;
+    vec covariance = (1 - short_of_1) * residual(far, near, r23);
+    vec below = normal_cdf((residual(z, y, r23) * root - covariance * x_given_y) / spread);
+    return near * inv_root * vexp(-0.5 * (y * y + x_given_y * x_given_y)) * below;
 }
 
 /* r[k] joins the two variables other than k. NaN unless the matrix is a correlation matrix. */

@@ -129,7 +129,8 @@ def logistic_copula_logprob(
 ) -> Floats:
     """The log probability of a rectangle under that copula, like `bvn_logprob`.
 
-    A limit beyond 200 * df in size counts as infinite.
+    A limit beyond 200 * df in size counts as infinite. A side narrower than 1e-6 adds an error
+    of about 1e-15 over its width.
     """
     limits = (x_lower, x_upper, y_lower, y_upper, rho)
     return _apply_by_df(partial(_core.logprob, logistic=True), limits, df, threads)

@@ -26,7 +26,7 @@ def quote_some(values: Iterable[Any]) -> str:
 
 
 def refuse_rows(bad: Mask, name: Hashable, fault: str, cure: str = "") -> None:
-    if count := np.count_nonzero(bad):
+    if count := int(np.count_nonzero(bad)):
         raise ValueError(f"column {name!r} {fault} in {rows_text(count)}{cure}")
 
 
@@ -106,13 +106,13 @@ def as_flags(column: Column, name: Hashable) -> Mask:
 
 def factorize(column: Column, sort: bool = True) -> tuple[Codes, list[Any]]:
     """Codes (-1 where missing) and the values that occur; a categorical keeps its own order."""
-    codes, values = pd.factorize(column, sort=sort)  # type: ignore[type-var]
+    codes, values = pd.factorize(column, sort=sort)  # type: ignore[arg-type]
     return codes.astype(np.int32), pd.Index(values).tolist()
 
 
 def number_groups(column: Column) -> tuple[Codes, int]:
     """Codes from 0 for a complete column whose labels are never shown, and how many there are."""
-    codes, values = pd.factorize(column)  # type: ignore[type-var]
+    codes, values = pd.factorize(column)  # type: ignore[arg-type]
     return codes.astype(np.int32), len(values)
 
 

@@ -1,5 +1,8 @@
 """Formulas with transforms or interactions, by formulaic. Imported only when one is given."""
 
+import ast
+import builtins
+import re
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -8,13 +11,16 @@ import formulaic
 import numpy as np
 import pandas as pd
 from formulaic.errors import FormulaicError
-from formulaic.parser.types import Factor
+from formulaic.parser.types import Factor, Term
 from formulaic.transforms import TRANSFORMS
 
 from ordsurv._design import columns as convert
 from ordsurv._design.covariates import Source, check_level_count, learn_levels
 from ordsurv._design.frames import Table
 from ordsurv._design.sample import Rows
+
+_BACKTICKS = re.compile(r"`([^`]*)`")
+_BUILT_IN = {*TRANSFORMS, *dir(builtins)}
 
 
 def _factor_levels(spec: Any) -> dict[str, list[Any]]:
@@ -23,6 +29,21 @@ def _factor_levels(spec: Any) -> dict[str, list[Any]]:
         for expression, (kind, state) in spec.encoder_state.items()
         if kind is Factor.Kind.CATEGORICAL
     }
+
+
+def _names_in(factor: Factor, table: Table) -> list[str]:
+    """The columns that a factor reads. formulaic's own list omits those in stateful transforms."""
+    if factor.eval_method is not Factor.EvalMethod.PYTHON:
+        return [factor.expr] if factor.eval_method is Factor.EvalMethod.LOOKUP else []
+    nodes = list(ast.walk(ast.parse(_BACKTICKS.sub("None", factor.expr), mode="eval")))
+    calls = [node for node in nodes if isinstance(node, ast.Call)]
+    functions = {call.func for call in calls}
+    names = [node.id for node in nodes if isinstance(node, ast.Name) and node not in functions]
+    return [
+        *(name for name in names if name in table.names or name not in _BUILT_IN),
+        *(ast.literal_eval(call.args[0]) for call in calls if ast.unparse(call.func) == "Q"),
+        *_BACKTICKS.findall(factor.expr),
+    ]
 
 
 def _sources(matrix: Any) -> list[Source]:
@@ -46,10 +67,8 @@ class Formula:
             raise ValueError(f"cannot read the formula {text!r}: {error}") from error
         if not isinstance(parsed, formulaic.SimpleFormula):
             raise ValueError(f"covariates is only the right-hand side of a formula, not {text!r}")
-        used = {str(name) for term in parsed for f in term.factors for name in f.required_variables}
-        roots = {name if name in table.names else name.partition(".")[0] for name in used}
-        variables = sorted(name for name in roots if name in table.names or name not in TRANSFORMS)
-        return cls(text, tuple(variables))
+        names = {name for term in parsed for f in term.factors for name in _names_in(f, table)}
+        return cls(text, tuple(sorted(names)))
 
     def _materialise(self, spec: Any, frame: pd.DataFrame) -> Any:
         try:
@@ -94,9 +113,7 @@ class Formula:
         frame = self._frame(rows)
         for expression, known in _factor_levels(self.spec).items():
             if expression not in self.levels:  # formulaic would code a new level as the first
-                factor = formulaic.Formula(
-                    [formulaic.parser.types.Term([Factor(expression, eval_method="python")])]
-                )
+                factor = formulaic.Formula([Term([Factor(expression, eval_method="python")])])
                 found = _factor_levels(self._materialise(factor, frame).model_spec)
                 convert.codes_in(known, np.array(found[expression], object), expression)
         return _sources(self._materialise(self.spec, frame))

@@ -28,7 +28,7 @@ def _from_narwhals(series: Any) -> Column:
         return pd.arrays.IntegerArray(series.fill_null(0).to_numpy(), series.is_null().to_numpy())
     if series.dtype == nw.Categorical:
         return pd.Categorical(series.cast(nw.String).to_numpy())
-    return series.to_numpy()  # type: ignore[no-any-return]
+    return series.to_numpy()
 
 
 def _from_sequence(values: Any, name: Hashable) -> Column:

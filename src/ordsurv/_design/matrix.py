@@ -67,7 +67,10 @@ class Layout:
         predictor = np.zeros((rows.count, *coefficients.shape[1:]))
         if rows.count and self.names:
             sources = self.encoder.encode(rows)
-            matrix, ones = _core.Matrix(rows.count, len(sources), zeroed=False), np.ones(len(sources))
+            matrix, ones = (
+                _core.Matrix(rows.count, len(sources), zeroed=False),
+                np.ones(len(sources)),
+            )
             columns = _core.Columns(sources, rows.count)
             reach = columns.pack(matrix, self.centre, ones, None, 0, rows.count)
             _refuse_extremes(reach, self.names, sources, rows)

@@ -34,7 +34,7 @@ def solve(information: Floats, gross: Floats, right: Floats) -> Floats:
     """information^-1 right, with any negative or vanished curvature made positive."""
     factor, weak = _factor(information, gross, ROUNDING)
     if weak is None:
-        return dpotrs(factor, right)[0]  # type: ignore[no-any-return]
+        return dpotrs(factor, right)[0]
     values, vectors, root = _spectrum(information, gross)
     half = vectors / root / np.sqrt(np.maximum(np.abs(values), ROUNDING))
     return half @ (half.T @ right)

@@ -48,7 +48,9 @@ def score_products(scores: _core.Matrix, weight: Floats | None, workers: Workers
     return mirror(workers.sum(lambda begin, end: scores.gram(weight, begin, end), blocks))
 
 
-def sum_by_cluster(scores: _core.Matrix, cluster: Codes, count: int, workers: Workers) -> _core.Matrix:
+def sum_by_cluster(
+    scores: _core.Matrix, cluster: Codes, count: int, workers: Workers
+) -> _core.Matrix:
     """Each thread takes whole clusters, so their number does not change the sums."""
     sums = _core.Matrix(count, scores.values.shape[1])
     parts = min(workers.threads, 1 + len(cluster) // 32_768)

@@ -93,13 +93,13 @@ def maximise(
     size, stalled, previous = abs(at.loglik), 0, np.inf
     for _ in range(MAX_ITERATIONS):
         step = _newton_step(at)
-        gain, movement = step @ at.gradient, np.abs(step) * at.reach
-        stalled = stalled + 1 if previous / 100 <= gain <= FLAT * size else 0
+        gain, movement = float(step @ at.gradient), np.abs(step) * at.reach
+        stalled = stalled + (gain >= previous / 100) if gain <= FLAT * size else 0
         if gain < enough:
             return Maximum(point, at, True, runaway)
-        if movement.sum() < SETTLED or gain < 1e-24 * size or stalled == 3:
+        if movement.sum() < SETTLED or stalled == 3:
             runaway = _unsettled(at)
-            if stalled == 3 and movement.max() > 1e-3:
+            if movement.max() > 1e-4:
                 runaway |= movement > 1e-3 * movement.max()
             if runaway.any():
                 return Maximum(point, at, False, runaway)

@@ -50,6 +50,6 @@ def log_cells(link: str, matrix: Floats, limits: Floats, workers: Workers) -> Fl
     if len(matrix) <= 3:
         workers.map(exactly, cut_blocks(len(limits), 4096 // len(rho) ** 3))
     else:
-        root, points = np.linalg.cholesky(matrix), _sobol_points(len(matrix) - 1)
+        root, points = np.linalg.cholesky(matrix).astype(float), _sobol_points(len(matrix) - 1)
         workers.map(by_sampling, [(begin, begin + 8) for begin in range(0, len(limits), 8)])
     return result

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ordsurv._arrays import Array, Floats, Mask
+from ordsurv._arrays import Floats, Mask
 from ordsurv._engine.newton import Evaluation
 from ordsurv._ordinal.correlations import Mapped, Structure
 from ordsurv._ordinal.likelihood import RatingLikelihood
@@ -17,7 +17,7 @@ class CompositeLikelihood:
     def __init__(self, likelihood: RatingLikelihood, structure: Structure, order: int) -> None:
         self._likelihood, self._structure, self._order = likelihood, structure, order
         self._model = likelihood.model
-        self._index: Array = self._model.correlations(np.arange(len(self._model.names), dtype=int))
+        self._index = self._model.correlation_index
         self._blocks = self._index[:, :, None], self._index[:, None, :]
 
     def natural(self, point: Floats) -> tuple[Floats, Floats, Mapped]:
@@ -61,7 +61,7 @@ class CompositeLikelihood:
         np.fill_diagonal(guess, 1.0)
         shrink = max(0.0, 0.08 - np.linalg.eigvalsh(guess)[0])  # to be safely positive definite
         guess = (guess + shrink * np.eye(len(guess))) / (1 + shrink)
-        free = self._structure.start(guess, together.any(axis=0))
+        free = self._structure.start(guess, np.logical_or.reduce(together))
         return np.concatenate([margins, np.repeat(free, len(together))])
 
     def _residuals(self, margins: Floats) -> Floats:

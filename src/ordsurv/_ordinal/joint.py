@@ -3,9 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import numpy as np
-
-from ordsurv._arrays import Floats, Mask
+from ordsurv._arrays import Mask
 from ordsurv._design.columns import check_choice
 from ordsurv._design.inputs import read_inputs
 from ordsurv._design.matrix import Design, check_parameters
@@ -17,7 +15,7 @@ from ordsurv._ordinal.correlations import STRUCTURES, Structure
 from ordsurv._ordinal.joint_result import MultivariateOrdinalResult
 from ordsurv._ordinal.likelihood import RatingLikelihood
 from ordsurv._ordinal.margins import ROUGHLY, fit_margins, report_runaway_margins
-from ordsurv._ordinal.panel import find_pairs, read_ratings
+from ordsurv._ordinal.panel import count_pairs, read_ratings, report_runaway_correlations
 from ordsurv._ordinal.parameters import RatingModel
 
 _ORDERS = {"pairwise": 2, "tripletwise": 3}
@@ -33,28 +31,6 @@ def _climb(
         point = maximise(objective, point, objective(point), ROUGHLY).point
         objective = CompositeLikelihood(terms, structure, 3)
     return objective, maximise(objective, point, objective(point))
-
-
-def _report_runaway(model: RatingModel, values: Floats, free: Mask) -> tuple[Mask, list[str]]:
-    """From the free coordinates that ran away to the parameters that users see."""
-    runaway, reasons = report_runaway_margins(model, free)
-    for index in model.correlations(np.arange(len(values), dtype=int)):
-        if not free[index].any():
-            continue
-        extreme = index[np.abs(values[index]) > 0.999]
-        for k in extreme:
-            reasons.append(f"{model.names[k]} runs to {np.sign(values[k]):+.0f}")
-        culprits = extreme if len(extreme) else index[free[index]]
-        if not len(extreme):
-            names = " and ".join(f"{model.names[k]} ({values[k]:.3f})" for k in culprits)
-            reasons.append(f"{names} runs towards +-1, or to where the matrix is singular")
-        runaway[culprits] = True
-    if runaway[model.margin_count :].any():
-        reasons[-1] += (
-            ": the raters share too few rows, or agree too closely, for an interior estimate; "
-            'merge small groups, or try correlation="equal"'
-        )
-    return runaway, reasons
 
 
 def multivariate_ordinal(
@@ -121,23 +97,25 @@ def multivariate_ordinal(
         structure, sample.roles["by"], groups,
     )  # fmt: skip
     check_parameters(model.names)
-    together = find_pairs(model, grades, group)
+    shared = count_pairs(model, grades, group)
     order = min(_ORDERS[likelihood], len(scales))
 
     with Workers(threads) as workers:
         terms = RatingLikelihood(model, design, sample, grades, group, order, workers)
-        objective, best = _climb(terms, structure, together, order)
+        objective, best = _climb(terms, structure, shared > 0, order)
         products = objective.score_products(best.point)
         at = (objective(best.point, outer=True) if sensitivity == "scores" else None) or best.last
 
     centred, to_natural, _ = objective.natural(best.point)
     values, to_reported = model.restore_units(centred, design.layout, design.scale)
-    runaway, reasons = _report_runaway(model, values, best.runaway)
+    separated, reasons = report_runaway_margins(model, best.runaway)
+    at_edge, more_reasons = report_runaway_correlations(model, values, best.runaway, shared)
+    runaway = separated | at_edge
     cov, complexity = covariance(
         at.information, at.gross, products, to_reported @ to_natural, runaway
     )
     if not best.converged:
-        warn_unconverged(reasons)
+        warn_unconverged(reasons + more_reasons)
     return MultivariateOrdinalResult(
         _estimates=Estimates(
             model.names, values, cov, best.last.loglik, best.converged, complexity

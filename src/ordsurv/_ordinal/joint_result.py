@@ -33,7 +33,7 @@ def _alike_rows(group: Codes, rated: Mask) -> Iterator[tuple[int, Array, Array]]
 class MultivariateOrdinalResult(RatingResult):
     """What `ordsurv.multivariate_ordinal` returns.
 
-    `loglik` is the composite one, `cov` is Godambe's, and `aic` and `bic` are CLIC-AIC and CLIC-BIC.
+    `loglik` is the composite one, `cov` is Godambe's, and `aic` and `bic` are CLIC-AIC and -BIC.
     """
 
     likelihood: str
@@ -81,7 +81,7 @@ class MultivariateOrdinalResult(RatingResult):
                 box = np.hstack([*(limits[k, some] for k in given), cuts[some]])
                 logs[some] = log_cells(self.link, matrices[group][both], box, workers)
         peak = logs.max(axis=1, keepdims=True)
-        if count := np.count_nonzero(~np.isfinite(peak)):
+        if count := int((~np.isfinite(peak)).sum()):
             raise ValueError(
                 f"the other ratings have probability zero in {convert.rows_text(count)}"
             )
@@ -167,13 +167,9 @@ class MultivariateOrdinalResult(RatingResult):
         return _alike_rows(group, rated) if rows.count else iter(())
 
     def _limits(self, rows: Rows, raters: Sequence[int]) -> tuple[Floats, Mask, Mask]:
-        """By rater and row: (lower, upper), whether rated, and whether at a level outside the fit."""
+        """By rater and row: (lower, upper); is it rated; is it at a level outside the fit."""
         shape = len(self.raters), rows.count
-        limits, rated, impossible = (
-            np.empty((*shape, 2)),
-            np.zeros(shape, bool),
-            np.zeros(shape, bool),
-        )
+        limits, (rated, impossible) = np.empty((*shape, 2)), np.zeros((2, *shape), bool)
         for k in raters:
             name, scale = self.raters[k], self._model.scales[k]
             if name not in rows.table.names:
@@ -201,7 +197,7 @@ class MultivariateOrdinalResult(RatingResult):
         model = self._model
         assert model.structure is not None
         names = model.structure.names
-        index = model.correlations(np.arange(len(model.names), dtype=int))
+        index = model.correlation_index
         if model.groups and len(names) == 1:
             labels = list(map(str, model.groups))
             sections = [Section(f"{names[0]} by {model.by}", labels, index[:, 0].tolist())]

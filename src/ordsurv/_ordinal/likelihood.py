@@ -2,6 +2,7 @@
 
 from itertools import pairwise
 from math import comb
+from typing import Any
 
 import numpy as np
 
@@ -62,7 +63,13 @@ class RatingLikelihood:
         for coefficients in model.coefficient_sets:
             self._reach[coefficients] = reach
 
-        by_row = (sample.weight, sample.offset, sample.counts, sample.cluster, group)
+        by_row: tuple[Any, ...] = (
+            sample.weight,
+            sample.offset,
+            sample.counts,
+            sample.cluster,
+            group,
+        )
         self.weight, self.offset, self._counts, self._cluster, group = (
             _core.move(values, place, sample.count) for values in by_row
         )

@@ -8,10 +8,11 @@ import numpy as np
 import pandas as pd
 
 from ordsurv import _core
-from ordsurv._arrays import Codes, Mask
-from ordsurv._design.columns import quote_some
+from ordsurv._arrays import Array, Codes, Floats, Mask
+from ordsurv._design.columns import quote_some, rows_text
 from ordsurv._design.sample import Sample
 from ordsurv._design.scales import Scale, learn_scale
+from ordsurv._ordinal.correlations import Structure
 from ordsurv._ordinal.parameters import RatingModel
 
 
@@ -44,7 +45,7 @@ def read_ratings(sample: Sample, levels: Any, shared: bool) -> tuple[tuple[Scale
             f"outcomes must name from 2 to {_core.MAX_RATERS} raters, not {len(raters)}; "
             "ordsurv.ordinal fits one"
         )
-    if (repeated := pd.Index(raters).duplicated()).any():
+    if (repeated := pd.Index(list(raters)).duplicated()).any():
         raise ValueError(f"outcomes names {raters[int(repeated.argmax())]!r} twice")
     learnt = [
         learn_scale(sample.take(sample.whole(name)), name, stated)
@@ -56,24 +57,64 @@ def read_ratings(sample: Sample, levels: Any, shared: bool) -> tuple[tuple[Scale
     return tuple(scales), np.array(grades)
 
 
-def find_pairs(model: RatingModel, grades: Codes, group: Codes | None) -> Mask:
-    """Which pairs of raters share a row, by group. Refuses a correlation that no row informs."""
+def count_pairs(model: RatingModel, grades: Codes, group: Codes | None) -> Array:
+    """The rows that each pair of raters shares, by group. Refuses an uninformed correlation."""
     structure = model.structure
     assert structure is not None
     rated, groups = grades >= 0, max(len(model.groups), 1)
-    together = np.zeros((groups, len(structure.later)), bool)
+    shared = np.zeros((groups, len(structure.later)), int)
     for pair, (j, k) in enumerate(zip(structure.earlier, structure.later, strict=True)):
         both = rated[j] & rated[k]
-        together[0 if group is None else group.compress(both), pair] = both.any()
-    for number, seen in enumerate(together):
+        shared[:, pair] = both.sum() if group is None else np.bincount(group, both, groups)
+    for number, seen in enumerate(shared > 0):
         if (lacking := structure.uninformed(seen)) is not None:
-            first = model.raters[structure.earlier[lacking]]
-            second = model.raters[structure.later[lacking]]
-            where = f" where {model.by!r} is {model.groups[number]!r}" if model.groups else ""
             cure = "merge that group with another" if model.groups else "leave one of them out"
             simpler = ', or use correlation="equal"' if seen.any() else ""
             raise ValueError(
-                f"{first!r} and {second!r} never rate the same row{where}, so nothing informs "
-                f"their correlation; {cure}{simpler}"
+                f"{_name_pair(structure, lacking)} never rate the same row{_where(model, number)}, "
+                f"so nothing informs their correlation; {cure}{simpler}"
             )
-    return together
+    return shared
+
+
+def _name_pair(structure: Structure, pair: int) -> str:
+    raters = structure.raters
+    return f"{raters[structure.earlier[pair]]!r} and {raters[structure.later[pair]]!r}"
+
+
+def _where(model: RatingModel, group: int) -> str:
+    return f" where {model.by!r} is {model.groups[group]!r}" if model.groups else ""
+
+
+def report_runaway_correlations(
+    model: RatingModel, values: Floats, runaway: Mask, shared: Array
+) -> tuple[Mask, list[str]]:
+    """From the free coordinates that ran away to the correlations that users see, and why."""
+    structure = model.structure
+    assert structure is not None
+    flagged, reasons = np.zeros(len(values), bool), []
+    matrices = structure.matrices(model.correlations(values))
+    for group, index in enumerate(model.correlation_index):
+        if not runaway[index].any():
+            continue
+        culprits = index[np.abs(values[index]) > 0.999]
+        if not len(culprits) and np.linalg.eigvalsh(matrices[group])[0] < 1e-4:
+            flagged[index], pair = True, int(shared[group].argmin())
+            listed = ", ".join(f"{model.names[k]} = {values[k]:.2f}" for k in index[:6])
+            reasons.append(
+                f"the correlation matrix{_where(model, group)} turns singular ({listed}; "
+                f"{_name_pair(structure, pair)} share {rows_text(shared[group, pair])})"
+            )
+            continue
+        for k in culprits if len(culprits) else index[runaway[index]]:
+            flagged[k] = True
+            rows = shared[group, index[structure.parameter_of_pair] == k].max()
+            reasons.append(
+                f"{model.names[k]} runs to {np.sign(values[k]):+.0f} on {rows_text(rows)}"
+            )
+    if reasons:
+        reasons[-1] += (
+            ". Raters who share few rows, or never disagree on them, leave no maximum inside the "
+            "valid correlations: merge small groups, or use a simpler correlation structure"
+        )
+    return flagged, reasons

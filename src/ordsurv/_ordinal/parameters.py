@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ordsurv._arrays import Floats
+from ordsurv._arrays import Array, Floats
 from ordsurv._design.matrix import Layout
 from ordsurv._design.scales import Scale
 from ordsurv._ordinal.correlations import Structure
@@ -52,9 +52,13 @@ class RatingModel:
     def coefficients(self, rater: int) -> slice:
         return self.coefficient_sets[rater if self.separate_coefficients else 0]
 
-    def correlations(self, values: Floats) -> Floats:
-        """The correlation parameters among all `values`, as groups by parameters."""
-        return values[self.margin_count :].reshape(-1, max(len(self.groups), 1)).T
+    @cached_property
+    def correlation_index(self) -> Array:
+        """Where the correlation parameters are, as groups by parameters."""
+        return np.arange(self.margin_count, len(self.names)).reshape(-1, len(self.groups) or 1).T
+
+    def correlations(self, values: Array) -> Array:
+        return values[self.correlation_index]
 
     @cached_property
     def names(self) -> tuple[str, ...]:

@@ -83,5 +83,5 @@ def cox(
     )
     errors = sample.describe_errors()
     kind = f"a partial likelihood with {ties.title()} ties"
-    basis = Basis.of(kind, [events, steps.times.sum(), len(labels), sample.total_weight])
+    basis = Basis.of(kind, [events, steps.times.sum(), *sets.totals(), sample.total_weight])
     return CoxResult(estimates, design.layout, errors, basis, sample.nobs, events, ties, baseline)

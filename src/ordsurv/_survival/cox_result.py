@@ -12,7 +12,7 @@ import pandas as pd
 from ordsurv._arrays import Array, Codes, Floats
 from ordsurv._design.columns import codes_in
 from ordsurv._results.result import Result
-from ordsurv._survival.follow_up import just_below, read_times
+from ordsurv._survival.follow_up import read_times, tie_grid
 from ordsurv._survival.risk_sets import Steps
 
 
@@ -37,7 +37,7 @@ class Baseline:
         """All event times, and each step as a whole number that sorts by stratum and time."""
         grid, ranks = np.unique(self.steps.times, return_inverse=True)
         stratum = np.repeat(np.arange(len(self.steps.bounds) - 1), np.diff(self.steps.bounds))
-        return just_below(grid), stratum * len(grid) + ranks
+        return tie_grid(grid), stratum * len(grid) + ranks
 
     def log_cumulative_hazard(self, stratum: Array, times: Floats) -> Floats:
         """The two arguments broadcast."""

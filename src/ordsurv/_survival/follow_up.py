@@ -19,6 +19,13 @@ def just_below(times: Floats) -> Floats:
     return times - TIE_TOLERANCE * np.abs(times)
 
 
+def tie_grid(times: Floats) -> Floats:
+    """Where each of these sorted, untied times begins. A value tied with two goes to the first."""
+    grid = just_below(times)
+    np.clip(2 * times[:-1] - grid[:-1], grid[1:], times[1:], out=grid[1:])
+    return grid
+
+
 @dataclass(frozen=True)
 class FollowUp:
     """Rows at risk on (entry, time]."""

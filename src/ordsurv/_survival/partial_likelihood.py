@@ -2,6 +2,7 @@
 
 import math
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
@@ -29,7 +30,7 @@ class PartialLikelihood:
     ) -> None:
         rows = len(sets.key)
         self._x, self._reach = design.pack(place, rows, workers)
-        by_row = (sample.weight, sample.counts, sample.offset, sample.cluster)
+        by_row: tuple[Any, ...] = (sample.weight, sample.counts, sample.offset, sample.cluster)
         weight, self._counts, offset, self._cluster = (_core.move(x, place, rows) for x in by_row)
         self._kernel = _core.Cox(self._x, sets, weight, self._counts, offset, efron)
         self._sets, self._clusters, self._efron = sets, sample.clusters, efron

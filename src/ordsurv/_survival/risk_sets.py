@@ -8,7 +8,7 @@ import numpy as np
 from ordsurv import _core
 from ordsurv._arrays import Codes, Floats
 from ordsurv._engine.blocks import Workers, cut_blocks
-from ordsurv._survival.follow_up import TIE_TOLERANCE, FollowUp, just_below, refuse_empty_spells
+from ordsurv._survival.follow_up import TIE_TOLERANCE, FollowUp, refuse_empty_spells, tie_grid
 
 
 def rank(grid: Floats, values: Floats, workers: Workers) -> Codes:
@@ -38,6 +38,10 @@ class RiskSets:
     leaves: Codes | None = None
     leavers: Codes | None = None
 
+    def totals(self) -> tuple[int, int]:
+        """Two sums that other strata or entry times would change."""
+        return int(self.joins.sum()), 0 if self.leaves is None else int(self.leaves.sum())
+
 
 def _count_steps(
     follow_up: FollowUp, stratum: Codes | None, strata: int, workers: Workers
@@ -46,7 +50,7 @@ def _count_steps(
     times = follow_up.time.compress(follow_up.event)
     times.sort()
     times = times[: _core.merge_ties(times, TIE_TOLERANCE)].copy()
-    grid = just_below(times)
+    grid = tie_grid(times)
     by_exit = rank(grid, follow_up.time, workers)
     by_entry = None if follow_up.entry is None else rank(grid, follow_up.entry, workers)
     if stratum is None:

@@ -20,6 +20,7 @@ const os_kernels KERNELS = {
     .logprob = logprob_array,
     .sequential = sequential_logprob,
     .link_logprob = link_logprob_array,
+    .level_probabilities = level_probabilities,
     .cox_risks = cox_risks,
     .cox_departures = cox_departures,
     .cox_grow_tree = cox_grow_tree,

@@ -141,6 +141,8 @@ typedef struct {
     bool (*sequential)(os_family, os_matrix root, os_matrix points, os_matrix limits, double *out);
     void (*link_logprob)(os_link, const double *lower, const double *upper, ptrdiff_t count,
                          double *out, double *slope);
+    void (*level_probabilities)(os_link, const double *cuts, ptrdiff_t levels, const double *eta,
+                                ptrdiff_t count, double *out);
 
     double (*cox_risks)(const os_cox *, const double *beta, ptrdiff_t begin, ptrdiff_t end,
                         double *change);

@@ -115,3 +115,26 @@ static void link_logprob_array(os_link link, const double *lower, const double *
         if (slope) store_some(slope + i, -in.gradient[0] - in.gradient[1], left);
     }
 }
+
+/* The probability of each level between `cuts` less eta, as rows by levels. Each cut needs only
+ * its smaller tail, so small probabilities at either end keep their digits. */
+static void level_probabilities(os_link link, const double *cuts, ptrdiff_t levels,
+                                const double *eta, ptrdiff_t count, double *out) {
+    for (ptrdiff_t i = 0; i < count; i += LANES) {
+        vec shift = load_some(eta + i, count - i), below = splat(0), whole_below = splat(0);
+        for (ptrdiff_t k = 0; k < levels; k++) {
+            vec tail = splat(0), whole = splat(1); /* F is whole + tail */
+            if (k < levels - 1) {
+                vec z = clamp(cuts[k + 1] - shift, FAR_LIMIT);
+                link_value value = link_at(link, NULL, -vabs(z), z > 0);
+                tail = pick(z > 0, -value.cdf, value.cdf) * vexp(value.exponent);
+                whole = keep(z > 0, whole);
+            }
+            vec chance = vmax(splat(0), (whole - whole_below) + (tail - below));
+            for (int lane = 0; lane < least(LANES, count - i); lane++)
+                out[(i + lane) * levels + k] = chance[lane];
+            below = tail;
+            whole_below = whole;
+        }
+    }
+}

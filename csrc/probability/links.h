@@ -49,6 +49,7 @@ INLINE link_value link_at(os_link link, const law *t, vec z, vmask mirrored) {
         return (link_value){splat(0), vatan2(splat(1), -z) * (1 / PI), c * (1 / PI), -2 * z * c};
     }
     default: {
+        if (!t) __builtin_unreachable();
         vec c = 1 / (1 + z * z * t->inv_df), root = vsqrt(c);
         vec odds = root / (1 + size * root * sqrt(t->inv_df));
         return symmetric(z, (link_value){log_kernel(t, z * z, 0), student_mantissa(t, odds * odds),

@@ -46,6 +46,7 @@ def sequential(
 def link_logprob(
     link: str, lower: Floats, upper: Floats, out: Floats, slope: Floats | None = None
 ) -> None: ...
+def level_probabilities(link: str, cuts: Floats, eta: Floats) -> Floats: ...
 
 class CoxMeans:
     mean: Matrix

@@ -73,3 +73,14 @@ def link_logprob(link, lower, upper, double[::1] out, slope=None):
     cdef double *slopes = output(slope, count)
     with nogil:
         kernels.link_logprob(code, below, above, count, &out[0], slopes)
+
+
+def level_probabilities(link, const double[::1] cuts, const double[::1] eta):
+    """Rows by the levels between the cuts, which run from -inf to inf."""
+    cdef ptrdiff_t count = eta.shape[0], levels = cuts.shape[0] - 1
+    cdef os_link code = LINKS[link]
+    result = np.empty(count * levels)
+    cdef double *to = output(result, 0)
+    with nogil:
+        kernels.level_probabilities(code, &cuts[0], levels, &eta[0], count, to)
+    return result.reshape(count, levels)

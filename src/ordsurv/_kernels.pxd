@@ -103,6 +103,8 @@ cdef extern from "ordsurv.h" nogil:
         cbool (*sequential)(os_family, os_matrix, os_matrix, os_matrix, double *) noexcept nogil
         void (*link_logprob)(os_link, const double *, const double *, ptrdiff_t, double *,
                              double *) noexcept nogil
+        void (*level_probabilities)(os_link, const double *, ptrdiff_t, const double *, ptrdiff_t,
+                                    double *) noexcept nogil
         double (*cox_risks)(const os_cox *, const double *, ptrdiff_t, ptrdiff_t,
                             double *) noexcept nogil
         void (*cox_departures)(const os_cox *, ptrdiff_t, ptrdiff_t, double *) noexcept nogil

@@ -6,12 +6,22 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from ordsurv._arrays import Floats
 from ordsurv._design.columns import check_choice
 from ordsurv._ordinal.links import COPULA_DF
 
-__all__ = ["GRADES", "RATERS", "RATIOS", "LoanBook", "RatingPanel", "loan_book", "rating_panel"]
+__all__ = [
+    "GRADES",
+    "RATERS",
+    "RATIOS",
+    "LoanBook",
+    "RatingPanel",
+    "latent_errors",
+    "loan_book",
+    "rating_panel",
+]
 
 _DEFAULT = {"ltv": 2.0, "fico": -0.008, "unemployment": 0.15, "investor": 0.4}
 _PREPAYMENT = {"ltv": -1.2, "fico": 0.003, "unemployment": -0.1, "investor": -0.2}
@@ -119,11 +129,20 @@ def loan_book(loans: int = 5000, *, quarters: int = 24, seed: int = 0) -> LoanBo
     return LoanBook(frame, pd.Series(_DEFAULT, name="true"), pd.Series(_PREPAYMENT, name="true"))
 
 
-def _logistic_margins(normal: Floats, rng: np.random.Generator) -> Floats:
+def latent_errors(correlation: ArrayLike, rows: int, link: str = "probit", seed: int = 0) -> Floats:
+    """Rows of the joint model's errors, for simulations of one's own design."""
+    check_choice("link", link, ("probit", "logit"))
+    rng, root = np.random.default_rng(seed), np.linalg.cholesky(np.asarray(correlation, float))
+    return _under_link(link, rng.standard_normal((rows, len(root))) @ root.T, rng)
+
+
+def _under_link(link: str, normal: Floats, rng: np.random.Generator) -> Floats:
+    if link == "probit":
+        return normal
     from scipy.special import stdtr
 
     t = normal / np.sqrt(rng.chisquare(COPULA_DF, (len(normal), 1)) / COPULA_DF)
-    return np.asarray(np.log(stdtr(COPULA_DF, t) / stdtr(COPULA_DF, -t)))
+    return np.log(stdtr(COPULA_DF, t) / stdtr(COPULA_DF, -t))
 
 
 def rating_panel(
@@ -153,15 +172,11 @@ def rating_panel(
         return np.sqrt(share) * lasting + np.sqrt(1 - share) * rng.standard_normal(lasting.shape)
 
     correlations = {name: rho if by_sector else _POOLED for name, rho in _SECTORS.items()}
-    roots = np.linalg.cholesky(
-        [[[1, a, b], [a, 1, c], [b, c, 1]] for a, b, c in correlations.values()]
-    )
-    x, errors = (
-        persistent(len(RATIOS), 0.75),
-        np.einsum("nij,nj->ni", roots[sector], persistent(3, 0.5)),
-    )
+    matrices = [[[1, a, b], [a, 1, c], [b, c, 1]] for a, b, c in correlations.values()]
+    x = persistent(len(RATIOS), 0.75)
+    errors = np.einsum("nij,nj->ni", np.linalg.cholesky(matrices)[sector], persistent(3, 0.5))
     unit = _LOGIT_SCALE if link == "logit" else 1.0
-    errors = _logistic_margins(errors, rng) if link == "logit" else errors
+    errors = _under_link(link, errors, rng)
     drift = np.linspace(0, -0.6 * year_effects, years)
     latent = unit * (x @ np.array(list(_SLOPES.values())) + drift[year])[:, None] + errors
     grades = (latent[:, :, None] > unit * _THRESHOLDS).sum(axis=2)

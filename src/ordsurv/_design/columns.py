@@ -11,6 +11,14 @@ from ordsurv import _core
 from ordsurv._arrays import Array, Codes, Floats, Mask
 from ordsurv._design.frames import Column
 
+_KINDS = {
+    "f": "floating",
+    "i": "integer",
+    "u": "integer",
+    "b": "boolean",
+    "m": "timedelta",
+    "M": "datetime",
+}
 _NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty"}
 _DURATIONS = {"timedelta", "timedelta64"}
 _DATES = {"date", "datetime", "datetime64", "period", "time"}
@@ -55,9 +63,7 @@ def refuse_missing(missing: Mask | None, name: Hashable, can_drop: bool) -> None
 def _content(column: Column) -> str:
     if isinstance(column, pd.Categorical):
         return _content(column.categories.to_numpy())
-    kinds = {"f": "floating", "i": "integer", "u": "integer", "b": "boolean"}
-    kinds |= {"m": "timedelta", "M": "datetime"}
-    return kinds.get(column.dtype.kind) or infer_dtype(column, skipna=True)
+    return _KINDS.get(column.dtype.kind) or infer_dtype(column, skipna=True)
 
 
 def holds_numbers(column: Column) -> bool:

@@ -1,7 +1,7 @@
 """Columns by name from any kind of frame, without copying them."""
 
 import difflib
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Collection, Hashable, Mapping
 from typing import Any
 
 import numpy as np
@@ -21,14 +21,14 @@ def _from_pandas(series: "pd.Series[Any] | pd.Index[Any]") -> Column:
 def _from_narwhals(series: Any) -> Column:
     import narwhals as nw
 
-    if nw.is_ordered_categorical(series):
-        levels = series.cat.get_categories().to_list()
-        return pd.Categorical(series.cast(nw.String).to_numpy(), levels, ordered=True)
-    if series.dtype.is_integer() and series.null_count():  # floats would merge large identifiers
+    dtype = series.dtype
+    if dtype.is_integer() and series.null_count():  # floats would merge large identifiers
         return pd.arrays.IntegerArray(series.fill_null(0).to_numpy(), series.is_null().to_numpy())
-    if series.dtype == nw.Categorical:
-        return pd.Categorical(series.cast(nw.String).to_numpy())
-    return series.to_numpy()
+    if not isinstance(dtype, nw.Categorical | nw.Enum):
+        return series.to_numpy()
+    ordered = nw.is_ordered_categorical(series)
+    levels = series.cat.get_categories().to_list() if ordered else None
+    return pd.Categorical(series.cast(nw.String).to_numpy(), levels, ordered)
 
 
 def _from_sequence(values: Any, name: Hashable) -> Column:
@@ -67,7 +67,6 @@ class Table:
 
     def __init__(self, data: Any) -> None:
         self._index: pd.Index[Any] | None = None
-        self._length: int | None = None
         if isinstance(data, pd.DataFrame):
             self._index = data.index
         elif not isinstance(data, Mapping):
@@ -79,15 +78,12 @@ class Table:
                 raise TypeError(f"a {kind} is lazy: collect or compute it first")
             if not isinstance(data, nw.DataFrame):
                 raise TypeError(f"data must be a frame or a dict of arrays, not a {kind}")
-        if not isinstance(data, Mapping):
-            self._length = len(data)
+        self._is_dict = isinstance(data, Mapping)
+        self.names: Collection[Hashable] = data.keys() if self._is_dict else data.columns
+        self._length = None if self._is_dict else len(data)
         self._data = data
         self._replaced: dict[Hashable, Column] = {}
         self._aligned: pd.Index[Any] | None = None
-
-    @property
-    def names(self) -> Iterable[Hashable]:
-        return self._data.keys() if isinstance(self._data, Mapping) else self._data.columns
 
     def __len__(self) -> int:
         if self._length is None:
@@ -99,7 +95,9 @@ class Table:
         return pd.RangeIndex(len(self)) if self._index is None else self._index
 
     def column(self, name: Hashable) -> Column:
-        if not isinstance(name, Hashable) or isinstance(name, pd.Series):
+        if not isinstance(name, str) and (
+            not isinstance(name, Hashable) or hasattr(name, "to_numpy")
+        ):
             raise TypeError(f"with a frame, name a column; got a {type(name).__name__}")
         if name in self._replaced:
             return self._replaced[name]
@@ -107,7 +105,7 @@ class Table:
             close = difflib.get_close_matches(str(name), map(str, self.names), n=1)
             hint = f"; did you mean {close[0]!r}?" if close else ""
             raise ValueError(f"the data have no column {name!r}{hint}")
-        if isinstance(self._data, Mapping):
+        if self._is_dict:
             return self._entry(name)
         if self._index is None:
             return _from_narwhals(self._data.get_column(name))

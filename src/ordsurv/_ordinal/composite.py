@@ -8,7 +8,8 @@ from ordsurv._ordinal.correlations import Mapped, Structure
 from ordsurv._ordinal.likelihood import RatingLikelihood
 from ordsurv._ordinal.links import generalised_residuals, with_infinite_ends
 
-_START_ROWS = 2000
+_START_ROWS = 700  # for each rater
+_INFORMATION = {"probit": 1.0, "logit": 1 / 3}  # of the error itself about its mean
 
 
 class CompositeLikelihood:
@@ -58,16 +59,23 @@ class CompositeLikelihood:
         residuals = self._residuals(margins)
         squares = residuals**2 @ (residuals != 0).T  # [j, k]: rater j's, on rows that k rates too
         guess = residuals @ residuals.T / np.sqrt(squares * squares.T + 1e-100)
+        # Grades blur the errors: a residual keeps only this share of its error's information.
+        kept = squares.diagonal() / np.maximum((residuals != 0).sum(axis=1), 1)
+        kept = (kept / _INFORMATION[self._model.link]).clip(0.7, 1) ** 0.25
+        guess /= kept * kept[:, None]
         np.fill_diagonal(guess, 1.0)
-        shrink = max(0.0, 0.08 - np.linalg.eigvalsh(guess)[0])  # to be safely positive definite
-        guess = (guess + shrink * np.eye(len(guess))) / (1 + shrink)
+        values, vectors = np.linalg.eigh(guess)
+        guess = vectors * np.maximum(values, 0.07) @ vectors.T  # safely positive definite
+        guess /= np.sqrt(guess.diagonal() * guess.diagonal()[:, None])
         free = self._structure.start(guess, np.logical_or.reduce(together))
         return np.concatenate([margins, np.repeat(free, len(together))])
 
     def _residuals(self, margins: Floats) -> Floats:
         """Raters by a sample of the rows; zero where not rated."""
         likelihood, model = self._likelihood, self._model
-        some = slice(None, None, 1 + likelihood.grades.shape[1] // _START_ROWS)
+        some = slice(
+            None, None, 1 + likelihood.grades.shape[1] // (_START_ROWS * len(model.raters))
+        )
         grades, x = likelihood.grades[:, some], likelihood.x.values[some]
         lower, upper = np.empty((2, *grades.shape))
         for rater, grade in enumerate(grades):

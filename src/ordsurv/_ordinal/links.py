@@ -36,15 +36,3 @@ def generalised_residuals(link: str, lower: Floats, upper: Floats) -> Floats:
     slope = np.empty(lower.shape)
     _core.link_logprob(link, lower.ravel(), upper.ravel(), np.empty(slope.size), slope.reshape(-1))
     return slope
-
-
-def level_probabilities(link: str, cuts: Floats, predictor: Floats) -> Floats:
-    """Rows by the levels between `cuts`."""
-    result = np.empty((len(predictor), len(cuts) - 1))
-    step = 1 + 16_384 // len(cuts)  # keeps the limits in cache
-    for begin in range(0, len(predictor), step):
-        eta = predictor[begin : begin + step, None]
-        np.exp(
-            log_interval(link, cuts[:-1] - eta, cuts[1:] - eta), out=result[begin : begin + step]
-        )
-    return result

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ordsurv import _core
 from ordsurv._arrays import Floats
 from ordsurv._design.frames import Column
 from ordsurv._design.sample import Rows
-from ordsurv._ordinal.links import level_probabilities
 from ordsurv._ordinal.parameters import RatingModel
 from ordsurv._results.printing import Section
 from ordsurv._results.result import Result
@@ -31,7 +31,7 @@ class RatingResult(Result):
         return self._layout.centred_predictor(rows, beta)
 
     def _marginal(self, rows: Rows, rater: int) -> Floats:
-        return level_probabilities(self.link, self._cuts(rater), self._predictor(rows, rater))
+        return _core.level_probabilities(self.link, self._cuts(rater), self._predictor(rows, rater))
 
     def _by_level(self, probabilities: Floats, rows: Rows, rater: int) -> pd.DataFrame:
         """A column for every level, with zeros for those outside the fit."""

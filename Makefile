@@ -31,7 +31,7 @@ test-wheel: $(VENV)/pyvenv.cfg
 bench: $(VENV)/built $(VENV)/has-bench
 	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 \
 		RAYON_NUM_THREADS=1 POLARS_MAX_THREADS=1 \
-		$(BIN)/python -m pytest -q benchmarks --benchmark-quiet $(ARGS)
+		$(BIN)/python -m pytest -q benchmarks --benchmark-columns=median,iqr,rounds $(ARGS)
 
 studies: $(VENV)/built $(VENV)/has-examples
 	$(BIN)/python docs/examples/case_study.py

@@ -89,8 +89,8 @@ RACES = [
         {
             "R mnormt": RPeer(
                 "mnormt",
-                "sum(mapply(function(x, y) biv.nt.prob(8, c(-Inf, -Inf), c(x, y), c(0, 0), s), d$x, d$y))",
-                "s <- matrix(c(1, 0.6, 0.6, 1), 2)",
+                "sum(apply(m, 1, function(x) biv.nt.prob(8, c(-Inf, -Inf), x, c(0, 0), s)))",
+                "m <- as.matrix(d[1:2]); s <- matrix(c(1, 0.6, 0.6, 1), 2)",
                 target=2,
             )
         },

@@ -8,6 +8,7 @@
 #include "survival/cox_exposure.h"
 #include "survival/cox_scores.h"
 #include "survival/cox_sweep.h"
+#include "survival/lifetime_terms.h"
 
 const os_kernels KERNELS = {
     .name = KERNELS_NAME,
@@ -30,5 +31,9 @@ const os_kernels KERNELS = {
     .cox_information = cox_information,
     .cox_own_scores = cox_own_scores,
     .cox_shared_scores = cox_shared_scores,
+    .cox_exposures = cox_exposures,
+    .lifetime_terms = lifetime_terms,
+    .read_clock = read_clock_array,
+    .log_survival = log_survival_array,
     .ordinal_terms = ordinal_terms,
 };

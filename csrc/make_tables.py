@@ -54,6 +54,8 @@ def main() -> None:
     edge = half * mp.log(2) * 1.0001
     exprel = polynomial(lambda x: mp.hyp1f1(1, 2, x), -edge, edge, 12)
     show("EXPREL", "(exp(x) - 1) / x on |x| <= log(2) / 2", exprel)
+    fourth = polynomial(lambda x: mp.hyp1f1(1, 5, x) / 24, -2 * half, 2 * half, 14)
+    show("EXP_FOURTH", "(exp(x) - 1 - x - x^2 / 2 - x^3 / 6) / x^4 on |x| <= 1", fourth)
     show("EXP2", "2^x on |x| <= 1/2", polynomial(lambda x: 2**x, -half, half, 11))
     top = (3 - 2 * mp.sqrt(2)) ** 2
     atanh = polynomial(lambda z: mp.hyp2f1(1, 1.5, 2.5, z) / 3, 0, top, 7)

@@ -37,11 +37,28 @@ typedef struct {
     int32_t level; /* an indicator is 1 where its int32 code equals this */
 } os_column;
 
+/* Where a sum over rows goes: vectors of os_padded(size) parameters, the padded coefficients first,
+ * and a square matrix of that side. */
+typedef struct {
+    double *gradient, *hessian; /* or both NULL */
+    bool outer;                 /* minus the outer product of each term's score as its Hessian */
+    double *scores;             /* or NULL: rows of os_padded(size), summed by unit */
+    const int32_t *unit;        /* by row, from the first of the range */
+} os_sums;
+
 /* ---- Probabilities ---- */
 enum { OS_MAX_RATERS = 64, OS_MAX_DF = 10000, OS_MAX_GAUSS = 20, OS_MAX_DIM = 3 };
 enum { OS_MAX_SLOTS = 2 * OS_MAX_DIM + 3 }; /* a rectangle's limits, then its correlations */
 
-typedef enum { OS_LOGIT, OS_PROBIT, OS_CLOGLOG, OS_LOGLOG, OS_CAUCHIT, OS_STUDENT } os_link;
+typedef enum {
+    OS_LOGIT,
+    OS_PROBIT,
+    OS_CLOGLOG,
+    OS_LOGLOG,
+    OS_CAUCHIT,
+    OS_STUDENT,
+    OS_GAMMA
+} os_link;
 
 /* Normal if df is 0, else t; with `logistic`, that t is the copula of logistic margins. */
 typedef struct {
@@ -75,12 +92,14 @@ typedef struct {
                                    end of its stratum; NULL without late entry */
     const int32_t *leaves;      /* step k: leavers[leaves[k] .. leaves[k + 1]) have just left */
     const int32_t *leavers;
-    double *risk;    /* by row: weight * exp(eta), or its logarithm with a tree */
-    double *at_risk; /* by step: the sum of the risks */
-    double *hazard;  /* by step: the baseline's jump */
-    double *relief;  /* by step: the part of that jump which Efron's rule spares its events */
-    double *tree;    /* NULL, or 2 * steps nodes of os_node_size(columns): see risk_tree.h */
-    double *shift;   /* by step, with a tree: hazard and relief are times exp(shift) */
+    const double *emphasis;  /* by step, or NULL: a factor on its terms */
+    const double *lingering; /* by step, or NULL: [S0, S1...] of further rows at risk, padded */
+    double *risk;            /* by row: weight * exp(eta), or its logarithm with a tree */
+    double *at_risk;         /* by step: the sum of the risks */
+    double *hazard;          /* by step: the baseline's jump */
+    double *relief; /* by step: the part of that jump which Efron's rule spares its events */
+    double *tree;   /* NULL, or 2 * steps nodes of os_node_size(columns): see risk_tree.h */
+    double *shift;  /* by step, with a tree: hazard and relief are times exp(shift) */
 } os_cox;
 
 static inline ptrdiff_t os_node_size(ptrdiff_t width) { return 2 + os_padded(width); }
@@ -94,12 +113,35 @@ typedef struct {
     double *mean;        /* steps rows of `columns`, padded */
     double *gap;         /* likewise, a row for each tied step */
     const int32_t *tied; /* by step: its row of `gap`, or -1 */
-    double *tilt;        /* 3 for each tied step */
+    double *tilt;        /* 4 for each tied step */
 } os_cox_means;
 
+/* ---- Parametric survival ----
+ * P(T <= t) = F(x'b + offset + u(t)), where the link gives F and the clock gives u. */
+enum { OS_MAX_CLOCK = 512 };
+typedef enum { OS_SPLINE, OS_GOMPERTZ, OS_PIECEWISE } os_clock;
+typedef enum { OS_RIGHT_CENSORED, OS_EXACT, OS_LEFT_CENSORED, OS_INTERVAL } os_ending;
+
+typedef struct {
+    os_link link;
+    os_clock clock;
+    ptrdiff_t size;      /* of the clock's parameters, and of its knots */
+    const double *knots; /* see clocks.h */
+    const double *point; /* the clock's parameters, then Q under OS_GAMMA */
+} os_lifetime;
+
+/* Times are on the clock's own axis. */
+typedef struct {
+    os_matrix x;
+    const int32_t *ending;
+    const double *time;
+    const double *upper;           /* or NULL; read where the ending is an interval */
+    const double *entry;           /* or NULL; NaN for a row that is watched from the start */
+    const double *weight, *offset; /* or NULL */
+} os_spells;
+
 /* ---- Ordinal ----
- * Sums go to a square matrix of side os_padded(size): first the padded coefficient blocks, then
- * one place for each entry of `cuts`, then the correlations. */
+ * Parameters are the padded blocks of coefficients, each scale's cuts, and the correlations. */
 typedef struct {
     os_matrix x;
     int raters;
@@ -116,13 +158,6 @@ typedef struct {
     const int32_t *pair_place; /* where the parameter behind the correlation is */
     const double *pairs;       /* the correlation, and its two derivatives in that parameter */
 } os_ordinal;
-
-typedef struct {
-    double *gradient, *hessian; /* or both NULL */
-    bool outer;                 /* minus the outer product of each term's score as its Hessian */
-    double *scores;             /* or NULL: rows of os_padded(size), summed by unit */
-    const int32_t *unit;        /* by row, from the first of the range */
-} os_ordinal_sums;
 
 typedef struct {
     const char *name;
@@ -154,12 +189,18 @@ typedef struct {
     void (*cox_accumulate)(const os_cox *, os_matrix jumps, double *sums);
     void (*cox_information)(const os_cox *, const double *cumulative, ptrdiff_t begin,
                             ptrdiff_t end, double *score, double *gross);
+    void (*cox_exposures)(const os_cox *, const double *cumulative, double *out);
     void (*cox_own_scores)(const os_cox *, const os_cox_means *, const double *cumulative,
                            ptrdiff_t begin, ptrdiff_t end);
     void (*cox_shared_scores)(const os_cox *, const double *cumulative, ptrdiff_t begin,
                               ptrdiff_t end);
 
-    bool (*ordinal_terms)(const os_ordinal *, ptrdiff_t begin, ptrdiff_t end, os_ordinal_sums,
+    bool (*lifetime_terms)(const os_spells *, os_lifetime, const double *beta, ptrdiff_t begin,
+                           ptrdiff_t end, os_sums, double *loglik);
+    bool (*read_clock)(os_lifetime, const double *time, ptrdiff_t count, double *out);
+    void (*log_survival)(os_lifetime, const double *z, ptrdiff_t count, double *out);
+
+    bool (*ordinal_terms)(const os_ordinal *, ptrdiff_t begin, ptrdiff_t end, os_sums,
                           double *loglik);
 } os_kernels;
 
@@ -170,6 +211,14 @@ const os_kernels *os_select(int cap);
 ptrdiff_t os_merge_ties(double *sorted, ptrdiff_t count, double tolerance);
 void os_counting_sort(const int32_t *key, ptrdiff_t count, int32_t *starts, ptrdiff_t keys,
                       int32_t *place);
-void os_sum_rows(os_matrix, const int32_t *unit, int32_t begin, int32_t end, double *sums);
+void os_sum_rows(os_matrix, const double *weight, const int32_t *unit, int32_t begin, int32_t end,
+                 double *sums);
 void os_move(const void *values, ptrdiff_t size, const int32_t *place, ptrdiff_t count,
              void *moved);
+
+/* survival/concordance.c */
+void os_concordance(const os_cox *, const int32_t *rank, ptrdiff_t ranks, double *scratch,
+                    double pairs[3]);
+
+/* lasso.c */
+void os_lasso(os_matrix information, double *slope, const double *penalty, double *point);

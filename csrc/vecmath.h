@@ -68,6 +68,17 @@ INLINE vec vexprel(vec x, vec exp_x) {
     return pick(vabs(x) < LN2 / 2, POLYNOMIAL(x, EXPREL), (exp_x - 1) / x);
 }
 
+/* e[k] is exp(x) less its first k Taylor terms, over x^k. Errors reach 100 ulp near |x| = 1. */
+INLINE void exp_remainders(vec x, vec e[5]) {
+    static const double inverse_factorial[4] = {1, 1, 0.5, 1.0 / 6};
+    vec series[5], inverse = 1 / x;
+    series[4] = POLYNOMIAL(x, EXP_FOURTH);
+    for (int k = 3; k > 0; k--) series[k] = inverse_factorial[k] + x * series[k + 1];
+    e[0] = vexp(x);
+    for (int k = 1; k < 5; k++)
+        e[k] = pick(vabs(x) < 1, series[k], (e[k - 1] - inverse_factorial[k - 1]) * inverse);
+}
+
 /* Minus infinity for anything below the smallest normal number, negative ones too. */
 INLINE vec vlog(vec x) {
     const uint64_t root_half = 0x3fe6a09e667f3bcd, one = 0x3ff0000000000000;

@@ -48,6 +48,22 @@ MODELS = {
     "ordinal": Model(
         ordsurv.ordinal, {"outcome": "r0"}, lambda f, new: f.predict_proba(new), always_best
     ),
+    "weibull": Model(ordsurv.parametric, SPELL, survival, never_fails),
+    "gengamma": Model(ordsurv.parametric, SPELL, survival, never_fails, {"dist": "gengamma"}),
+    "spline": Model(ordsurv.parametric, SPELL, survival, never_fails, {"dist": "spline"}),
+    "piecewise": Model(
+        ordsurv.parametric, SPELL, survival, never_fails, {"dist": "piecewise", "breaks": [10, 20]}
+    ),
+    "discrete": Model(
+        ordsurv.discrete_hazard, {"period": "entry", "event": "event"}, survival, never_fails
+    ),
+    "fine_gray": Model(
+        ordsurv.fine_gray,
+        {"time": "month", "cause": "cause", "entry": "entry"},
+        lambda fit, new: fit.predict_incidence(new, [5, 20]),
+        never_fails,
+        {"of": 1},
+    ),
     "joint": Model(
         ordsurv.multivariate_ordinal,
         {"outcomes": RATERS},

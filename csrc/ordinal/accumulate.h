@@ -65,7 +65,7 @@ INLINE void add_by_slot(const os_ordinal *model, const batch *b, int dim, const 
     if (!model->separate) add_row(sum, shared, x, model->x.columns);
 }
 
-INLINE void add_scores(const os_ordinal *model, const batch *b, int dim, os_ordinal_sums sums) {
+INLINE void add_scores(const os_ordinal *model, const batch *b, int dim, os_sums sums) {
     for (int i = 0; i < b->count; i++) {
         ptrdiff_t place[OS_MAX_SLOTS], row = b->start + b->rows[i];
         double by_slot[OS_MAX_SLOTS];
@@ -86,8 +86,8 @@ INLINE void add_curvature(const batch *b, int j, int k, double times, double *we
               b->hessian[packed(2 * j + 1, 2 * k + 1)][i]));
 }
 
-INLINE void add_derivatives(const os_ordinal *shared_model, const batch *b, int dim,
-                            os_ordinal_sums sums, double *gathered) {
+INLINE void add_derivatives(const os_ordinal *shared_model, const batch *b, int dim, os_sums sums,
+                            double *gathered) {
     const os_ordinal copy = *shared_model, *model = &copy; /* no store can alias a local */
     ptrdiff_t columns = model->x.columns, stride = os_padded(model->size);
     const double *x = row_of(model->x, b->start + b->rows[0]);

@@ -51,7 +51,7 @@ typedef struct {
 
 typedef struct {
     const os_ordinal *model;
-    os_ordinal_sums sums;
+    os_sums sums;
     const law *t;
     margin *margins;
     double *gathered; /* room for a tile of the matrix */
@@ -169,8 +169,8 @@ static void add_tile(tile *in) {
 }
 
 /* Adds rows [begin, end) to the sums, and sets their log-likelihood. False if out of memory. */
-static bool ordinal_terms(const os_ordinal *model, ptrdiff_t begin, ptrdiff_t end,
-                          os_ordinal_sums sums, double *loglik) {
+static bool ordinal_terms(const os_ordinal *model, ptrdiff_t begin, ptrdiff_t end, os_sums sums,
+                          double *loglik) {
     laws row;
     tile in = {.model = model,
                .sums = sums,

@@ -64,14 +64,9 @@ typedef struct {
     vec slope[2];    /* f' / f at each: the Hessian is diag(slope * gradient) - gradient^2 */
 } interval;
 
-/* `width` is upper - lower, from a caller who may know it to more digits. */
-INLINE interval link_interval(os_link link, const law *t, vec lower, vec upper, vec width) {
-    lower = clamp(lower, FAR_LIMIT);
-    upper = clamp(upper, FAR_LIMIT);
-    vmask mirrored = lower + upper > 0;
-    link_value near = link_at(link, t, pick(mirrored, -lower, upper), mirrored);
-    link_value far = link_at(link, t, pick(mirrored, -upper, lower), mirrored);
-
+/* From the law at the limits nearer and further from its centre. `width` is upper - lower, from
+ * a caller who may know it to more digits. */
+INLINE interval interval_between(link_value near, link_value far, vmask mirrored, vec width) {
     vec ratio = vexp(far.exponent - near.exponent), far_pdf = far.pdf * ratio;
     vec mass = near.cdf - far.cdf * ratio;
     /* The difference cancels on a narrow interval, where the corrected trapezium is exact. */
@@ -84,6 +79,15 @@ INLINE interval link_interval(os_link link, const law *t, vec lower, vec upper, 
         near.exponent + vlog(mass),
         {-pick(mirrored, at_near, at_far), pick(mirrored, at_far, at_near)},
         {pick(mirrored, -near.slope, far.slope), pick(mirrored, -far.slope, near.slope)}};
+}
+
+INLINE interval link_interval(os_link link, const law *t, vec lower, vec upper, vec width) {
+    lower = clamp(lower, FAR_LIMIT);
+    upper = clamp(upper, FAR_LIMIT);
+    vmask mirrored = lower + upper > 0;
+    return interval_between(link_at(link, t, pick(mirrored, -lower, upper), mirrored),
+                            link_at(link, t, pick(mirrored, -upper, lower), mirrored), mirrored,
+                            width);
 }
 
 /* The links that users choose, each compiled on its own. */

@@ -42,7 +42,8 @@ INLINE void add_exposure(const os_cox *c, const double *sums, ptrdiff_t width, p
 }
 
 INLINE double event_weight(const os_cox *c, ptrdiff_t row) {
-    return (c->key[row] & 1) * (c->weight ? c->weight[row] : 1);
+    return (c->key[row] & 1) * (c->weight ? c->weight[row] : 1) *
+           (c->emphasis ? c->emphasis[c->key[row] >> 1] : 1);
 }
 
 INLINE double exposure_of(const os_cox *c, const double *cumulative, ptrdiff_t row) {
@@ -67,4 +68,8 @@ static void cox_information(const os_cox *shared, const double *cumulative, ptrd
         gram_tile(gross, os_padded(columns), exposure, row_of(c->x, start), columns, columns,
                   count);
     }
+}
+
+static void cox_exposures(const os_cox *c, const double *cumulative, double *out) {
+    for (ptrdiff_t row = 0; row < c->x.rows; row++) out[row] = exposure_of(c, cumulative, row);
 }

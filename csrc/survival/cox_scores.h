@@ -3,7 +3,8 @@
  *     score_i = w_i event_i (x_i - mean of its step) - r_i sum over its steps of jump (x_i - mean)
  *
  * Under Efron's rule, `tilt` gives the multiples of a tied step's gap that join its mean: in the
- * events' own mean, in what they are spared, and in the step's jump. */
+ * events' own mean, in what they are spared, and in the step's jump. The last is what ties add
+ * to that jump's variance, times S0. */
 #pragma once
 #include "cox_exposure.h"
 
@@ -16,7 +17,7 @@ static void cox_own_scores(const os_cox *c, const os_cox_means *means, const dou
         ptrdiff_t tied = means->tied[k];
         double *mean = means->mean + k * columns;
         const double *gap = tied < 0 ? mean : means->gap + tied * columns;
-        const double *tilt = tied < 0 ? untied : means->tilt + 3 * tied;
+        const double *tilt = tied < 0 ? untied : means->tilt + 4 * tied;
         for (ptrdiff_t row = c->joins[2 * k]; row < c->joins[2 * k + 2]; row++) {
             double weight = event_weight(c, row), spared = (c->key[row] & 1) * own_risk(c, row);
             double on_x = weight - exposure_of(c, cumulative, row);

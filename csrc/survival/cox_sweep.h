@@ -137,7 +137,7 @@ static void cox_sweep(const os_cox *shared, ptrdiff_t begin, ptrdiff_t end, cons
 
     for (ptrdiff_t k = begin; k < end; k++) {
         ptrdiff_t first = c->joins[2 * k], events = c->joins[2 * k + 1], stop = c->joins[2 * k + 2];
-        double weight = sum_or_count(c->weight, events, stop);
+        double weight = sum_or_count(c->weight, events, stop) * (c->emphasis ? c->emphasis[k] : 1);
         double ties = c->efron ? sum_or_count(c->count, events, stop) : 1;
         double e0 = ties > 1 ? sum_events(c, events, stop, e1) : 0;
         if (c->tree) {
@@ -157,10 +157,14 @@ static void cox_sweep(const os_cox *shared, ptrdiff_t begin, ptrdiff_t end, cons
         }
 
         if (queue.count + 2 > TILE) flush(&queue, columns, loglik, outer);
-        double inverse = 1 / s0, *mean = enqueue(&queue, columns, weight, s0);
+        const double *more = c->lingering ? c->lingering + k * (columns + 1) : NULL;
+        double unit = more && c->tree ? exp(-c->shift[k]) : 1,
+               at_risk = more ? s0 + unit * more[0] : s0;
+        double inverse = 1 / at_risk, *mean = enqueue(&queue, columns, weight, at_risk);
         set_row(mean, inverse, s1, columns);
+        if (more) add_row(mean, unit * inverse, more + 1, columns);
         if (means) memcpy(means->mean + k * columns, mean, columns * sizeof *mean);
-        c->at_risk[k] = s0;
+        c->at_risk[k] = at_risk;
         c->hazard[k] = weight * inverse;
         if (!(ties > 1)) continue;
 
@@ -175,11 +179,12 @@ static void cox_sweep(const os_cox *shared, ptrdiff_t begin, ptrdiff_t end, cons
         c->relief[k] = each * inverse * sums.tilt;
         c->hazard[k] += share * c->relief[k];
         if (!means) continue;
-        double *tilt = means->tilt + 3 * means->tied[k];
+        double *tilt = means->tilt + 4 * means->tied[k];
         memcpy(means->gap + means->tied[k] * columns, gap, columns * sizeof *gap);
         tilt[0] = sums.tilt / ties;
         tilt[1] = each * inverse * sums.tilt2;
         tilt[2] = c->relief[k] + share * tilt[1];
+        tilt[3] = share * tilt[2];
     }
     flush(&queue, columns, loglik, outer);
 }

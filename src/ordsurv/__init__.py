@@ -7,23 +7,54 @@ from ordsurv._ordinal.joint import multivariate_ordinal
 from ordsurv._ordinal.joint_result import MultivariateOrdinalResult
 from ordsurv._ordinal.results import OrdinalResult
 from ordsurv._results.comparison import compare
+from ordsurv._results.score_tests import ChiSquareTest
+from ordsurv._survival.accuracy import brier_score, concordance, time_dependent_auc
 from ordsurv._survival.cox import cox
 from ordsurv._survival.cox_result import CoxResult
+from ordsurv._survival.curves import (
+    CumulativeIncidenceResult,
+    KaplanMeierResult,
+    cumulative_incidence,
+    kaplan_meier,
+)
+from ordsurv._survival.discrete import DiscreteHazardResult, discrete_hazard
+from ordsurv._survival.fine_gray import FineGrayResult, fine_gray
+from ordsurv._survival.logrank import logrank
+from ordsurv._survival.parametric import parametric
+from ordsurv._survival.parametric_result import ParametricResult
+from ordsurv._survival.reshape import split_periods, start_stop
 
 __version__ = "0.1.0"
 
 __all__ = [
+    "ChiSquareTest",
     "ConvergenceWarning",
     "CoxResult",
+    "CumulativeIncidenceResult",
+    "DiscreteHazardResult",
+    "FineGrayResult",
+    "KaplanMeierResult",
     "MultivariateOrdinalResult",
     "OrdinalResult",
+    "ParametricResult",
+    "brier_score",
     "build_info",
     "compare",
+    "concordance",
     "cox",
+    "cumulative_incidence",
     "datasets",
+    "discrete_hazard",
+    "fine_gray",
+    "kaplan_meier",
+    "logrank",
     "multivariate_ordinal",
     "ordinal",
+    "parametric",
     "special",
+    "split_periods",
+    "start_stop",
+    "time_dependent_auc",
 ]
 
 

@@ -6,6 +6,7 @@ from ordsurv._arrays import Array, Codes, Floats
 _Values = TypeVar("_Values", bound=Array | None)
 
 SIMD: str
+MAX_CLOCK: int
 MAX_DF: int
 MAX_RATERS: int
 LINKS: dict[str, int]
@@ -17,7 +18,9 @@ class Matrix:
     values: Floats
     def __init__(self, rows: int, columns: int, zeroed: bool = True) -> None: ...
     def gram(self, weight: Floats | None, begin: int, end: int) -> Floats: ...
-    def add_rows_to(self, sums: Matrix, unit: Codes, begin: int, end: int) -> None: ...
+    def add_rows_to(
+        self, sums: Matrix, unit: Codes, begin: int, end: int, weight: Floats | None = None
+    ) -> None: ...
 
 class Columns:
     def __init__(self, sources: Sequence[tuple[Array, Codes | None, int]], rows: int) -> None: ...
@@ -50,10 +53,14 @@ def level_probabilities(link: str, cuts: Floats, eta: Floats) -> Floats: ...
 
 class CoxMeans:
     mean: Matrix
+    gap: Matrix
+    tilt: Matrix
+    tied: Codes
     def __init__(self, tied: Codes, columns: int) -> None: ...
 
 class Cox:
     hazard: Matrix
+    at_risk: Floats
     shift: Matrix | None
     def __init__(
         self,
@@ -64,6 +71,8 @@ class Cox:
         offset: Floats | None,
         efron: bool,
     ) -> None: ...
+    def set_extras(self, emphasis: Floats | None, lingering: Matrix | None) -> None: ...
+    def exposures(self, cumulative: Floats) -> Floats: ...
     def use_tree(self, wanted: bool) -> None: ...
     def risks(self, beta: Floats, change: Floats | None, begin: int, end: int) -> float: ...
     def departures(self, change: Floats, begin: int, end: int) -> None: ...
@@ -79,7 +88,33 @@ class Cox:
     def own_scores(self, means: CoxMeans, cumulative: Floats, begin: int, end: int) -> None: ...
     def shared_scores(self, cumulative: Floats, begin: int, end: int) -> None: ...
 
-class Ordinal:
+def concordance(sets: Any, rank: Codes, weight: Floats | None) -> tuple[float, float, float]: ...
+def lasso(information: Floats, gradient: Floats, penalty: Floats, point: Floats) -> Floats: ...
+
+class RowSums:
+    size: int
+    def derivatives(self, arguments: Any, outer: bool, begin: int, end: int) -> Floats: ...
+    def scores(self, arguments: Any, unit: Codes, begin: int, end: int) -> Matrix: ...
+
+class Lifetime:
+    def __init__(self, link: str, clock: str, knots: Floats, point: Floats) -> None: ...
+    def read_clock(self, time: Floats) -> Floats: ...
+    def log_survival(self, z: Floats) -> Floats: ...
+
+class Spells(RowSums):
+    def __init__(
+        self,
+        x: Matrix,
+        ending: Codes,
+        time: Floats,
+        upper: Floats | None,
+        entry: Floats | None,
+        weight: Floats | None,
+        offset: Floats | None,
+        clock_size: int,
+    ) -> None: ...
+
+class Ordinal(RowSums):
     def __init__(
         self,
         x: Matrix,
@@ -93,9 +128,3 @@ class Ordinal:
         pair_place: Codes,
         size: int,
     ) -> None: ...
-    def derivatives(
-        self, order: int, point: Floats, pairs: Floats | None, outer: bool, begin: int, end: int
-    ) -> Floats: ...
-    def scores(
-        self, order: int, point: Floats, pairs: Floats | None, unit: Codes, begin: int, end: int
-    ) -> Matrix: ...

@@ -88,16 +88,65 @@ cdef class Matrix:
             kernels.gram(self.c, w, begin, end, to)
         return sums.reshape(side, side)[: self.c.columns, : self.c.columns]
 
-    def add_rows_to(self, Matrix sums not None, unit, int32_t begin, int32_t end):
+    def add_rows_to(self, Matrix sums not None, unit, int32_t begin, int32_t end, weight=None):
         """Adds row i to row unit[i] of `sums`, if that is within the range."""
         require_range(begin, end, sums.c.rows)
         require(sums.c.columns == self.c.columns)
         cdef const int32_t *by = indices(unit, self.c.rows)
+        cdef const double *factor = floats(weight, self.c.rows)
         with nogil:
-            os_sum_rows(self.c, by, begin, end, sums.c.values)
+            os_sum_rows(self.c, factor, by, begin, end, sums.c.values)
+
+
+cdef class RowSums:
+    """A log-likelihood that is a sum over rows."""
+
+    cdef ptrdiff_t rows
+    cdef readonly ptrdiff_t size
+
+    cdef bint add(self, arguments, os_sums sums, ptrdiff_t begin, ptrdiff_t end,
+                  double *loglik) except -1:
+        raise NotImplementedError
+
+    cdef double run(self, arguments, os_sums sums, ptrdiff_t begin, ptrdiff_t end) except? -1:
+        require_range(begin, end, self.rows)
+        cdef double loglik = 0
+        if not self.add(arguments, sums, begin, end, &loglik):
+            raise MemoryError
+        return loglik
+
+    def derivatives(self, arguments, bint outer, ptrdiff_t begin, ptrdiff_t end):
+        """The Hessian's rows, the gradient and the log-likelihood, in one flat array."""
+        cdef ptrdiff_t side = os_padded(self.size)
+        flat = np.zeros(side * side + side + 1)
+        cdef double *to = output(flat, 0)
+        cdef os_sums sums = os_sums(to + side * side, to, outer, NULL, NULL)
+        to[side * side + side] = self.run(arguments, sums, begin, end)
+        return flat
+
+    def scores(self, arguments, unit, ptrdiff_t begin, ptrdiff_t end):
+        """The scores of the range's rows, summed by `unit`, which has an entry for each."""
+        require(len(unit) == end - begin and unit.min() >= 0)
+        cdef Matrix table = Matrix(unit.max() + 1, os_padded(self.size))
+        self.run(arguments, os_sums(NULL, NULL, False, table.c.values, indices(unit, 0)), begin, end)
+        return table
+
+
+def lasso(information, gradient, penalty, point):
+    """The maximum of a quadratic about `point` less an l1 penalty."""
+    cdef ptrdiff_t size = len(point)
+    slope, best, square = gradient.copy(), point.copy(), information.ravel()
+    cdef os_matrix matrix = os_matrix(<double *> floats(square, size * size), size, size)
+    cdef double *slopes = output(slope, size)
+    cdef double *to = output(best, size)
+    cdef const double *penalties = floats(penalty, size)
+    with nogil:
+        os_lasso(matrix, slopes, penalties, to)
+    return best
 
 
 include "_core_design.pxi"
 include "_core_probability.pxi"
 include "_core_cox.pxi"
+include "_core_lifetime.pxi"
 include "_core_ordinal.pxi"

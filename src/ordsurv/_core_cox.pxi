@@ -1,17 +1,19 @@
 # csrc/survival. Ranges are of steps; os_cox in ordsurv.h describes the arrays.
 
 cdef class CoxMeans:
-    """Each step's mean covariates, kept from a sweep for the score residuals."""
+    """Each step's mean covariates, kept from a sweep for the residuals.
+
+    `gap` and `tilt` end with a row of zeros, so that an untied step's -1 indexes them too.
+    """
 
     cdef os_cox_means c
-    cdef readonly Matrix mean
-    cdef Matrix gap, tilt
-    cdef object tied
+    cdef readonly Matrix mean, gap, tilt
+    cdef readonly object tied
 
     def __cinit__(self, tied, ptrdiff_t columns):
         self.tied = tied
         self.mean = Matrix(len(tied) + 1, columns)
-        self.gap, self.tilt = Matrix(tied.max() + 1, columns), Matrix(tied.max() + 1, 3)
+        self.gap, self.tilt = Matrix(tied.max() + 2, columns), Matrix(tied.max() + 2, 4)
         self.c = os_cox_means(
             self.mean.c.values, self.gap.c.values, indices(tied, 0), self.tilt.c.values
         )
@@ -22,13 +24,15 @@ cdef class Cox:
     cdef object inputs
     cdef Matrix tree
     cdef readonly Matrix hazard, shift
+    cdef readonly object at_risk
+    cdef object extras
 
     def __cinit__(self, Matrix x not None, sets, weight, count, offset, bint efron):
         cdef ptrdiff_t rows = x.c.rows, steps = len(sets.stratum_end)
         require(steps > 0 and sets.joins[2 * steps] == rows)
         risk, at_risk, relief = np.empty(rows), np.empty(steps), np.zeros(steps)
         self.hazard = Matrix(steps, 1, zeroed=False)
-        self.inputs = (x, sets, weight, count, offset, risk, at_risk, relief)
+        self.inputs, self.at_risk = (x, sets, weight, count, offset, risk, relief), at_risk
         self.c = os_cox(
             x=x.c, steps=steps, efron=efron,
             weight=floats(weight, rows), count=floats(count, rows), offset=floats(offset, rows),
@@ -36,8 +40,14 @@ cdef class Cox:
             stratum_end=indices(sets.stratum_end, steps), leaves_at=indices(sets.leaves_at, rows),
             leaves=indices(sets.leaves, steps + 1), leavers=indices(sets.leavers, 0),
             risk=output(risk, 0), at_risk=output(at_risk, 0), hazard=self.hazard.c.values,
-            relief=output(relief, 0), tree=NULL, shift=NULL,
+            relief=output(relief, 0), tree=NULL, shift=NULL, emphasis=NULL, lingering=NULL,
         )
+
+    def set_extras(self, emphasis, Matrix lingering):
+        require(lingering is None or lingering.values.shape == (self.c.steps, self.c.x.columns + 1))
+        self.extras = emphasis, lingering
+        self.c.emphasis = floats(emphasis, self.c.steps)
+        self.c.lingering = NULL if lingering is None else lingering.c.values
 
     def use_tree(self, bint wanted):
         self.tree = Matrix(2 * self.c.steps, os_node_size(self.c.x.columns)) if wanted else None
@@ -106,6 +116,14 @@ cdef class Cox:
         with nogil:
             kernels.cox_information(&self.c, sums, begin, end, first, second)
 
+    def exposures(self, cumulative):
+        result = np.empty(self.c.x.rows)
+        cdef const double *sums = floats(cumulative, self.sums_size(1))
+        cdef double *to = output(result, 0)
+        with nogil:
+            kernels.cox_exposures(&self.c, sums, to)
+        return result
+
     def own_scores(self, CoxMeans means not None, cumulative, ptrdiff_t begin, ptrdiff_t end):
         require_range(begin, end, self.c.steps)
         cdef const os_cox_means *kept = self.checked(means)
@@ -118,3 +136,20 @@ cdef class Cox:
         cdef const double *sums = floats(cumulative, self.sums_size(self.c.x.columns))
         with nogil:
             kernels.cox_shared_scores(&self.c, sums, begin, end)
+
+
+def concordance(sets, rank, weight):
+    """The weight of all comparable pairs, of the concordant ones, and of those tied in risk."""
+    cdef ptrdiff_t rows = len(rank), ranks = rank.max() + 1
+    cdef os_cox c
+    c.steps = len(sets.stratum_end)
+    require(sets.joins[2 * c.steps] == rows and rank.min() >= 0)
+    c.joins, c.weight = indices(sets.joins, 2 * c.steps + 1), floats(weight, rows)
+    c.leaves, c.leavers = indices(sets.leaves, c.steps + 1), indices(sets.leavers, 0)
+    cdef const int32_t *by_row = indices(rank, rows)
+    cdef Matrix scratch = Matrix(2, ranks)
+    cdef double pairs[3]
+    pairs[:] = [0, 0, 0]
+    with nogil:
+        os_concordance(&c, by_row, ranks, scratch.c.values, pairs)
+    return pairs[0], pairs[1], pairs[2]

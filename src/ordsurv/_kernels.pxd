@@ -31,7 +31,7 @@ cdef extern from "ordsurv.h" nogil:
 
     ctypedef int os_link
     enum:
-        OS_LOGIT, OS_PROBIT, OS_CLOGLOG, OS_LOGLOG, OS_CAUCHIT
+        OS_LOGIT, OS_PROBIT, OS_CLOGLOG, OS_LOGLOG, OS_CAUCHIT, OS_GAMMA
 
     ctypedef struct os_family:
         int df
@@ -54,6 +54,8 @@ cdef extern from "ordsurv.h" nogil:
         const int32_t *leaves_at
         const int32_t *leaves
         const int32_t *leavers
+        const double *emphasis
+        const double *lingering
         double *risk
         double *at_risk
         double *hazard
@@ -66,6 +68,26 @@ cdef extern from "ordsurv.h" nogil:
         double *gap
         const int32_t *tied
         double *tilt
+
+    ctypedef int os_clock
+    enum:
+        OS_SPLINE, OS_GOMPERTZ, OS_PIECEWISE, OS_MAX_CLOCK, OS_INTERVAL
+
+    ctypedef struct os_lifetime:
+        os_link link
+        os_clock clock
+        ptrdiff_t size
+        const double *knots
+        const double *point
+
+    ctypedef struct os_spells:
+        os_matrix x
+        const int32_t *ending
+        const double *time
+        const double *upper
+        const double *entry
+        const double *weight
+        const double *offset
 
     ctypedef struct os_ordinal:
         os_matrix x
@@ -82,7 +104,7 @@ cdef extern from "ordsurv.h" nogil:
         const int32_t *pair_place
         const double *pairs
 
-    ctypedef struct os_ordinal_sums:
+    ctypedef struct os_sums:
         double *gradient
         double *hessian
         cbool outer
@@ -119,11 +141,18 @@ cdef extern from "ordsurv.h" nogil:
                                ptrdiff_t) noexcept nogil
         void (*cox_shared_scores)(const os_cox *, const double *, ptrdiff_t,
                                   ptrdiff_t) noexcept nogil
-        cbool (*ordinal_terms)(const os_ordinal *, ptrdiff_t, ptrdiff_t, os_ordinal_sums,
+        void (*cox_exposures)(const os_cox *, const double *, double *) noexcept nogil
+        cbool (*lifetime_terms)(const os_spells *, os_lifetime, const double *, ptrdiff_t,
+                                ptrdiff_t, os_sums, double *) noexcept nogil
+        cbool (*read_clock)(os_lifetime, const double *, ptrdiff_t, double *) noexcept nogil
+        void (*log_survival)(os_lifetime, const double *, ptrdiff_t, double *) noexcept nogil
+        cbool (*ordinal_terms)(const os_ordinal *, ptrdiff_t, ptrdiff_t, os_sums,
                                double *) noexcept nogil
 
     const os_kernels *os_select(int)
     ptrdiff_t os_merge_ties(double *, ptrdiff_t, double)
     void os_counting_sort(const int32_t *, ptrdiff_t, int32_t *, ptrdiff_t, int32_t *)
-    void os_sum_rows(os_matrix, const int32_t *, int32_t, int32_t, double *)
+    void os_sum_rows(os_matrix, const double *, const int32_t *, int32_t, int32_t, double *)
     void os_move(const void *, ptrdiff_t, const int32_t *, ptrdiff_t, void *)
+    void os_concordance(const os_cox *, const int32_t *, ptrdiff_t, double *, double *)
+    void os_lasso(os_matrix, double *, const double *, double *)

@@ -33,6 +33,12 @@ def quote_some(values: Iterable[Any]) -> str:
     return ", ".join(shown[:5]) + (", ..." if len(shown) > 5 else "")
 
 
+def plain(level: Any) -> Any:
+    """1.0 as 1: gaps turn a column of whole numbers into floats."""
+    level = level.item() if isinstance(level, np.generic) else level
+    return int(level) if isinstance(level, float) and level.is_integer() else level
+
+
 def refuse_rows(bad: Mask, name: Hashable, fault: str, cure: str = "") -> None:
     if count := int(np.count_nonzero(bad)):
         raise ValueError(f"column {name!r} {fault} in {rows_text(count)}{cure}")
@@ -40,7 +46,9 @@ def refuse_rows(bad: Mask, name: Hashable, fault: str, cure: str = "") -> None:
 
 def check_choice(argument: str, value: Any, choices: Iterable[str]) -> None:
     if not isinstance(value, str) or value not in choices:
-        raise ValueError(f"{argument} must be one of {quote_some(choices)}, not {value!r}")
+        raise ValueError(
+            f"{argument} must be one of {', '.join(map(repr, choices))}, not {value!r}"
+        )
 
 
 def missing_rows(column: Column) -> Mask | None:
@@ -68,6 +76,10 @@ def _content(column: Column) -> str:
 
 def holds_numbers(column: Column) -> bool:
     return _content(column) in _NUMBERS
+
+
+def holds_dates(column: Column) -> bool:
+    return _content(column) in _DATES
 
 
 def holds_labels(column: Column) -> bool:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Any, Protocol
 
 import pandas as pd
@@ -27,6 +28,10 @@ class Encoder(Protocol):
     @property
     def variables(self) -> Sequence[Hashable]:
         """The frame's columns that it reads."""
+
+    @property
+    def terms_of_columns(self) -> Sequence[str]:
+        """For each column of the matrix, its term: a factor's columns share one."""
 
     def learn(self, rows: Rows) -> tuple["Encoder", list[str], list[Source]]:
         """The encoder fixed on a fit's rows, with the matrix's column names and columns."""
@@ -66,9 +71,14 @@ class _Term:
     levels: tuple[Any, ...] | None = None
 
     @property
+    def label(self) -> str:
+        return f"C({self.variable})" if self.as_factor else str(self.variable)
+
+    @property
     def names(self) -> list[str]:
-        label = f"C({self.variable})" if self.as_factor else str(self.variable)
-        return [label] if self.levels is None else [f"{label}[T.{x}]" for x in self.levels[1:]]
+        if self.levels is None:
+            return [self.label]
+        return [f"{self.label}[T.{level}]" for level in self.levels[1:]]
 
     def sources(self, rows: Rows, codes: Codes | None = None) -> list[Source]:
         name = self.variable
@@ -87,6 +97,10 @@ class ColumnList:
     def variables(self) -> list[Hashable]:
         return [term.variable for term in self.terms]
 
+    @property
+    def terms_of_columns(self) -> list[str]:
+        return [term.label for term in self.terms for _ in term.names]
+
     def learn(self, rows: Rows) -> tuple["ColumnList", list[str], list[Source]]:
         terms, sources = [], []
         for term in self.terms:
@@ -100,6 +114,28 @@ class ColumnList:
 
     def encode(self, rows: Rows) -> list[Source]:
         return [source for term in self.terms for source in term.sources(rows)]
+
+
+@dataclass(frozen=True)
+class Joined:
+    """Several encoders' columns, side by side."""
+
+    parts: tuple[Encoder, ...]
+
+    @property
+    def variables(self) -> list[Hashable]:
+        return [name for part in self.parts for name in part.variables]
+
+    @property
+    def terms_of_columns(self) -> list[str]:
+        return [term for part in self.parts for term in part.terms_of_columns]
+
+    def learn(self, rows: Rows) -> tuple["Joined", list[str], list[Source]]:
+        parts, names, sources = zip(*(part.learn(rows) for part in self.parts), strict=True)
+        return Joined(parts), list(chain(*names)), list(chain(*sources))
+
+    def encode(self, rows: Rows) -> list[Source]:
+        return [source for part in self.parts for source in part.encode(rows)]
 
 
 def parse_covariates(covariates: str | Iterable[Hashable] | None, table: Table) -> Encoder:

@@ -70,6 +70,10 @@ class Formula:
         names = {name for term in parsed for f in term.factors for name in _names_in(f, table)}
         return cls(text, tuple(sorted(names)))
 
+    @property
+    def terms_of_columns(self) -> list[str]:
+        return [str(term) for term, columns in self.spec.term_indices.items() for _ in columns][1:]
+
     def _materialise(self, spec: Any, frame: pd.DataFrame) -> Any:
         try:
             with np.errstate(all="ignore"):  # the matrix's own check names what is not finite

@@ -114,6 +114,11 @@ class Table:
             raise ValueError(f"the data have {series.shape[1]} columns named {name!r}")
         return _from_pandas(series)
 
+    def has_other_index(self, index: "pd.Index[Any]") -> bool:
+        """Would values under this index pair with the wrong rows if taken by position?"""
+        own = self._aligned if self._index is None else self._index
+        return own is not None and not own.equals(index)
+
     def replace(self, name: Hashable, column: Column) -> None:
         """Show a cleaned column from now on. The caller's data are not touched."""
         self._replaced[name] = column
@@ -134,4 +139,6 @@ class Table:
 
 def table_of_new_rows(new: Any) -> Table:
     """Rows to predict for, which may be a bare matrix if the fit's covariates were."""
+    if isinstance(new, Table):
+        return new
     return Table(columns_of_matrix(new, "x") if isinstance(new, np.ndarray | list) else new)

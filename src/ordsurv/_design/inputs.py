@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Mapping
 from typing import Any
 
-from ordsurv._design.covariates import Encoder, parse_covariates
+from ordsurv._design.covariates import Encoder, Joined, parse_covariates
 from ordsurv._design.frames import Table, columns_of_matrix
 from ordsurv._design.sample import Sample
 from ordsurv._design.scales import rating_column
@@ -26,9 +26,17 @@ def _gather_arrays(
 
 
 def read_inputs(
-    data: Any, covariates: Any, roles: Mapping[str, Any], missing: str, outcomes: Any = None
+    data: Any,
+    covariates: Any,
+    roles: Mapping[str, Any],
+    missing: str,
+    outcomes: Any = None,
+    leading: str | None = None,
 ) -> tuple[Encoder, Sample]:
-    """`roles` maps argument names to columns; `outcomes` are the raters of a joint model."""
+    """`roles` maps argument names to columns; `outcomes` are the raters of a joint model.
+
+    `leading` is a formula whose columns come before the covariates'.
+    """
     if data is None:
         table, covariates, roles, outcomes = _gather_arrays(covariates, roles, outcomes)
     else:
@@ -38,4 +46,6 @@ def read_inputs(
     for name in rated:
         table.replace(name, rating_column(table.column(name)))
     encoder = parse_covariates(covariates, table)
+    if leading is not None:
+        encoder = Joined((parse_covariates(leading, table), encoder))
     return encoder, Sample(table, encoder.variables, roles, missing, raters)

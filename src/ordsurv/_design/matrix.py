@@ -59,25 +59,24 @@ class Layout:
         names = [*self.encoder.variables, self.offset, *others]
         return Rows(table_of_new_rows(new), [n for n in names if n is not None], can_drop=False)
 
-    def centred_predictor(self, rows: Rows, coefficients: Floats) -> Floats:
-        """(x - centre)'b plus the centred offset; b may have a column for each of several raters.
-
-        Far from zero, x'b itself has lost the digits that tell rows apart.
-        """
-        predictor = np.zeros((rows.count, *coefficients.shape[1:]))
-        if rows.count and self.names:
-            sources = self.encoder.encode(rows)
-            matrix, ones = (
-                _core.Matrix(rows.count, len(sources), zeroed=False),
-                np.ones(len(sources)),
+    def centred_matrix(self, rows: Rows) -> Floats:
+        matrix = _core.Matrix(rows.count, len(self.names), zeroed=False)
+        if matrix.values.size:
+            sources, ones = self.encoder.encode(rows), np.ones(len(self.names))
+            reach = _core.Columns(sources, rows.count).pack(
+                matrix, self.centre, ones, None, 0, rows.count
             )
-            columns = _core.Columns(sources, rows.count)
-            reach = columns.pack(matrix, self.centre, ones, None, 0, rows.count)
             _refuse_extremes(reach, self.names, sources, rows)
-            np.matmul(matrix.values, coefficients, out=predictor)
-        if rows.count and self.offset is not None:
-            predictor.T[...] += rows.numbers(self.offset) - self.offset_centre
-        return predictor
+        return matrix.values
+
+    def centred_offset(self, rows: Rows) -> Floats:
+        if self.offset is None or not rows.count:
+            return np.zeros(rows.count)
+        return rows.numbers(self.offset) - self.offset_centre
+
+    def centred_predictor(self, rows: Rows, coefficients: Floats) -> Floats:
+        """(x - centre)'b plus the centred offset. Far from zero, x'b itself has lost its digits."""
+        return self.centred_matrix(rows) @ coefficients + self.centred_offset(rows)
 
     def predictor_at_centre(self, coefficients: Floats) -> Floats:
         return np.asarray(self.centre @ coefficients + self.offset_centre)
@@ -98,7 +97,7 @@ class Design:
         self.layout = Layout(encoder, tuple(self.names), centre, offset, sample.offset_centre)
 
     def pack(self, place: Codes | None, rows: int, workers: Workers) -> tuple[_core.Matrix, Floats]:
-        """The matrix, and the largest size in each column. The sources are then let go."""
+        """The matrix, and the largest size in each column."""
         matrix, centre = _core.Matrix(rows, len(self.names), zeroed=False), self.layout.centre
         blocks = cut_blocks(self._sample.count, 16_384)
         jobs = [(matrix, centre, self.scale, place, *block) for block in blocks]
@@ -110,5 +109,15 @@ class Design:
                 f"column {self.names[int(constant.argmax())]!r} is constant, so its coefficient "
                 "cannot be estimated; leave it out"
             )
-        del self._sources, self._columns
         return matrix, reach
+
+    def deviations(self) -> Floats:
+        """The population standard deviations of the scaled columns, with counts."""
+        counts, deviations = self._sample.counts, []
+        for (values, in_use, level), centre in zip(self._sources, self.layout.centre, strict=True):
+            values = values if in_use is None else values[in_use]
+            centred = np.subtract(values if level < 0 else values == level, centre, dtype=float)
+            weighted = centred if counts is None else centred * counts
+            mean = weighted.sum() / self._sample.nobs
+            deviations.append(np.sqrt(weighted @ centred / self._sample.nobs - mean**2))
+        return np.array(deviations) * self.scale

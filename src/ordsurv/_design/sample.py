@@ -69,7 +69,7 @@ class Sample(Rows):
         convert.check_choice("missing", missing, ("raise", "drop"))
         needed = [*(name for name in roles.values() if name is not None), *variables]
         super().__init__(table, [*needed, *raters], can_drop=True)
-        self.roles, self.raters = roles, raters
+        self.roles, self.raters, self.missing = roles, raters, missing
         gaps = [
             gap for name in raters if (gap := convert.missing_rows(self.whole(name))) is not None
         ]
@@ -99,6 +99,15 @@ class Sample(Rows):
             self.offset = self.offset - self.offset_centre
         self.cluster, self.clusters = self._read_clusters()
 
+    def require(self, *roles: str) -> None:
+        for role in roles:
+            if self.roles[role] is None:
+                raise TypeError(f"{role}= is required")
+
+    @property
+    def index(self) -> Any:
+        return self.take(self.table.index)
+
     def optional(self, role: str) -> Floats | None:
         name = self.roles.get(role)
         return None if name is None else self.numbers(name)
@@ -124,7 +133,7 @@ class Sample(Rows):
 
     def groups(self, role: str) -> tuple[Codes | None, tuple[Any, ...]]:
         """The codes and sorted labels of strata or the like; None and no labels if not given."""
-        name = self.roles[role]
+        name = self.roles.get(role)
         if name is None:
             return None, ()
         codes, labels = convert.factorize(self.column(name))

@@ -15,14 +15,8 @@ from ordsurv._design.frames import Column
 MAX_GRADES = 500
 
 
-def _plain(level: Any) -> Any:
-    """1.0 as 1: gaps turn a column of whole numbers into floats."""
-    level = level.item() if isinstance(level, np.generic) else level
-    return int(level) if isinstance(level, float) and level.is_integer() else level
-
-
 def _spelling(level: Any) -> str:
-    return "".join(str(_plain(level)).split()).casefold()
+    return "".join(str(convert.plain(level)).split()).casefold()
 
 
 def rating_column(column: Column) -> Column:
@@ -62,8 +56,8 @@ def _match(values: Sequence[Any], levels: Sequence[Any], name: Hashable) -> Code
     matches = [[exact[v]] if v in exact else loose.get(_spelling(v), []) for v in values]
     if unknown := [v for v, match in zip(values, matches, strict=True) if len(match) != 1]:
         raise ValueError(
-            f"column {name!r} holds {convert.quote_some(map(_plain, unknown))}, which is not one "
-            f"of its levels ({convert.quote_some(levels)})"
+            f"column {name!r} holds {convert.quote_some(map(convert.plain, unknown))}, which is "
+            f"not one of its levels ({convert.quote_some(levels)})"
         )
     return np.array([match[0] for match in matches] + [-1], np.int32)  # the last is for gaps
 
@@ -113,7 +107,7 @@ def learn_scale(column: Column, name: Hashable, levels: Any) -> tuple[Scale, Cod
             f"column {name!r} has {len(found):,} different values; a rating has at most "
             f"{MAX_GRADES} levels"
         )
-    stated = [_plain(level) for level in _stated_levels(column, name, found, levels)]
+    stated = [convert.plain(level) for level in _stated_levels(column, name, found, levels)]
     if len(set(stated)) < len(stated):
         raise ValueError(f"the levels of {name!r} repeat one: {convert.quote_some(stated)}")
     if len(stated) > MAX_GRADES:

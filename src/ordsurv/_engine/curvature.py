@@ -48,6 +48,10 @@ def flat_parameters(information: Floats, gross: Floats) -> Mask:
     return np.asarray((np.abs(vectors[:, values <= ROUNDING]) > 1e-3).any(axis=1))
 
 
+def is_identified(information: Floats, gross: Floats) -> bool:
+    return _factor(information, gross, COLLINEAR)[1] is None
+
+
 def check_identified(information: Floats, gross: Floats, names: Sequence[str], where: str) -> None:
     """Refuse the first parameter that says nothing beyond the earlier ones."""
     if names and (weak := _factor(information, gross, COLLINEAR)[1]) is not None:

@@ -48,15 +48,13 @@ def score_products(scores: _core.Matrix, weight: Floats | None, workers: Workers
     return mirror(workers.sum(lambda begin, end: scores.gram(weight, begin, end), blocks))
 
 
-def sum_by_cluster(
-    scores: _core.Matrix, cluster: Codes, count: int, workers: Workers
-) -> _core.Matrix:
+def add_by_cluster(
+    scores: _core.Matrix, cluster: Codes, sums: _core.Matrix, workers: Workers
+) -> None:
     """Each thread takes whole clusters, so their number does not change the sums."""
-    sums = _core.Matrix(count, scores.values.shape[1])
     parts = min(workers.threads, 1 + len(cluster) // 32_768)
-    ranges = pairwise(count * k // parts for k in range(parts + 1))
+    ranges = pairwise(len(sums.values) * k // parts for k in range(parts + 1))
     workers.map(scores.add_rows_to, [(sums, cluster, *some) for some in ranges])
-    return sums
 
 
 def covariance(

@@ -10,6 +10,7 @@ from ordsurv._arrays import Floats, Mask
 from ordsurv._engine.curvature import flat_parameters, solve
 
 MAX_ITERATIONS = 200
+ROUGHLY = 0.1  # a gain in log-likelihood that is not worth a step towards a starting point
 SETTLED = 1e-7  # a step that moves no row's linear predictor further is the last
 FLAT = 1e-13  # a gain below this share of the log-likelihood is lost in its rounding
 NOISE = 1e-9  # the share of the log-likelihood that a step may lose to the kernels' own error
@@ -24,6 +25,7 @@ class Evaluation:
     reach: Floats  # how far one unit of each parameter can move a row's linear predictor
     longest_step: Floats | None = None
     at_edge: Mask | None = None  # parameters to hold, as near a bound as rounding allows
+    step: Floats | None = None  # in place of Newton's, where the objective has kinks
 
 
 Objective = Callable[[Floats], Evaluation | None]
@@ -45,6 +47,8 @@ def _is_usable(at: Evaluation | None) -> TypeGuard[Evaluation]:
 
 
 def _newton_step(at: Evaluation) -> Floats:
+    if at.step is not None:
+        return at.step
     if at.at_edge is None:
         return solve(at.information, at.gross, at.gradient)
     step, free = np.zeros(len(at.gradient)), ~at.at_edge
@@ -53,6 +57,8 @@ def _newton_step(at: Evaluation) -> Floats:
 
 
 def _unsettled(at: Evaluation) -> Mask:
+    if at.step is not None:
+        return np.zeros(len(at.step), bool)
     if at.at_edge is None:
         return flat_parameters(at.information, at.gross)
     unsettled, free = at.at_edge.copy(), ~at.at_edge

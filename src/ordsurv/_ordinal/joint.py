@@ -9,12 +9,12 @@ from ordsurv._design.inputs import read_inputs
 from ordsurv._design.matrix import Design, check_parameters
 from ordsurv._engine.blocks import Workers
 from ordsurv._engine.inference import Estimates, covariance, warn_unconverged
-from ordsurv._engine.newton import Maximum, maximise
+from ordsurv._engine.newton import ROUGHLY, Maximum, maximise
 from ordsurv._ordinal.composite import CompositeLikelihood
 from ordsurv._ordinal.correlations import STRUCTURES, Structure
 from ordsurv._ordinal.joint_result import MultivariateOrdinalResult
 from ordsurv._ordinal.likelihood import RatingLikelihood
-from ordsurv._ordinal.margins import ROUGHLY, fit_margins, report_runaway_margins
+from ordsurv._ordinal.margins import fit_margins, report_runaway_margins
 from ordsurv._ordinal.panel import count_pairs, read_ratings, report_runaway_correlations
 from ordsurv._ordinal.parameters import RatingModel
 

@@ -5,12 +5,10 @@ import numpy as np
 from ordsurv._arrays import Floats, Mask
 from ordsurv._engine.curvature import check_identified
 from ordsurv._engine.inference import describe_separation
-from ordsurv._engine.newton import Maximum, maximise
+from ordsurv._engine.newton import ROUGHLY, Maximum, maximise
 from ordsurv._ordinal.likelihood import RatingLikelihood
 from ordsurv._ordinal.links import QUANTILES
 from ordsurv._ordinal.parameters import RatingModel
-
-ROUGHLY = 0.1  # a gain in log-likelihood that is not worth a step towards a starting point
 
 
 def _start(likelihood: RatingLikelihood, link: str) -> Floats:

@@ -16,13 +16,17 @@ from ordsurv._results.comparison import Basis
 from ordsurv._results.printing import Section, as_html, as_text
 
 
+def critical_value(level: float) -> float:
+    if not 0 < level < 1:
+        raise ValueError(f"level must lie between 0 and 1, not {level!r}")
+    return NormalDist().inv_cdf(0.5 + level / 2)
+
+
 def wald_table(
     estimate: Floats, error: Floats, names: "pd.Index[str]", level: float
 ) -> pd.DataFrame:
-    if not 0 < level < 1:
-        raise ValueError(f"level must lie between 0 and 1, not {level!r}")
     z = estimate / np.maximum(error, 1e-300)
-    margin = NormalDist().inv_cdf(0.5 + level / 2) * error
+    margin = critical_value(level) * error
     p = [math.erfc(abs(value) / math.sqrt(2)) for value in z]
     table = np.column_stack([estimate, error, z, p, estimate - margin, estimate + margin])
     return pd.DataFrame(table, names, ["estimate", "std_error", "z", "p", "lower", "upper"])
@@ -30,7 +34,7 @@ def wald_table(
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Result(ABC):
-    """A fitted model. It is immutable, holds none of the rows, and builds its tables on demand."""
+    """A fitted model. It is immutable, and builds its tables on demand."""
 
     _estimates: Estimates
     _layout: Layout

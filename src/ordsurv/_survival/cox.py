@@ -2,20 +2,13 @@
 
 from typing import Any
 
-import numpy as np
-
-from ordsurv._design.columns import check_choice
 from ordsurv._design.inputs import read_inputs
-from ordsurv._design.matrix import Design
 from ordsurv._engine.blocks import Workers
-from ordsurv._engine.curvature import check_identified
-from ordsurv._engine.inference import Estimates, covariance, describe_separation, warn_unconverged
-from ordsurv._engine.newton import maximise
-from ordsurv._results.comparison import Basis
-from ordsurv._survival.cox_result import Baseline, CoxResult
+from ordsurv._engine.inference import warn_unconverged
+from ordsurv._engine.penalty import check_penalties
+from ordsurv._survival.cox_problem import CoxProblem
+from ordsurv._survival.cox_result import CoxResult, Source
 from ordsurv._survival.follow_up import read_follow_up
-from ordsurv._survival.partial_likelihood import PartialLikelihood
-from ordsurv._survival.risk_sets import find_risk_sets
 
 
 def cox(
@@ -31,6 +24,8 @@ def cox(
     weights: Any = None,
     offset: Any = None,
     ties: str = "efron",
+    l1: float = 0.0,
+    l2: float = 0.0,
     missing: str = "raise",
     threads: int | None = None,
 ) -> CoxResult:
@@ -48,40 +43,31 @@ def cox(
         weights: Sampling weights, which turn on the sandwich.
         offset: A term whose coefficient is 1.
         ties: "efron" or "breslow".
+        l1: The lasso penalty. The fit maximises loglik / n - l1 * sum|b| - l2 * sum(b^2) / 2, with
+            b on columns of deviation 1, and reports b on the original scale.
+        l2: The ridge penalty.
         missing: "raise", or "drop" to leave out rows with a missing value.
         threads: Defaults to the usable cores; the result does not depend on it.
     """
-    check_choice("ties", ties, ("efron", "breslow"))
+    check_penalties(l1=l1, l2=l2)
     roles = {"time": time, "event": event, "entry": entry, "strata": strata, "cluster": cluster}
     roles |= {"counts": counts, "weights": weights, "offset": offset}
     encoder, sample = read_inputs(data, covariates, roles, missing)
-    follow_up = read_follow_up(sample)
-    stratum, labels = sample.groups("strata")
-    events = sample.tally(follow_up.event)
-    design = Design(encoder, sample)
-
     with Workers(threads) as workers:
-        spell = (sample.roles["entry"], sample.roles["time"])
-        steps, sets, place = find_risk_sets(follow_up, stratum, len(labels), spell, workers)
-        del follow_up, stratum
-        likelihood = PartialLikelihood(design, sample, sets, place, ties == "efron", workers)
-        del place
-        start = np.zeros(len(design.names))
-        at_start = likelihood(start)
-        where = " within each stratum's risk sets" if labels else " within the risk sets"
-        check_identified(at_start.information, at_start.gross, design.names, where)
-        best = maximise(likelihood, start, at_start)
-        baseline = Baseline(steps, likelihood.log_jumps(), sample.roles["strata"], labels)
-        products = likelihood.score_products() if sample.is_robust else None
-
-    last, names = best.last, tuple(design.names)
-    cov, _ = covariance(last.information, last.gross, products, np.diag(design.scale), best.runaway)
-    if not best.converged:
-        warn_unconverged(describe_separation(names, best.runaway))
-    estimates = Estimates(
-        names, best.point * design.scale, cov, last.loglik, best.converged, len(names)
+        problem = CoxProblem(encoder, sample, read_follow_up(sample), ties, workers)
+        estimates, baseline, reasons = problem.solve(sample.is_robust, l1, l2)
+    if not estimates.converged:
+        warn_unconverged(reasons)
+    return CoxResult(
+        _estimates=estimates,
+        _layout=problem.design.layout,
+        _errors=sample.describe_errors() + (", penalised: not for tests" if l1 or l2 else ""),
+        _basis=problem.basis(f"a partial likelihood with {ties.title()} ties"),
+        nobs=sample.nobs,
+        events=problem.events,
+        ties=ties,
+        _baseline=baseline,
+        l1=l1,
+        l2=l2,
+        _source=Source(sample.roles, missing, sample),
     )
-    errors = sample.describe_errors()
-    kind = f"a partial likelihood with {ties.title()} ties"
-    basis = Basis.of(kind, [events, steps.times.sum(), *sets.totals(), sample.total_weight])
-    return CoxResult(estimates, design.layout, errors, basis, sample.nobs, events, ties, baseline)

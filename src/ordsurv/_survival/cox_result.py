@@ -1,54 +1,42 @@
-"""A fitted Cox model and its predictions."""
+"""A fitted Cox model: its predictions and diagnostics."""
 
-from collections.abc import Hashable
+import math
+from collections.abc import Hashable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cached_property
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ordsurv._arrays import Array, Codes, Floats
-from ordsurv._design.columns import codes_in
+from ordsurv._arrays import Floats
+from ordsurv._design.columns import check_choice
+from ordsurv._design.frames import Table
+from ordsurv._design.sample import Rows, Sample
+from ordsurv._engine.blocks import Workers
 from ordsurv._results.result import Result
-from ordsurv._survival.follow_up import read_times, tie_grid
-from ordsurv._survival.risk_sets import Steps
+from ordsurv._survival.baseline import Baseline
+from ordsurv._survival.cox_diagnostics import RESIDUALS, TRANSFORMS, Diagnostics
+from ordsurv._survival.cox_problem import CoxProblem
+from ordsurv._survival.follow_up import read_follow_up, read_times, time_index
+from ordsurv._survival.intervals import interval_frame
 
 
 @dataclass(frozen=True)
-class Baseline:
-    """The hazard at the centre of the covariates, in logarithms so that it cannot overflow."""
+class Source:
+    """How to read a fit's rows, and a reference to them that pickling leaves behind."""
 
-    steps: Steps
-    log_jumps: Floats
-    strata: Hashable | None
-    labels: tuple[Any, ...]
+    roles: Mapping[str, Any]
+    missing: str
+    sample: Sample | None = None
 
-    @cached_property
-    def _log_cumulative(self) -> Floats:
-        """By step, and then minus infinity for times before a stratum's first."""
-        strata = pairwise(self.steps.bounds.tolist())
-        sums = [np.logaddexp.accumulate(self.log_jumps[begin:end]) for begin, end in strata]
-        return np.concatenate([*sums, [-np.inf]])
-
-    @cached_property
-    def _search_keys(self) -> tuple[Floats, Array]:
-        """All event times, and each step as a whole number that sorts by stratum and time."""
-        grid, ranks = np.unique(self.steps.times, return_inverse=True)
-        stratum = np.repeat(np.arange(len(self.steps.bounds) - 1), np.diff(self.steps.bounds))
-        return tie_grid(grid), stratum * len(grid) + ranks
-
-    def log_cumulative_hazard(self, stratum: Array, times: Floats) -> Floats:
-        """The two arguments broadcast."""
-        grid, keys = self._search_keys
-        passed = keys.searchsorted(stratum * len(grid) + grid.searchsorted(times, side="right"))
-        return self._log_cumulative[np.where(passed > self.steps.bounds[stratum], passed - 1, -1)]
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Source, (self.roles, self.missing)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class CoxResult(Result):
-    """What `ordsurv.cox` returns. `loglik` is the log partial likelihood."""
+class PartialResult(Result):
+    """What the models with a step-function baseline share."""
 
     events: int
     ties: str
@@ -57,6 +45,29 @@ class CoxResult(Result):
     def linear_predictor(self, new: Any) -> "pd.Series[float]":
         """x'b plus the offset, with nothing centred."""
         return self._linear_predictor(new, self._estimates.values)
+
+    def _hazard(self, new: Any, times: Any, given: Hashable | None) -> tuple[Floats, Rows]:
+        rows = self._layout.read(new, self._baseline.strata, given)
+        eta = self._layout.centred_predictor(rows, self._estimates.values)
+        return self._baseline.hazard(rows, eta, read_times(times), given), rows
+
+    def _size(self) -> str:
+        labels = self._baseline.labels
+        strata = f", {len(labels):,} strata of {self._baseline.strata}" if labels else ""
+        return f"{self.nobs:,} rows, {self.events:,} events{strata}"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class CoxResult(PartialResult):
+    """What `ordsurv.cox` returns. `loglik` is the log partial likelihood, with no penalty.
+
+    It refers to its rows, for the methods that take `data`. A pickled one does not, and must be
+    given the same frame again.
+    """
+
+    l1: float
+    l2: float
+    _source: Source
 
     def predict_survival(
         self, new: Any, times: Any, *, given: Hashable | None = None
@@ -67,24 +78,32 @@ class CoxResult(Result):
         survived; `times` are still ages, and the chance is 1 up to the given one. Past the last
         event the curve stays level.
         """
-        baseline, ages = self._baseline, read_times(times)
-        rows = self._layout.read(new, baseline.strata, given)
-        eta = self._layout.centred_predictor(rows, self._estimates.values)[:, None]
-        stratum: Codes = np.zeros(1, np.int32)
-        if baseline.strata is not None:
-            stratum = codes_in(baseline.labels, rows.column(baseline.strata), baseline.strata)
-        present, which = np.unique(stratum, return_inverse=True)
-        log_hazard = baseline.log_cumulative_hazard(present[:, None].astype(np.int64), ages)[which]
-        with np.errstate(over="ignore", divide="ignore", invalid="ignore"):
-            if given is not None:
-                spent = baseline.log_cumulative_hazard(
-                    stratum.astype(np.int64), rows.numbers(given)
-                )
-                share = np.fmin(spent[:, None] - log_hazard, 0.0)
-                log_hazard = log_hazard + np.log(-np.expm1(share))
-            survival = log_hazard + eta
-            np.exp(np.negative(np.exp(survival, out=survival), out=survival), out=survival)
-        return pd.DataFrame(survival, rows.table.index, _time_index(times), copy=False)
+        hazard, rows = self._hazard(new, times, given)
+        survival = np.exp(np.negative(hazard, out=hazard), out=hazard)
+        return pd.DataFrame(survival, rows.table.index, time_index(times), copy=False)
+
+    def predict_survival_interval(
+        self,
+        new: Any,
+        times: Any,
+        *,
+        given: Hashable | None = None,
+        level: float = 0.95,
+        data: Any = None,
+    ) -> pd.DataFrame:
+        """Rows by times, under each of `survival`, `lower` and `upper`."""
+        hazard, rows = self._hazard(new, times, given)
+        with self._diagnose(data, "intervals") as diagnostics:
+            relative = diagnostics.relative_variance(
+                self._layout.centre, self._estimates.covariance
+            )
+        steps, stratum = self._baseline.steps, self._baseline.stratum_of(rows)
+        start = np.array([-1]) if given is None else steps.latest(stratum, rows.numbers(given))
+        x, variance = self._layout.centred_matrix(rows), np.empty(hazard.shape)
+        with np.errstate(over="ignore", invalid="ignore"):
+            for k, time in enumerate(read_times(times)):
+                variance[:, k] = hazard[:, k] ** 2 * relative(x, start, steps.latest(stratum, time))
+        return interval_frame(hazard, variance, level, rows.table.index, time_index(times))
 
     def baseline_cumulative_hazard(self, times: Any = None) -> "pd.Series[float] | pd.DataFrame":
         """The cumulative hazard with covariates and offset at zero; a column for each stratum.
@@ -98,17 +117,69 @@ class CoxResult(Result):
         with np.errstate(over="ignore"):
             hazard = np.exp(log_hazard - self._layout.predictor_at_centre(self._estimates.values))
         if baseline.strata is None:
-            return pd.Series(hazard[:, 0], _time_index(times), name="cumulative_hazard")
+            return pd.Series(hazard[:, 0], time_index(times), name="cumulative_hazard")
         return pd.DataFrame(
-            hazard, _time_index(times), pd.Index(baseline.labels, name=baseline.strata)
+            hazard, time_index(times), pd.Index(baseline.labels, name=baseline.strata)
         )
 
+    def residuals(
+        self, kind: str = "martingale", *, data: Any = None
+    ) -> "pd.Series[float] | pd.DataFrame":
+        """Residuals in the order and with the index of the fit's rows, for one copy of each.
+
+        `martingale` and `deviance` are a Series. `score`, `dfbeta` and the unscaled `schoenfeld`
+        have a column for each coefficient, and the last has only the rows with an event.
+        """
+        check_choice("kind", kind, RESIDUALS)
+        with self._diagnose(data, "dfbeta residuals" if kind == "dfbeta" else "") as diagnostics:
+            return diagnostics.residuals(kind)
+
+    def test_proportional_hazards(self, transform: str = "km", *, data: Any = None) -> pd.DataFrame:
+        """Does a term's effect drift with time? A row for each term, and one called `global`.
+
+        This is the exact score test of adding x * g(t). `transform` picks g: one minus the pooled
+        Kaplan-Meier curve just before t ("km"), "rank", "identity" or "log".
+        """
+        check_choice("transform", transform, TRANSFORMS)
+        if not self._layout.names:
+            raise ValueError("the fit has no covariates to test")
+        with self._diagnose(data, "a test of proportional hazards") as diagnostics:
+            return diagnostics.test_proportional_hazards(transform)
+
+    @contextmanager
+    def _diagnose(self, data: Any, inference: str) -> Iterator[Diagnostics]:
+        """`inference` names a use that needs a true, unpenalised maximum."""
+        if inference and (self.l1 or self.l2 or not self.converged):
+            raise ValueError(f"only a fit that converged, with no penalty, has {inference}")
+        source, encoder = self._source, self._layout.encoder
+        sample = source.sample
+        if data is not None:
+            sample = Sample(Table(data), encoder.variables, source.roles, source.missing, ())
+        if sample is None:
+            raise ValueError("a pickled fit leaves its rows behind: pass the same frame as data=")
+        follow_up = read_follow_up(sample)
+        with Workers(None) as workers:
+            problem = CoxProblem(encoder, sample, follow_up, self.ties, workers)
+            same = tuple(problem.design.names) == self._layout.names
+            if same:
+                point = self._estimates.values / problem.design.scale
+                diagnostics = Diagnostics(problem, follow_up, point, workers)
+                tolerance = 1e-7 if self.l1 or self.l2 else 1e-11
+                same = math.isclose(
+                    diagnostics.at.loglik, self.loglik, rel_tol=tolerance, abs_tol=1e-9
+                )
+            if not same:
+                raise ValueError(
+                    "these are not the rows that the model was fitted to, or they have been "
+                    "changed since; pass the original frame as data="
+                )
+            yield diagnostics
+
     def _describe(self) -> tuple[str, str]:
-        labels = self._baseline.labels
-        strata = f", {len(labels):,} strata of {self._baseline.strata}" if labels else ""
-        size = f"{self.nobs:,} rows, {self.events:,} events{strata}"
-        return f"Cox proportional hazards, {self.ties.title()} ties", size
-
-
-def _time_index(times: Any) -> "pd.Index[Any]":
-    return pd.Index(list(times) if np.ndim(times) else [times], name="time")
+        penalties = [
+            f", {name} {size:g}" for name, size in [("l1", self.l1), ("l2", self.l2)] if size
+        ]
+        return (
+            f"Cox proportional hazards, {self.ties.title()} ties{''.join(penalties)}",
+            self._size(),
+        )

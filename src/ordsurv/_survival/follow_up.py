@@ -5,13 +5,14 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from ordsurv._arrays import Floats, Mask
+from ordsurv._arrays import Codes, Floats, Mask
 from ordsurv._design import columns as convert
-from ordsurv._design.frames import Table
 from ordsurv._design.sample import Sample
 
 TIE_TOLERANCE = 1e-12  # relative
+MAX_CAUSES = 100
 
 
 def just_below(times: Floats) -> Floats:
@@ -40,15 +41,9 @@ def refuse_empty_spells(empty: Mask, entry: Hashable, time: Hashable) -> None:
     convert.refuse_rows(empty, entry, f"is not before {time!r}", cure)
 
 
-def read_follow_up(sample: Sample) -> FollowUp:
+def _read_spells(sample: Sample, event: Mask) -> FollowUp:
     roles = sample.roles
-    for role in ("time", "event"):
-        if roles[role] is None:
-            raise TypeError(f"{role}= is required")
     time, entry = sample.numbers(roles["time"]), sample.optional("entry")
-    event = convert.as_flags(sample.column(roles["event"]), roles["event"])
-    if not event.any():
-        raise ValueError(f"column {roles['event']!r} has no events")
     if entry is None:
         cure = "; pass entry= if follow-up starts before zero"
         convert.refuse_rows(time < 0, roles["time"], "is negative", cure)
@@ -57,8 +52,61 @@ def read_follow_up(sample: Sample) -> FollowUp:
     return FollowUp(time, event, entry)
 
 
-def read_times(times: Any) -> Floats:
+def refuse_no_events(event: Mask, name: Hashable) -> None:
+    if not event.any():
+        raise ValueError(f"column {name!r} has no events")
+
+
+def read_events(sample: Sample) -> Mask:
+    sample.require("event")
+    name = sample.roles["event"]
+    event = convert.as_flags(sample.column(name), name)
+    refuse_no_events(event, name)
+    return event
+
+
+def read_follow_up(sample: Sample) -> FollowUp:
+    sample.require("time")
+    return _read_spells(sample, read_events(sample))
+
+
+def read_competing(sample: Sample, censored: Any) -> tuple[FollowUp, Codes, list[Any]]:
+    """Follow-up to any cause; each row's cause, or -1 if censored; and the sorted causes."""
+    sample.require("time", "cause")
+    name = sample.roles["cause"]
+    column = sample.column(name)
+    codes, labels = convert.factorize(column)
+    if censored is not None and censored not in labels and not convert.holds_numbers(column):
+        raise ValueError(
+            f"column {name!r} has no value {censored!r}; pass censored= as the one of "
+            f"{convert.quote_some(labels)} that means no event, or None if none does"
+        )
+    causes = [convert.plain(label) for label in labels if label != censored]
+    if len(causes) > MAX_CAUSES:
+        raise ValueError(f"column {name!r} has {len(causes):,} causes; the limit is {MAX_CAUSES}")
+    lookup = np.array([-1 if x == censored else causes.index(x) for x in labels], np.int32)
+    cause = lookup[codes]
+    refuse_no_events(cause >= 0, name)
+    return _read_spells(sample, cause >= 0), cause, causes
+
+
+def time_index(times: Any, name: str = "time") -> "pd.Index[Any]":
+    return pd.Index(times if np.ndim(times) else [times], name=name)
+
+
+def read_times(times: Any, name: str = "times") -> Floats:
     """The ages to predict at: one or many, as numbers or durations."""
-    column = Table({"times": times if np.ndim(times) else [times]}).column("times")
-    convert.refuse_missing(convert.missing_rows(column), "times", can_drop=False)
-    return np.asarray(convert.as_stored_numbers(column, "times"), np.float64)
+    values = np.atleast_1d(times)
+    if values.ndim != 1:
+        raise ValueError(f"{name} must be one value or a list of them")
+    convert.refuse_missing(convert.missing_rows(values), name, can_drop=False)
+    return np.asarray(convert.as_stored_numbers(values, name), np.float64)
+
+
+def increasing_times(values: Any, name: str, most: int) -> Floats:
+    times = read_times(values, name)
+    if not (np.diff(times, prepend=0) > 0).all() or not np.isfinite(times).all():
+        raise ValueError(f"{name} must be positive, finite and increasing, not {times.tolist()}")
+    if len(times) > most:
+        raise ValueError(f"{name} has {len(times):,} values; the limit is {most}")
+    return times

@@ -2,7 +2,6 @@
 
 import math
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 
@@ -11,7 +10,7 @@ from ordsurv._arrays import Codes, Floats
 from ordsurv._design.matrix import Design
 from ordsurv._design.sample import Sample
 from ordsurv._engine.blocks import Workers, cut_blocks
-from ordsurv._engine.inference import mirror, score_products, sum_by_cluster
+from ordsurv._engine.inference import add_by_cluster, mirror, score_products
 from ordsurv._engine.newton import Evaluation
 from ordsurv._survival.risk_sets import RiskSets
 
@@ -29,11 +28,11 @@ class PartialLikelihood:
         workers: Workers,
     ) -> None:
         rows = len(sets.key)
-        self._x, self._reach = design.pack(place, rows, workers)
-        by_row: tuple[Any, ...] = (sample.weight, sample.counts, sample.offset, sample.cluster)
-        weight, self._counts, offset, self._cluster = (_core.move(x, place, rows) for x in by_row)
-        self._kernel = _core.Cox(self._x, sets, weight, self._counts, offset, efron)
-        self._sets, self._clusters, self._efron = sets, sample.clusters, efron
+        self.x, self._reach = design.pack(place, rows, workers)
+        by_row = sample.weight, sample.counts, sample.offset
+        weight, self._counts, offset = (_core.move(values, place, rows) for values in by_row)
+        self.kernel = _core.Cox(self.x, sets, weight, self._counts, offset, efron)
+        self._sets, self._sample, self._place, self._efron = sets, sample, place, efron
         self._workers = workers
         self._side = _core.padded(len(self._reach))
 
@@ -51,7 +50,7 @@ class PartialLikelihood:
         if math.isnan(loglik):
             loglik, products = self._sweep(beta, tree=True)
 
-        self._cumulative = self._kernel.accumulate(self._kernel.hazard)
+        self._cumulative = self.kernel.accumulate(self.kernel.hazard)
         sums = self._workers.sum(self._row_sums, self._blocks)
         gross = sums[side:].reshape(side, side)[:count, :count]
         information = mirror(gross - products.reshape(side, side)[:count, :count])
@@ -60,12 +59,12 @@ class PartialLikelihood:
     def _row_sums(self, begin: int, end: int) -> Floats:
         side = self._side
         sums = np.zeros(side + side * side)
-        self._kernel.information(self._cumulative, sums, sums[side:], begin, end)
+        self.kernel.information(self._cumulative, sums, sums[side:], begin, end)
         return sums
 
     def _sweep(self, beta: Floats, tree: bool) -> tuple[float, Floats]:
         """The log-likelihood, NaN if it needs the tree, and the products of the steps' means."""
-        kernel = self._kernel
+        kernel = self.kernel
         kernel.use_tree(tree)
         loglik = self._find_risks(beta, tree)
         if math.isnan(loglik):
@@ -84,7 +83,7 @@ class PartialLikelihood:
 
     def _find_risks(self, beta: Floats, tree: bool) -> float:
         """Also finds the running sums that each block starts from."""
-        kernel, blocks = self._kernel, self._blocks
+        kernel, blocks = self.kernel, self._blocks
         changes = [] if tree else list(np.zeros((len(blocks) - 1, 1 + self._side)))
         wanted = [*changes, *[None] * (len(blocks) - len(changes))]
         jobs = [(beta, change, *block) for change, block in zip(wanted, blocks, strict=True)]
@@ -104,32 +103,49 @@ class PartialLikelihood:
 
     def log_jumps(self) -> Floats:
         """The logarithms of the baseline hazard's jumps, in the order of `Steps`."""
-        jumps = np.log(self._kernel.hazard.values[::-1, 0])
-        shift = self._kernel.shift
+        jumps = np.log(self.kernel.hazard.values[::-1, 0])
+        shift = self.kernel.shift
         return jumps if shift is None else jumps - shift.values[::-1, 0]
 
     def score_products(self) -> Floats:
         """The sandwich's middle. This uses up the matrix, so it comes last."""
-        scores = self._score_residuals()
-        if self._cluster is not None:
-            scores = sum_by_cluster(scores, self._cluster, self._clusters, self._workers)
-            return score_products(scores, None, self._workers)
-        # A row's score is `count` times each copy's, and the copies' products add up.
-        weight = None if self._counts is None else 1 / self._counts
-        return score_products(scores, weight, self._workers)
+        scores, sample = self.score_residuals(), self._sample
+        if sample.cluster is None:
+            # A row's score is `count` times each copy's, and the copies' products add up.
+            weight = None if self._counts is None else 1 / self._counts
+            return score_products(scores, weight, self._workers)
+        sums = _core.Matrix(sample.clusters, len(self._reach))
+        self._add_by_unit(scores, self._place, sample.cluster, sums)
+        return score_products(sums, None, self._workers)
 
-    def _score_residuals(self) -> _core.Matrix:
-        kernel, workers, joins = self._kernel, self._workers, self._sets.joins
-        events = joins[2::2] - joins[1::2]
-        is_tied = self._efron & ((events > 1) | (self._counts is not None))
+    def _add_by_unit(
+        self, scores: _core.Matrix, place: Codes, unit: Codes, sums: _core.Matrix
+    ) -> None:
+        add_by_cluster(scores, _core.move(unit, place, len(scores.values)), sums, self._workers)
+
+    def exposures(self) -> Floats:
+        """Each row's weight times its expected number of events."""
+        return self.kernel.exposures(self._cumulative)
+
+    def means(self) -> _core.CoxMeans:
+        joins = self._sets.joins
+        is_tied = self._efron & ((joins[2::2] - joins[1::2] > 1) | (self._counts is not None))
         tied = np.where(is_tied, np.cumsum(is_tied, dtype=np.int32) - 1, np.int32(-1))
         means = _core.CoxMeans(tied, len(self._reach))
-        workers.map(
-            lambda carry, *block: kernel.sweep(carry, None, means, *block), self._sweep_jobs()
-        )
+        jobs = [(carry, None, means, *block) for carry, *block in self._sweep_jobs()]
+        self._workers.map(self.kernel.sweep, jobs)
+        return means
+
+    def score_residuals(self) -> _core.Matrix:
+        """The rows' weighted scores, written over the matrix."""
+        kernel, workers, means = self.kernel, self._workers, self.means()
         workers.map(
             kernel.own_scores, [(means, self._cumulative, *block) for block in self._blocks]
         )
+        self._note_jumps(means.mean.values[:-1])
         cumulative = kernel.accumulate(means.mean)
         workers.map(kernel.shared_scores, [(cumulative, *block) for block in self._blocks])
-        return self._x
+        return self.x
+
+    def _note_jumps(self, jumps: Floats) -> None:
+        """Sees each step's hazard times its mean, before they are summed over."""

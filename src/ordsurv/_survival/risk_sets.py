@@ -2,11 +2,13 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
 from ordsurv import _core
-from ordsurv._arrays import Codes, Floats
+from ordsurv._arrays import Array, Codes, Floats
 from ordsurv._engine.blocks import Workers, cut_blocks
 from ordsurv._survival.follow_up import TIE_TOLERANCE, FollowUp, refuse_empty_spells, tie_grid
 
@@ -26,6 +28,34 @@ class Steps:
     times: Floats
     bounds: Codes  # stratum s has times[bounds[s] : bounds[s + 1]]
 
+    @property
+    def spans(self) -> list[slice]:
+        return [slice(*span) for span in pairwise(self.bounds.tolist())]
+
+    @cached_property
+    def _keys(self) -> tuple[Floats, Array]:
+        """All the times, and each step as a whole number that sorts by stratum and time."""
+        if len(self.bounds) == 2:
+            return tie_grid(self.times), np.arange(len(self.times))
+        grid, ranks = np.unique(self.times, return_inverse=True)
+        stratum = np.repeat(np.arange(len(self.bounds) - 1), np.diff(self.bounds))
+        return tie_grid(grid), stratum * len(grid) + ranks
+
+    def latest(self, stratum: Array, times: Floats) -> Array:
+        """The stratum's last step up to each time, or -1. The arguments broadcast."""
+        grid, keys = self._keys
+        passed = keys.searchsorted(
+            stratum * np.int64(len(grid)) + grid.searchsorted(times, "right")
+        )
+        return np.where(passed > self.bounds[stratum], passed - 1, -1)
+
+    def accumulate(self, operation: np.ufunc, values: Floats, before: float) -> Floats:
+        """Along each stratum's steps. A last entry, `before`, serves the index -1."""
+        result = np.full((len(values) + 1, *values.shape[1:]), before)
+        for span in self.spans:
+            operation.accumulate(values[span], out=result[span])
+        return result
+
 
 @dataclass(frozen=True)
 class RiskSets:
@@ -43,13 +73,28 @@ class RiskSets:
         return int(self.joins.sum()), 0 if self.leaves is None else int(self.leaves.sum())
 
 
-def _count_steps(
-    follow_up: FollowUp, stratum: Codes | None, strata: int, workers: Workers
+def count_steps(
+    follow_up: FollowUp,
+    stratum: Codes | None,
+    strata: int,
+    workers: Workers,
+    all_times: bool = False,
 ) -> tuple[Steps, Codes, Codes | None]:
-    """The steps, and how many of them come up to each row's exit and entry."""
-    times = follow_up.time.compress(follow_up.event)
-    times.sort()
-    times = times[: _core.merge_ties(times, TIE_TOLERANCE)].copy()
+    """The steps, and how many of them come up to each row's exit and entry.
+
+    With `all_times`, every exit and entry is a step, and not only the events.
+    """
+
+    def distinct(exits: Floats, entries: Floats | None, tolerance: float) -> Floats:
+        marks = (
+            exits.compress(follow_up.event)
+            if not all_times
+            else np.concatenate([exits, [] if entries is None else entries])
+        )
+        marks.sort()
+        return marks[: _core.merge_ties(marks, tolerance)].copy()
+
+    times = distinct(follow_up.time, follow_up.entry, TIE_TOLERANCE)
     grid = tie_grid(times)
     by_exit = rank(grid, follow_up.time, workers)
     by_entry = None if follow_up.entry is None else rank(grid, follow_up.entry, workers)
@@ -58,14 +103,16 @@ def _count_steps(
 
     # Lay the strata end to end on one axis of ranks, and rank again on that.
     span = len(times) + 1.0
-    origin = stratum * span
-    grid = (origin + by_exit).compress(follow_up.event)
-    grid.sort()
-    grid = grid[: _core.merge_ties(grid, 0.0)]
+    exits = stratum * span + by_exit
+    entries = None if by_entry is None else stratum * span + by_entry
+    grid = distinct(exits, entries, 0.0)
     bounds = np.searchsorted(grid, np.arange(strata + 1) * span).astype(np.int32)
     steps = Steps(times[grid.astype(np.int64) % int(span) - 1], bounds)
-    by_entry = None if by_entry is None else rank(grid, origin + by_entry, workers)
-    return steps, rank(grid, origin + by_exit, workers), by_entry
+    return (
+        steps,
+        rank(grid, exits, workers),
+        None if entries is None else rank(grid, entries, workers),
+    )
 
 
 def find_risk_sets(
@@ -76,7 +123,7 @@ def find_risk_sets(
     workers: Workers,
 ) -> tuple[Steps, RiskSets, Codes]:
     """Also gives each row's place, which is -1 if it is at risk at no event time."""
-    steps, by_exit, by_entry = _count_steps(follow_up, stratum, strata, workers)
+    steps, by_exit, by_entry = count_steps(follow_up, stratum, strata, workers)
     count = len(steps.times)
     earliest = 0 if stratum is None else steps.bounds[stratum]
     idle = by_exit == (earliest if by_entry is None else by_entry)

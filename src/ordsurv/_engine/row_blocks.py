@@ -1,0 +1,74 @@
+"""A log-likelihood that is a sum over rows: its blocks, its derivatives, its score products."""
+
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from ordsurv import _core
+from ordsurv._arrays import Array, Codes, Floats
+from ordsurv._design.sample import Sample
+from ordsurv._engine.blocks import Workers, cut_blocks
+from ordsurv._engine.inference import mirror
+from ordsurv._engine.newton import Evaluation
+
+_BLOCK_COST = 8192
+
+
+class RowBlocks:
+    """Blocks that hold whole clusters, each sorted by `group`. Row i goes to `place[i]`.
+
+    `size` is the length of the kernel's sums, and `row_cost` is 1 for an ordinal model's row.
+    """
+
+    def __init__(
+        self, sample: Sample, size: int, row_cost: int, workers: Workers, group: Codes | None = None
+    ) -> None:
+        self._rows, self._workers = sample.count, workers
+        # Clearing and adding a block's sums must cost little beside filling them.
+        smallest = max(_BLOCK_COST // row_cost, size**2 // (16 * row_cost), 64)
+        self._blocks = cut_blocks(sample.count, smallest)
+        self.place: Codes | None = None
+        if group is not None or (sample.cluster is not None and len(self._blocks) > 1):
+            self._sort(sample.cluster, group)
+        self._counts, self._cluster = self.move(sample.counts), self.move(sample.cluster)
+
+    def _sort(self, cluster: Codes | None, group: Codes | None) -> None:
+        sizes = [end - begin for begin, end in self._blocks]
+        key = np.repeat(np.arange(len(sizes), dtype=np.int32), sizes)
+        if cluster is not None:
+            key = key[np.cumsum(np.bincount(cluster)) - 1][cluster]
+        groups = 1 if group is None else int(group.max()) + 1
+        key = key if group is None else key * groups + group
+        self.place, starts = _core.counting_sort(key, len(sizes) * groups)
+        self._blocks = list(pairwise(sorted(set(starts[::groups].tolist()))))
+
+    def move(self, values: Any) -> Any:
+        """An array by row, or None, in the blocks' order."""
+        return _core.move(values, self.place, self._rows)
+
+    def evaluate(
+        self, kernel: _core.RowSums, arguments: Any, places: Array, hessian_places: Array,
+        reach: Floats, outer: bool = False,
+    ) -> Evaluation:  # fmt: skip
+        """The two arrays of places pick the parameters out of the kernel's sums."""
+        jobs = [(arguments, outer, *block) for block in self._blocks]
+        sums = self._workers.sum(kernel.derivatives, jobs)
+        gradient, information = sums[_core.padded(kernel.size) ** 2 + places], -sums[hessian_places]
+        return Evaluation(sums[-1], gradient, information, np.abs(information.diagonal()), reach)
+
+    def score_products(self, kernel: _core.RowSums, arguments: Any, places: Array) -> Floats:
+        """The sandwich's middle: rows' scores, summed within clusters, then multiplied out."""
+
+        def products(begin: int, end: int) -> Floats:
+            unit: Array = np.arange(end - begin, dtype=np.int32)
+            weight = None if self._counts is None else 1 / self._counts[begin:end]
+            if self._cluster is not None:
+                unit, weight = self._cluster[begin:end] - self._cluster[begin:end].min(), None
+            scores = kernel.scores(arguments, unit, begin, end)
+            return scores.gram(weight, 0, len(scores.values))
+
+        # A row of scores is wider than one of the matrix, so few are held at a time.
+        alone = cut_blocks(self._rows, max(512, kernel.size))
+        sums = mirror(self._workers.sum(products, alone if self._cluster is None else self._blocks))
+        return sums[np.ix_(places, places)]

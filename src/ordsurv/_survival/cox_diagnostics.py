@@ -1,0 +1,148 @@
+"""What a Cox fit can say once it has its rows again: residuals, a test, its baseline's variance."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ordsurv._arrays import Array, Floats
+from ordsurv._design import columns as convert
+from ordsurv._engine.blocks import Workers
+from ordsurv._engine.curvature import solve
+from ordsurv._engine.newton import Evaluation
+from ordsurv._results.score_tests import score_test
+from ordsurv._survival.cox_problem import CoxProblem
+from ordsurv._survival.event_table import EventTable
+from ordsurv._survival.follow_up import FollowUp, just_below
+
+RESIDUALS = ("martingale", "deviance", "score", "schoenfeld", "dfbeta")
+TRANSFORMS = ("km", "rank", "identity", "log")
+
+
+@dataclass
+class Diagnostics:
+    """Each instance answers one question, since the scores overwrite its matrix."""
+
+    problem: CoxProblem
+    follow_up: FollowUp
+    point: Floats
+    workers: Workers
+
+    @cached_property
+    def at(self) -> Evaluation:
+        return self.problem.likelihood(self.point)
+
+    def _inverse_information(self) -> Floats:
+        size = len(self.point)
+        return solve(self.at.information, self.at.gross, np.eye(size)) if size else np.eye(0)
+
+    def _by_row(self, packed: Floats) -> Floats:
+        """In the frame's order, for one copy of each row; zero for a row that is never at risk."""
+        place, weight = self.problem.place, self.problem.sample.weight
+        values = packed.take(place, axis=0)
+        values[place < 0] = 0
+        if weight is not None:
+            values.T[...] /= weight
+        return values
+
+    def residuals(self, kind: str) -> "pd.Series[float] | pd.DataFrame":
+        problem, event = self.problem, self.follow_up.event
+        sample, likelihood, scale = problem.sample, problem.likelihood, problem.design.scale
+        index = sample.index
+        if kind in ("martingale", "deviance"):
+            expected = self._by_row(likelihood.exposures())
+            values = event - expected
+            if kind == "deviance":
+                excess = -2 * (values + np.log(np.where(event, expected.clip(1e-300), 1.0)))
+                values = np.sign(values) * np.sqrt(excess.clip(0))
+            return pd.Series(values, index, name=kind, copy=False)
+        if kind == "schoenfeld":
+            means, rows = likelihood.means(), problem.place[event]
+            step = problem.sets.key[rows] // 2
+            values, index = likelihood.x.values.take(rows, axis=0), index[event]
+            values -= means.mean.values.take(step, axis=0)
+            if means.tied.max() >= 0:
+                values -= (means.tilt.values[:, :1] * means.gap.values).take(
+                    means.tied[step], axis=0
+                )
+        else:
+            values = self._by_row(likelihood.score_residuals().values)
+        if kind == "dfbeta":
+            values = values @ (self._inverse_information() * scale)
+            if (weights := sample.optional("weights")) is not None:
+                values *= weights[:, None]
+        else:
+            values /= scale
+        return pd.DataFrame(values, index, problem.design.names, copy=False)
+
+    def _transformed_times(self, transform: str) -> Floats:
+        times, counts = self.problem.steps.times, self.problem.sample.counts
+        if transform == "log":
+            convert.refuse_rows(times <= 0, self.problem.sample.roles["time"], "has no logarithm")
+        if transform in ("identity", "log"):
+            return times if transform == "identity" else np.log(times)
+        table = EventTable(self.follow_up, None, 0, self.workers, all_times=transform == "rank")
+        step = just_below(table.steps.times).searchsorted(times, "right") - 1
+        if transform == "km":
+            return 1 - table.survival_before(counts)[step]
+        exits = table.exits(counts)
+        return (exits.cumsum() - exits / 2)[step]
+
+    def test_proportional_hazards(self, transform: str) -> pd.DataFrame:
+        """The score test of adding x * g(t), with each risk set's exact information."""
+        problem, inverse = self.problem, self._inverse_information()
+        g = self._transformed_times(transform)[::-1]
+        g = (g - g.mean()) / (np.ptp(g) or 1)
+        problem.likelihood.kernel.set_extras(g, None)
+        first = problem.likelihood(self.point)
+        problem.likelihood.kernel.set_extras(g * g, None)
+        second = problem.likelihood(self.point)
+        variance = second.information - first.information @ inverse @ first.information
+        score = first.gradient - first.information @ inverse @ self.at.gradient
+
+        terms = np.array(problem.design.layout.encoder.terms_of_columns)
+        sets = [(str(term), np.flatnonzero(terms == term)) for term in dict.fromkeys(terms)]
+        sets.append(("global", np.arange(len(terms))))
+        rows = []
+        for name, some in sets:
+            silent = f"the events say nothing of how the effect of {name!r} changes with time"
+            test = score_test(score[some], variance[np.ix_(some, some)], second.gross[some], silent)
+            rows.append((test.statistic, test.df, test.p))
+        return pd.DataFrame(rows, [name for name, _ in sets], ["statistic", "df", "p"])
+
+    def relative_variance(
+        self, centre: Floats, cov: Floats
+    ) -> Callable[[Floats, Any, Any], Floats]:
+        """The variance of a cumulative hazard over its square, as a function of rows less
+        `centre` and of the steps after which it starts and at which it ends (Tsiatis, 1981)."""
+        problem, design, sample = self.problem, self.problem.design, self.problem.sample
+        kernel, means = problem.likelihood.kernel, problem.likelihood.means()
+        tilt, hazard = means.tilt.values[means.tied], kernel.hazard.values[:, 0]
+        moment = (
+            hazard[:, None] * means.mean.values[:-1] + tilt[:, 2:3] * means.gap.values[means.tied]
+        )
+        moment = moment / design.scale + hazard[:, None] * (design.layout.centre - centre)
+        own = (hazard + tilt[:, 3]) / kernel.at_risk
+        if (weights := sample.optional("weights")) is not None and sample.weight is not None:
+            event = self.follow_up.event
+            step, weight = problem.sets.key[problem.place[event]] // 2, sample.weight[event]
+            own *= np.bincount(step, weight * weights[event]) / np.bincount(step, weight)
+        jumps = np.column_stack([hazard, own, moment])[::-1]
+        if kernel.shift is not None:  # any unit will do within a stratum
+            for span in problem.steps.spans:
+                shift = kernel.shift.values[::-1][span]
+                unit = np.exp(np.median(shift) - shift) if len(shift) else shift
+                jumps[span] *= unit
+                jumps[span, 1:2] *= unit
+        sums = problem.steps.accumulate(np.add, jumps, 0.0)
+
+        def variance(x: Floats, start: Array, end: Array) -> Floats:
+            between = sums[end] - sums[start]
+            total = np.maximum(between[:, 0], 1e-150)
+            gap = x - between[:, 2:] / total[:, None]
+            return between[:, 1] / total**2 + np.einsum("ij,ij->i", gap @ cov, gap)
+
+        return variance

@@ -1,0 +1,85 @@
+"""A partial likelihood set up on a sample, and its maximum."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from ordsurv._arrays import Floats
+from ordsurv._design.columns import check_choice
+from ordsurv._design.covariates import Encoder
+from ordsurv._design.matrix import Design
+from ordsurv._design.sample import Sample
+from ordsurv._engine.blocks import Workers
+from ordsurv._engine.curvature import check_identified
+from ordsurv._engine.inference import Estimates, covariance, describe_separation
+from ordsurv._engine.newton import Evaluation, maximise
+from ordsurv._engine.penalty import Penalty
+from ordsurv._results.comparison import Basis
+from ordsurv._survival.baseline import Baseline
+from ordsurv._survival.follow_up import FollowUp
+from ordsurv._survival.partial_likelihood import PartialLikelihood
+from ordsurv._survival.risk_sets import find_risk_sets
+
+
+class CoxProblem:
+    def __init__(
+        self,
+        encoder: Encoder,
+        sample: Sample,
+        follow_up: FollowUp,
+        ties: str,
+        workers: Workers,
+        likelihood: Callable[..., PartialLikelihood] = PartialLikelihood,
+    ) -> None:
+        check_choice("ties", ties, ("efron", "breslow"))
+        self.sample, self.events = sample, sample.tally(follow_up.event)
+        stratum, self.labels = sample.groups("strata")
+        self.design = Design(encoder, sample)
+        spell = sample.roles["entry"], sample.roles["time"]
+        self.steps, self.sets, self.place = find_risk_sets(
+            follow_up, stratum, len(self.labels), spell, workers
+        )
+        self.likelihood = likelihood(
+            self.design, sample, self.sets, self.place, ties == "efron", workers
+        )
+
+    def basis(self, kind: str) -> Basis:
+        totals = [self.events, self.steps.times.sum(), *self.sets.totals()]
+        return Basis.of(kind, [*totals, self.sample.total_weight])
+
+    def solve(
+        self, robust: bool, l1: float = 0, l2: float = 0
+    ) -> tuple[Estimates, Baseline, list[str]]:
+        """Also gives the reasons why it did not converge, if any."""
+        likelihood, names, scale = self.likelihood, tuple(self.design.names), self.design.scale
+        start, penalty = np.zeros(len(names)), None
+        if l1 or l2:
+            deviations = self.design.deviations()
+            penalty = Penalty(
+                self.sample.nobs * l1 * deviations, self.sample.nobs * l2 * deviations**2
+            )
+
+        def objective(point: Floats) -> Evaluation:
+            return likelihood(point) if penalty is None else penalty.apply(likelihood(point), point)
+
+        at = objective(start)
+        if not l2 and not (l1 and len(names) >= self.events):  # where a penalty settles the choice
+            where = " within each stratum's risk sets" if self.labels else " within the risk sets"
+            check_identified(at.information, at.gross, names, where)
+        best = maximise(objective, start, at)
+        baseline = Baseline(
+            self.steps, likelihood.log_jumps(), self.sample.roles.get("strata"), self.labels
+        )
+        products, at, loglik = (
+            likelihood.score_products() if robust else None,
+            best.last,
+            best.last.loglik,
+        )
+        if penalty is None:
+            cov, _ = covariance(at.information, at.gross, products, np.diag(scale), best.runaway)
+            complexity = float(len(names))
+        else:
+            cov, complexity = penalty.covariance(at, best.point, products)
+            cov, loglik = cov * scale * scale[:, None], loglik + penalty.size(best.point)
+        estimates = Estimates(names, best.point * scale, cov, loglik, best.converged, complexity)
+        return estimates, baseline, describe_separation(names, best.runaway)

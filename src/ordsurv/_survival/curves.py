@@ -1,0 +1,259 @@
+"""Curves with no covariates: Kaplan-Meier with Nelson-Aalen, and Aalen-Johansen."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ordsurv._arrays import Array, Floats
+from ordsurv._design.inputs import read_inputs
+from ordsurv._engine.blocks import Workers
+from ordsurv._survival.event_table import EventTable
+from ordsurv._survival.follow_up import (
+    just_below,
+    read_competing,
+    read_follow_up,
+    read_times,
+    time_index,
+)
+from ordsurv._survival.intervals import survival_bounds
+from ordsurv._survival.risk_sets import Steps
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class _Curves:
+    """Step functions of time, one set for each group."""
+
+    _steps: Steps
+    _by: Hashable | None
+    _groups: tuple[Any, ...]
+    nobs: int
+
+    def _latest(self, times: Any) -> Array:
+        """Times by groups."""
+        return self._steps.latest(np.arange(len(self._groups) or 1), read_times(times)[:, None])
+
+    def _overview(self) -> tuple[str, pd.DataFrame]:
+        raise NotImplementedError
+
+    def __repr__(self) -> str:
+        title, table = self._overview()
+        return f"{title}, {self.nobs:,} rows\n\n{table.to_string()}"
+
+    def _repr_html_(self) -> str:
+        title, table = self._overview()
+        return f"<div><p><strong>{title}</strong>, {self.nobs:,} rows</p>{table.to_html()}</div>"
+
+    @property
+    def _group_index(self) -> "pd.Index[Any]":
+        return pd.Index(self._groups or ["all"], name=self._by)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class KaplanMeierResult(_Curves):
+    """What `ordsurv.kaplan_meier` returns. Methods give a Series, or times by groups under `by`.
+
+    Curves are right-continuous, and stay level after the last row ends.
+    """
+
+    _at_risk: Floats
+    _events: Floats
+    _hazard: Floats
+    _survival: Floats
+    _weighted_variance: Floats | None  # of the log survival
+
+    def _shown(self, values: Floats, times: Any, name: str) -> Any:
+        if self._by is None:
+            return pd.Series(values[:, 0], time_index(times), name=name)
+        return pd.DataFrame(values, time_index(times), self._group_index)
+
+    @cached_property
+    def _log_variance(self) -> Floats:
+        if self._weighted_variance is not None:
+            return self._weighted_variance
+        left = self._at_risk - self._events
+        return self._steps.accumulate(np.add, self._hazard / np.where(left > 0, left, np.inf), 0.0)
+
+    def survival(self, times: Any) -> Any:
+        return self._shown(self._survival[self._latest(times)], times, "survival")
+
+    def standard_error(self, times: Any) -> Any:
+        """Of the survival itself: Greenwood's, or under `weights` the sandwich."""
+        step = self._latest(times)
+        return self._shown(
+            self._survival[step] * np.sqrt(self._log_variance[step]), times, "std_error"
+        )
+
+    def cumulative_hazard(self, times: Any) -> Any:
+        """Nelson and Aalen's estimate."""
+        hazard = self._steps.accumulate(np.add, self._hazard, 0.0)
+        return self._shown(hazard[self._latest(times)], times, "cumulative_hazard")
+
+    def at_risk(self, times: Any) -> Any:
+        """The weight of the rows with entry < t <= time."""
+        steps, step, ages = self._steps, self._latest(times), read_times(times)[:, None]
+        is_on_step = (step >= 0) & (steps.times[step] >= just_below(ages.clip(-1e300, 1e300)))
+        step = np.where(step < 0, steps.bounds[:-1], step + ~is_on_step)
+        values = np.where(step < steps.bounds[1:], self._at_risk.take(step, mode="clip"), 0.0)
+        return self._shown(values, times, "at_risk")
+
+    def table(self, times: Any = None, level: float = 0.95) -> pd.DataFrame:
+        """`at_risk`, `events` so far, `survival`, `std_error`, `lower` and `upper`, by time.
+
+        `times` defaults to the event times. Under `by`, the rows are groups and then times.
+        """
+        times = np.unique(self._steps.times[self._events > 0]) if times is None else times
+        step = self._latest(times)
+        survival, variance = self._survival[step], self._log_variance[step]
+        with np.errstate(divide="ignore"):
+            lower, upper = survival_bounds(-np.log(survival), variance, level)
+        columns = {
+            "at_risk": np.asarray(self.at_risk(times)),
+            "events": self._steps.accumulate(np.add, self._events, 0.0)[step],
+            "survival": survival,
+            "std_error": survival * np.sqrt(variance),
+            "lower": lower,
+            "upper": upper,
+        }
+        index = time_index(times)
+        if self._by is not None:
+            index = pd.MultiIndex.from_product([self._group_index, index])
+        return pd.DataFrame({name: values.T.ravel() for name, values in columns.items()}, index)
+
+    @property
+    def median(self) -> Any:
+        """The first time at which survival is at most a half; infinite if it never is.
+
+        Where the curve rests at exactly a half and then falls, it is the middle of that stretch.
+        """
+        medians = []
+        for span in self._steps.spans:
+            times, survival = self._steps.times[span], self._survival[span]
+            reached, passed = times[survival <= 0.5 + 1e-10], times[survival < 0.5 - 1e-10]
+            first = reached[0] if len(reached) else np.inf
+            medians.append(float((first + passed[0]) / 2 if len(passed) else first))
+        return (
+            medians[0] if self._by is None else pd.Series(medians, self._group_index, name="median")
+        )
+
+    def _overview(self) -> tuple[str, pd.DataFrame]:
+        events = [self._events[span].sum() for span in self._steps.spans]
+        table = pd.DataFrame({"events": events, "median": self.median}, self._group_index)
+        return "Kaplan-Meier survival", table
+
+
+def _sandwich_variance(table: EventTable, weight: Floats, square: Floats) -> Floats:
+    """The sum of the rows' squared influences on the log survival, step by step.
+
+    At each step a row at risk gains hazard / left, and loses 1 / left if it fails. Until then it
+    has gained the running sum of the former since its entry.
+    """
+    at_risk, events, hazard = table.risks(weight)
+    loss = 1 / np.where(hazard < 1, np.maximum(at_risk - events, 1e-300), np.inf)
+    gain = hazard * loss
+    so_far = np.concatenate([[0.0], gain.cumsum()])
+    at_entry = square * (0.0 if table.by_entry is None else so_far[table.by_entry])
+    risk_square, event_square = table.at_risk(square), table.events(square)
+    held = so_far[:-1] * risk_square - table.at_risk(at_entry)
+    held_by_events = so_far[:-1] * event_square - table.events(at_entry)
+    change = 2 * (gain * held - loss * held_by_events) + gain**2 * risk_square
+    change += event_square * loss * (loss - 2 * gain)
+    return np.abs(table.steps.accumulate(np.add, change, 0.0))
+
+
+def kaplan_meier(
+    data: Any = None,
+    *,
+    time: Any,
+    event: Any,
+    entry: Any = None,
+    by: Any = None,
+    counts: Any = None,
+    weights: Any = None,
+    missing: str = "raise",
+    threads: int | None = None,
+) -> KaplanMeierResult:
+    """The share still without an event, by age; a curve for each level of `by`.
+
+    If other causes compete, one minus this overstates the risk: see `cumulative_incidence`.
+    """
+    roles = {"time": time, "event": event, "entry": entry, "by": by}
+    _, sample = read_inputs(data, None, roles | {"counts": counts, "weights": weights}, missing)
+    group, groups = sample.groups("by")
+    with Workers(threads) as workers:
+        table = EventTable(read_follow_up(sample), group, len(groups), workers, all_times=True)
+    at_risk, events, hazard = table.risks(sample.weight)
+    survival, variance = table.steps.accumulate(np.multiply, 1 - hazard, 1.0), None
+    if (own := sample.optional("weights")) is not None and sample.weight is not None:
+        variance = _sandwich_variance(table, sample.weight, sample.weight * own)
+    return KaplanMeierResult(
+        table.steps,
+        sample.roles["by"],
+        groups,
+        sample.nobs,
+        at_risk,
+        events,
+        hazard,
+        survival,
+        variance,
+    )
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class CumulativeIncidenceResult(_Curves):
+    """What `ordsurv.cumulative_incidence` returns."""
+
+    causes: tuple[Any, ...]
+    _incidence: Floats  # steps by causes
+
+    def incidence(self, times: Any) -> pd.DataFrame:
+        """The share ended by each cause: times by causes, or by (group, cause) under `by`."""
+        values, columns = self._incidence[self._latest(times)], pd.Index(self.causes, name="cause")
+        if self._by is not None:
+            columns = pd.MultiIndex.from_product([self._group_index, columns])
+        return pd.DataFrame(values.reshape(len(values), len(columns)), time_index(times), columns)
+
+    def _overview(self) -> tuple[str, pd.DataFrame]:
+        last, causes = self._incidence[self._latest(np.inf)[0]], pd.Index(self.causes, name="cause")
+        return "Cumulative incidence at the end of follow-up", pd.DataFrame(
+            last, self._group_index, causes
+        )
+
+
+def cumulative_incidence(
+    data: Any = None,
+    *,
+    time: Any,
+    cause: Any,
+    censored: Any = 0,
+    entry: Any = None,
+    by: Any = None,
+    counts: Any = None,
+    weights: Any = None,
+    missing: str = "raise",
+    threads: int | None = None,
+) -> CumulativeIncidenceResult:
+    """Aalen and Johansen's estimate of the share that ends by each of several competing causes.
+
+    `cause` says how each row ends, with the value `censored` for no event.
+    """
+    roles = {"time": time, "cause": cause, "entry": entry, "by": by}
+    _, sample = read_inputs(data, None, roles | {"counts": counts, "weights": weights}, missing)
+    follow_up, code, causes = read_competing(sample, censored)
+    group, groups = sample.groups("by")
+    with Workers(threads) as workers:
+        table = EventTable(follow_up, group, len(groups), workers)
+    steps, (at_risk, _, hazard) = table.steps, table.risks(sample.weight)
+    before = np.roll(steps.accumulate(np.multiply, 1 - hazard, 1.0), 1)
+    before[steps.bounds] = 1.0
+    each = before[:-1] / at_risk
+    jumps = np.column_stack(
+        [each * table.exits(sample.weight, code == k) for k in range(len(causes))]
+    )
+    incidence = steps.accumulate(np.add, jumps, 0.0)
+    return CumulativeIncidenceResult(
+        steps, sample.roles["by"], groups, sample.nobs, tuple(causes), incidence
+    )

@@ -1,0 +1,232 @@
+"""The hazard period by period: a binary regression, run on the ordinal model's kernel.
+
+The event is the lower of two levels, so its chance is F(threshold - x'beta): a period's baseline is
+a threshold of its own, and beta is minus the reported coefficient.
+"""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ordsurv import _core
+from ordsurv._arrays import Floats
+from ordsurv._design import columns as convert
+from ordsurv._design.frames import table_of_new_rows
+from ordsurv._design.inputs import read_inputs
+from ordsurv._design.matrix import Design, check_parameters
+from ordsurv._design.sample import Rows
+from ordsurv._design.scales import Scale
+from ordsurv._engine.blocks import Workers
+from ordsurv._engine.curvature import check_identified
+from ordsurv._engine.inference import Estimates, covariance, warn_unconverged
+from ordsurv._engine.newton import maximise
+from ordsurv._ordinal.likelihood import RatingLikelihood
+from ordsurv._ordinal.links import QUANTILES
+from ordsurv._ordinal.margins import report_runaway_margins
+from ordsurv._ordinal.parameters import RatingModel
+from ordsurv._results.comparison import Basis
+from ordsurv._results.printing import Section
+from ordsurv._results.result import Result
+from ordsurv._survival.follow_up import read_events, time_index
+
+MAX_PERIODS = 1000
+
+
+@dataclass(frozen=True)
+class _PeriodModel(RatingModel):
+    baselines: tuple[str, ...] = ()
+
+    @cached_property
+    def threshold_sets(self) -> list[slice]:
+        return [slice(k, k + 1) for k in range(len(self.baselines))]
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        return *self.baselines, *self.columns
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class DiscreteHazardResult(Result):
+    """What `ordsurv.discrete_hazard` returns."""
+
+    events: int
+    link: str
+    periods: tuple[Any, ...]
+    _period: Hashable
+    _baseline: Floats | None  # by period, at the centre of x; infinite where the hazard is 0 or 1
+    _intercept: float  # in its place under a smooth baseline
+
+    @property
+    def _beta(self) -> Floats:
+        return self._estimates.values[len(self._estimates.values) - len(self._layout.names) :]
+
+    def linear_predictor(self, new: Any) -> "pd.Series[float]":
+        """x'b plus the offset; under `baseline=`, with that formula's terms and the Intercept."""
+        intercept = self._estimates.values[0] if self._baseline is None else 0.0
+        return self._linear_predictor(new, self._beta) + intercept
+
+    def _chances(self, z: Floats) -> Floats:
+        """Rows by (event, no event)."""
+        chances = _core.level_probabilities(self.link, np.array([-np.inf, 0, np.inf]), -z.ravel())
+        return chances.reshape(*z.shape, 2)
+
+    def predict_hazard(self, new: Any) -> "pd.Series[float]":
+        """The chance of the event in each row's own period, if it has not happened before."""
+        rows = self._layout.read(new, self._period)
+        z = self._layout.centred_predictor(rows, self._beta) + self._intercept
+        if self._baseline is not None:
+            z += self._baseline[
+                convert.codes_in(self.periods, rows.column(self._period), self._period)
+            ]
+        return pd.Series(self._chances(z)[:, 0], rows.table.index, name="hazard")
+
+    def predict_survival(
+        self, new: Any, times: Any, *, given: Hashable | None = None
+    ) -> pd.DataFrame:
+        """The chance of no event in any of the fit's periods up to each of `times`: rows by times.
+
+        The covariates are held at the row's values. `given` names a column of the last periods
+        already survived. Past the fit's last period the curve stays level.
+        """
+        periods, asked = pd.Index(self.periods), time_index(times)
+        if periods.dtype.kind not in "fium" and not isinstance(
+            periods, pd.DatetimeIndex | pd.PeriodIndex
+        ):
+            raise ValueError(
+                f"survival needs periods with an order, but {self._period!r} holds labels"
+            )
+        convert.refuse_missing(convert.missing_rows(asked.array), "times", can_drop=False)
+        ends, table = periods.searchsorted(asked, "right"), table_of_new_rows(new)
+        skipped: Any = 0
+        if given is not None:
+            skipped = periods.searchsorted(
+                Rows(table, [given], can_drop=False).column(given), "right"
+            )
+        moves, eta = self._period in self._layout.encoder.variables, None
+        survival, so_far = np.ones((len(table), len(ends))), np.ones(len(table))
+        for k in range(ends.max(initial=0)):
+            if eta is None or moves:
+                table.replace(self._period, periods[k : k + 1].repeat(len(table)).to_numpy())
+                eta = self._layout.centred_predictor(self._layout.read(table), self._beta)
+            level = self._intercept if self._baseline is None else self._baseline[k]
+            so_far *= np.where(k < skipped, 1.0, self._chances(eta + level)[:, 1])
+            survival[:, ends == k + 1] = so_far[:, None]
+        return pd.DataFrame(survival, table.index, asked, copy=False)
+
+    def _describe(self) -> tuple[str, str]:
+        size = f"{self.nobs:,} rows, {self.events:,} events, {len(self.periods):,} periods"
+        return f"Discrete hazard, {self.link} link", size
+
+    def _sections(self) -> list[Section]:
+        names = self._estimates.names
+        first = len(names) - len(self._layout.names)
+        coefficients = Section("Coefficients", names[first:], range(first, len(names)))
+        return [coefficients, Section("Baseline", names[:first], range(first))]
+
+
+def discrete_hazard(
+    data: Any = None,
+    *,
+    period: Any,
+    event: Any,
+    covariates: Any = None,
+    link: str = "logit",
+    baseline: str | None = None,
+    cluster: Any = None,
+    counts: Any = None,
+    weights: Any = None,
+    offset: Any = None,
+    missing: str = "raise",
+    threads: int | None = None,
+) -> DiscreteHazardResult:
+    """Fit P(event in a period | none before) = F(baseline + x'b + offset).
+
+    Args:
+        period: Which period the row is; the data have a row for each subject and period.
+        link: "logit", "probit" or "cloglog".
+        baseline: A formula for a smooth baseline, such as "bs(month, df=4)". Without it, each
+            period has a parameter of its own. One with no event has none, and a hazard of exactly
+            0; so has one with nothing but events, and a hazard of 1.
+
+    The other arguments are those of `cox`.
+    """
+    convert.check_choice("link", link, ("logit", "probit", "cloglog"))
+    if baseline is not None and not isinstance(baseline, str):
+        raise TypeError(f"baseline must be a formula, not {baseline!r}")
+    roles = {"period": period, "event": event, "cluster": cluster, "counts": counts}
+    roles |= {"weights": weights, "offset": offset}
+    encoder, sample = read_inputs(data, covariates, roles, missing, leading=baseline)
+    sample.require("period")
+    failed, name, is_free = read_events(sample), sample.roles["period"], baseline is None
+    code, periods = convert.factorize(sample.column(name))
+    periods = [*map(convert.plain, periods)]
+    if is_free and len(periods) > MAX_PERIODS:
+        raise ValueError(
+            f"column {name!r} has {len(periods):,} periods, and a free baseline at most "
+            f"{MAX_PERIODS:,}; cut time into periods with split_periods, or pass baseline="
+        )
+    cell = 2 * code + ~failed if is_free else (~failed).astype(np.int32)
+    totals = np.bincount(cell, sample.weight, 2 * (len(periods) if is_free else 1)).reshape(-1, 2)
+    fitted = totals.min(axis=1) > 0
+    if not fitted.any():
+        raise ValueError(f"no period of {name!r} has rows both with and without an event")
+    lowest = 3 * (fitted.cumsum() - 1)  # a baseline's cuts are -inf, itself, inf
+    grade_of_cell = np.where(fitted[:, None], lowest[:, None] + [0, 1], -1).astype(np.int32).ravel()
+
+    design = Design(encoder, sample)
+    baselines = [f"period[{x}]" for x, kept in zip(periods, fitted, strict=False) if kept]
+    model = _PeriodModel(
+        link,
+        (name,),
+        (Scale((1, 0), (0, 1)),),
+        design.layout.names,
+        baselines=tuple(baselines) if is_free else ("Intercept",),
+    )
+    check_parameters(model.names)
+    count, start = len(model.baselines), np.zeros(len(model.names))
+    start[:count] = [
+        QUANTILES[link](share)
+        for share in (totals[:, 0] / totals.sum(axis=1))[fitted].clip(1e-12, 1 - 1e-12)
+    ]
+    if sample.offset is not None:
+        sample.offset = -sample.offset
+    with Workers(threads) as workers:
+        likelihood = RatingLikelihood(
+            model, design, sample, grade_of_cell[cell][None], None, 1, workers
+        )
+        likelihood.use_link(link)
+        at = likelihood(start)
+        if at is not None:
+            check_identified(at.information, at.gross, model.names, " within the periods" * is_free)
+        best = maximise(likelihood, start, at)
+        products = likelihood.score_products(best.point) if sample.is_robust else None
+
+    jacobian = np.diag(np.concatenate([np.ones(count), -design.scale]))
+    jacobian[:count, count:] = design.layout.centre * design.scale
+    values = jacobian @ best.point
+    values[:count] -= sample.offset_centre
+    runaway, reasons = report_runaway_margins(model, best.runaway)
+    cov, _ = covariance(best.last.information, best.last.gross, products, jacobian, runaway)
+    if not best.converged:
+        warn_unconverged(reasons)
+    levels = np.where(totals[:, 0] > 0, np.inf, -np.inf)
+    levels[fitted] = best.point[:count]
+    return DiscreteHazardResult(
+        _estimates=Estimates(
+            model.names, values, cov, best.last.loglik, best.converged, len(values)
+        ),
+        _layout=design.layout,
+        _errors=sample.describe_errors(),
+        _basis=Basis.of("a likelihood of events by period", totals.sum(axis=0)),
+        nobs=sample.nobs,
+        events=sample.tally(failed),
+        link=link,
+        periods=tuple(periods),
+        _period=name,
+        _baseline=levels if is_free else None,
+        _intercept=0.0 if is_free else float(levels[0]),
+    )

@@ -1,0 +1,62 @@
+"""Sums over the rows at risk, and over those that end, at each step."""
+
+import numpy as np
+
+from ordsurv._arrays import Array, Codes, Floats, Mask
+from ordsurv._engine.blocks import Workers
+from ordsurv._survival.follow_up import FollowUp
+from ordsurv._survival.risk_sets import count_steps
+
+
+class EventTable:
+    """Row i is at risk at the steps from `by_entry[i]` up to, but not including, `by_exit[i]`.
+
+    A `weight` of None is 1 for each row.
+    """
+
+    def __init__(
+        self,
+        follow_up: FollowUp,
+        group: Codes | None,
+        groups: int,
+        workers: Workers,
+        all_times: bool = False,
+    ) -> None:
+        self.event = follow_up.event
+        self.steps, self.by_exit, self.by_entry = count_steps(
+            follow_up, group, groups, workers, all_times
+        )
+        if self.by_entry is None and group is not None:
+            self.by_entry = self.steps.bounds[group]
+
+    def _tally(self, ranks: Array, weight: Floats | None, chosen: Mask | None) -> Floats:
+        if chosen is not None:
+            ranks, weight = (
+                ranks.compress(chosen),
+                None if weight is None else weight.compress(chosen),
+            )
+        return np.bincount(ranks, weight, len(self.steps.times) + 1)[1:].astype(float, copy=False)
+
+    def exits(self, weight: Floats | None, chosen: Mask | None = None) -> Floats:
+        """The weight of the chosen rows whose last step this is."""
+        return self._tally(self.by_exit, weight, chosen)
+
+    def events(self, weight: Floats | None) -> Floats:
+        return self.exits(weight, self.event)
+
+    def at_risk(self, weight: Floats | None, chosen: Mask | None = None) -> Floats:
+        net = self.exits(weight, chosen)
+        if self.by_entry is not None:
+            net -= self._tally(self.by_entry, weight, chosen)
+        return net[::-1].cumsum()[::-1]
+
+    def risks(self, weight: Floats | None) -> tuple[Floats, Floats, Floats]:
+        """The weight at risk, that of the events, and their ratio: exactly 1 if all fail."""
+        at_risk, events = self.at_risk(weight), self.events(weight)
+        if weight is not None and self.by_entry is not None:  # weights that left leave rounding
+            at_risk = np.where(self.at_risk(None) == self.events(None), events, at_risk)
+        return at_risk, events, np.minimum(events / np.maximum(at_risk, 1e-300), 1.0)
+
+    def survival_before(self, weight: Floats | None) -> Floats:
+        """The Kaplan-Meier curve of a table with one group, just before each step."""
+        return np.concatenate([[1.0], np.cumprod(1 - self.risks(weight)[2][:-1])])

@@ -1,0 +1,77 @@
+"""Fine and Gray's model of one cause's cumulative incidence, when other causes compete."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ordsurv._design.columns import quote_some
+from ordsurv._design.inputs import read_inputs
+from ordsurv._engine.blocks import Workers
+from ordsurv._engine.inference import warn_unconverged
+from ordsurv._survival.cox_problem import CoxProblem
+from ordsurv._survival.cox_result import PartialResult
+from ordsurv._survival.follow_up import FollowUp, read_competing, time_index
+from ordsurv._survival.subdistribution import SubdistributionLikelihood
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class FineGrayResult(PartialResult):
+    """What `ordsurv.fine_gray` returns. `loglik` is the weighted log partial likelihood."""
+
+    cause: Any
+
+    def predict_incidence(self, new: Any, times: Any) -> pd.DataFrame:
+        """The chance of ending by this cause by each of `times`: rows by times."""
+        hazard, rows = self._hazard(new, times, None)
+        return pd.DataFrame(-np.expm1(-hazard), rows.table.index, time_index(times), copy=False)
+
+    def _describe(self) -> tuple[str, str]:
+        return f"Fine-Gray model of cause {self.cause}, {self.ties.title()} ties", self._size()
+
+
+def fine_gray(
+    data: Any = None,
+    *,
+    time: Any,
+    cause: Any,
+    of: Any,
+    covariates: Any = None,
+    censored: Any = 0,
+    entry: Any = None,
+    cluster: Any = None,
+    counts: Any = None,
+    weights: Any = None,
+    offset: Any = None,
+    ties: str = "efron",
+    missing: str = "raise",
+    threads: int | None = None,
+) -> FineGrayResult:
+    """Fit incidence(t) = 1 - exp(-baseline(t) * exp(x'b + offset)) for the cause `of`.
+
+    `cause` says how each row ends, with the value `censored` for no event. The errors are always
+    a sandwich, over rows or over `cluster`. The other arguments are those of `cox`.
+    """
+    roles = {"time": time, "cause": cause, "entry": entry, "cluster": cluster}
+    roles |= {"counts": counts, "weights": weights, "offset": offset}
+    encoder, sample = read_inputs(data, covariates, roles, missing)
+    any_cause, code, causes = read_competing(sample, censored)
+    if of not in causes:
+        name = sample.roles["cause"]
+        raise ValueError(
+            f"column {name!r} has no events of cause {of!r}, only {quote_some(causes)}"
+        )
+    follow_up = FollowUp(any_cause.time, code == causes.index(of), any_cause.entry)
+    likelihood = partial(SubdistributionLikelihood, any_cause, follow_up.event)
+    with Workers(threads) as workers:
+        problem = CoxProblem(encoder, sample, follow_up, ties, workers, likelihood)
+        estimates, baseline, reasons = problem.solve(robust=True)
+    if not estimates.converged:
+        warn_unconverged(reasons)
+    basis = problem.basis(f"a Fine-Gray partial likelihood with {ties.title()} ties")
+    layout, errors = problem.design.layout, sample.describe_errors("sandwich")
+    return FineGrayResult(
+        estimates, layout, errors, basis, sample.nobs, problem.events, ties, baseline, of
+    )

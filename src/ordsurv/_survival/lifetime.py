@@ -1,0 +1,91 @@
+"""A parametric lifetime's likelihood as an objective.
+
+A point is the clock's parameters, then Q, then the coefficients, less those that are held fixed.
+"""
+
+import numpy as np
+
+from ordsurv import _core
+from ordsurv._arrays import Array, Floats
+from ordsurv._design.matrix import Design
+from ordsurv._design.sample import Sample
+from ordsurv._engine.blocks import Workers
+from ordsurv._engine.inference import score_products
+from ordsurv._engine.newton import Evaluation
+from ordsurv._engine.row_blocks import RowBlocks
+from ordsurv._survival.censoring import Endings
+from ordsurv._survival.families import Clock
+
+LARGEST_Q = 15.0  # the law is then all but its limit, a power or Pareto distribution
+
+
+class LifetimeLikelihood:
+    def __init__(
+        self,
+        clock: Clock,
+        link: str,
+        design: Design,
+        sample: Sample,
+        endings: Endings,
+        workers: Workers,
+    ) -> None:
+        self._clock, self._size, self._workers = clock, len(clock.knots), workers
+        self._first = _core.padded(len(design.names))
+        row_cost = 1 + 8 * (link == "gamma") + self._size // 4
+        self._rows = rows = RowBlocks(sample, self._first + self._size + 1, row_cost, workers)
+        self._x, reach = design.pack(rows.place, sample.count, workers)
+        self._all_reach = np.concatenate([np.ones(self._size + 1), reach])
+
+        # Under acceleration the offset is a change in the unit of time.
+        shift, offset = (sample.offset, None) if clock.accelerates else (None, sample.offset)
+        axes = [
+            None
+            if times is None
+            else clock.axis(times)
+            if shift is None
+            else clock.axis(times) - shift
+            for times in (endings.time, endings.upper, endings.entry)
+        ]
+        by_row = map(rows.move, [endings.kind, *axes, endings.weight, offset])
+        self._kernel = _core.Spells(self._x, *by_row, self._size)  # type: ignore[call-arg]
+
+    def use_link(self, link: str, whole: Floats) -> Floats:
+        """From all the parameters, keeps the fixed ones and returns the others."""
+        held = [*self._clock.fixed, *([] if link == "gamma" else [self._size])]
+        self._link, self._whole = link, whole
+        self.free: Array = np.array([k for k in range(len(whole)) if k not in held])
+        own = self.free <= self._size
+        self._places = places = np.where(own, self.free + self._first, self.free - self._size - 1)
+        row, column = np.maximum(places[:, None], places), np.minimum(places[:, None], places)
+        self._hessian_places = row * _core.padded(self._kernel.size) + column
+        self._reach = self._all_reach[self.free]
+        return whole[self.free]
+
+    def whole(self, point: Floats) -> Floats:
+        whole = self._whole.copy()
+        whole[self.free] = point
+        return whole
+
+    def _arguments(self, point: Floats) -> tuple[_core.Lifetime, Floats]:
+        whole, beta = self.whole(point), np.zeros(self._first)
+        beta[: len(whole) - self._size - 1] = whole[self._size + 1 :]
+        return _core.Lifetime(self._link, self._clock.kind, self._clock.knots, whole), beta
+
+    def __call__(self, point: Floats) -> Evaluation | None:
+        if self._clock.accelerates and self.whole(point)[1] <= 0:
+            return None
+        places = self._places, self._hessian_places
+        at = self._rows.evaluate(self._kernel, self._arguments(point), *places, self._reach)
+        if self._link == "gamma":
+            is_shape, size = self.free == self._size, abs(point[self._size])
+            at.longest_step = np.where(is_shape, 1 + size / 2, np.inf)
+            at.at_edge = is_shape if size > LARGEST_Q else None
+        return at
+
+    def score_products(self, point: Floats) -> Floats:
+        return self._rows.score_products(self._kernel, self._arguments(point), self._places)
+
+    def covariate_products(self) -> tuple[Floats, Floats]:
+        """X'X about the columns' means, and its diagonal about their centres."""
+        products, sums = score_products(self._x, None, self._workers), self._x.values.sum(axis=0)
+        return products - np.outer(sums, sums) / len(self._x.values), products.diagonal()

@@ -1,0 +1,172 @@
+"""A fitted parametric lifetime and its predictions."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ordsurv import _core
+from ordsurv._arrays import Floats
+from ordsurv._design.columns import refuse_rows
+from ordsurv._design.sample import Rows
+from ordsurv._ordinal.links import QUANTILES
+from ordsurv._results.result import Result
+from ordsurv._survival.families import FAMILIES, Clock
+from ordsurv._survival.follow_up import read_times, time_index
+from ordsurv._survival.intervals import interval_frame
+
+_EARLIEST, _LATEST = 1e-100, 1e100  # in the clock's units; they stand in for zero and infinity
+
+
+@dataclass(frozen=True)
+class Curve:
+    """The fit in the kernel's own terms, on centred columns: see lifetime.py."""
+
+    link: str
+    clock: Clock
+    point: Floats
+    covariance: Floats
+
+    @property
+    def kernel(self) -> _core.Lifetime:
+        return _core.Lifetime(self.link, self.clock.kind, self.clock.knots, self.point)
+
+    def read(self, times: Floats) -> Floats:
+        return self.kernel.read_clock(self.clock.axis(self.bounded(times)))
+
+    def bounded(self, times: Floats) -> Floats:
+        return times.clip(_EARLIEST * self.clock.unit, _LATEST * self.clock.unit)
+
+    def tail(self, z: Floats) -> Floats:
+        """log S(z), and its derivatives in z and Q."""
+        return self.kernel.log_survival(z.ravel()).reshape(3, *z.shape)
+
+    def quantiles(self, shares: Floats) -> Floats:
+        """The z below which the link has each share."""
+        if self.link in QUANTILES:
+            return np.array([*map(QUANTILES[self.link], shares)])
+        low, high = np.full(len(shares), -12.0), np.full(len(shares), 12.0)  # in asinh(z)
+        for _ in range(56):
+            middle = (low + high) / 2
+            short = self.tail(np.sinh(middle))[0] > np.log1p(-shares)
+            low, high = np.where(short, middle, low), np.where(short, high, middle)
+        return np.sinh(low)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ParametricResult(Result):
+    """What `ordsurv.parametric` returns. `loglik` is that of the times, so families compare.
+
+    Predictions are rows by times, from age zero, with the covariates held at the row's values.
+    """
+
+    events: int
+    dist: str
+    _curve: Curve
+
+    def linear_predictor(self, new: Any) -> "pd.Series[float]":
+        """x'b plus the offset, and the Intercept if the family has one."""
+        params = self.params
+        beta = params[list(self._layout.names)].to_numpy()
+        return self._linear_predictor(new, beta) + (
+            0.0 if self.dist == "piecewise" else params.iloc[0]
+        )
+
+    def _shift(self, rows: Rows) -> Floats:
+        """Each row's z less the clock's reading."""
+        curve, offset = self._curve, self._layout.centred_offset(rows)
+        eta = self._layout.centred_matrix(rows) @ curve.point[len(curve.clock.knots) + 1 :]
+        return eta + (-curve.point[1] if curve.clock.accelerates else 1.0) * offset
+
+    def _cumulative_hazard(
+        self, rows: Rows, shift: Floats, ages: Floats, given: Hashable | None
+    ) -> Floats:
+        curve = self._curve
+        hazard, start = -curve.tail(shift[:, None] + curve.read(ages)[0])[0], np.zeros(1)
+        if given is not None:
+            start = rows.numbers(given)
+            refuse_rows(start < 0, given, "is negative")
+            hazard += (curve.tail(shift + curve.read(start)[0])[0] * (start > 0))[:, None]
+        return np.where(ages > start[:, None], hazard.clip(0), 0.0)
+
+    def predict_survival(
+        self, new: Any, times: Any, *, given: Hashable | None = None
+    ) -> pd.DataFrame:
+        """The chance of no event by each of `times`.
+
+        `given` names a column of ages already survived; `times` are still ages, and the chance is
+        1 up to the given one.
+        """
+        rows = self._layout.read(new, given)
+        hazard = self._cumulative_hazard(rows, self._shift(rows), read_times(times), given)
+        return pd.DataFrame(np.exp(-hazard), rows.table.index, time_index(times), copy=False)
+
+    def predict_survival_interval(
+        self, new: Any, times: Any, *, given: Hashable | None = None, level: float = 0.95
+    ) -> pd.DataFrame:
+        """Rows by times, under each of `survival`, `lower` and `upper`, by the delta method."""
+        if not self.converged:
+            raise ValueError("only a fit that converged has intervals")
+        curve, rows, ages = self._curve, self._layout.read(new, given), read_times(times)
+        shift, x, size = (
+            self._shift(rows),
+            self._layout.centred_matrix(rows),
+            len(curve.clock.knots),
+        )
+        offset = self._layout.centred_offset(rows)
+
+        def gradient(at: Floats) -> Floats:
+            reading = curve.read(at)
+            _, by_z, by_shape = curve.tail(shift + reading[0])
+            result = np.empty((rows.count, len(curve.point)))
+            result[:, :size], result[:, size + 1 :] = reading[2:].T, x
+            if curve.clock.accelerates:
+                result[:, 1] -= offset
+            result[:, size] = 0
+            result *= by_z[:, None]
+            result[:, size] = by_shape
+            return result * (at > 0)[:, None]
+
+        hazard = self._cumulative_hazard(rows, shift, ages, given)
+        at_start, variance = (
+            0.0 if given is None else gradient(rows.numbers(given)),
+            np.empty(hazard.shape),
+        )
+        with np.errstate(over="ignore", invalid="ignore"):
+            for k in range(len(ages)):
+                change = gradient(ages[k : k + 1]) - at_start
+                variance[:, k] = np.einsum("ij,ij->i", change @ curve.covariance, change)
+        return interval_frame(hazard, variance, level, rows.table.index, time_index(times))
+
+    def predict_hazard(self, new: Any, times: Any) -> pd.DataFrame:
+        """The rate of events at each of `times`, among those who last that long."""
+        curve, rows, ages = self._curve, self._layout.read(new), read_times(times)
+        refuse_rows(ages < 0, "times", "is negative")
+        reading = curve.read(ages)
+        speed = np.exp(reading[1] + curve.clock.log_stretch(curve.bounded(ages)))
+        rates = -curve.tail(self._shift(rows)[:, None] + reading[0])[1] * speed
+        return pd.DataFrame(rates, rows.table.index, time_index(times), copy=False)
+
+    def predict_quantile(self, new: Any, probabilities: Any = 0.5) -> pd.DataFrame:
+        """The age by which each share has had the event; infinite if it never does."""
+        curve, rows = self._curve, self._layout.read(new)
+        shares = read_times(probabilities, "probabilities")
+        if not ((shares > 0) & (shares < 1)).all():
+            raise ValueError(f"probabilities must lie between 0 and 1, not {shares.tolist()}")
+        u, a = (
+            curve.quantiles(shares) - self._shift(rows)[:, None],
+            curve.point[: len(curve.clock.knots)],
+        )
+        with np.errstate(over="ignore", divide="ignore"):
+            ages = curve.clock.invert(curve.kernel, a, u.ravel()).reshape(u.shape)
+        return pd.DataFrame(
+            ages, rows.table.index, time_index(probabilities, "probability"), copy=False
+        )
+
+    def _describe(self) -> tuple[str, str]:
+        form = (
+            "accelerated failure time" if self._curve.clock.accelerates else "proportional hazards"
+        )
+        return f"{FAMILIES[self.dist].title}, {form}", f"{self.nobs:,} rows, {self.events:,} events"

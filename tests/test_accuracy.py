@@ -1,0 +1,109 @@
+import numpy as np
+import pytest
+from helpers import COLUMNS, make_frame
+from numpy.testing import assert_allclose
+
+import ordsurv
+
+TIMES = [8, 15, 30]
+ROLES = {"time": "time", "event": "event"}
+
+
+@pytest.fixture
+def frame():
+    return make_frame().assign(risk=lambda f: (f["a"] - f["b"]).round(1))
+
+
+@pytest.mark.parametrize("entry", [None, "entry"])
+def test_concordance_by_brute_force(frame, entry):
+    time, event, risk, count = (
+        frame[name].to_numpy() for name in ("month", "event", "risk", "count")
+    )
+    outlasts = (time > time[:, None]) | ((time == time[:, None]) & (event == 0))
+    pairs = outlasts * (event * count)[:, None] * count
+    if entry:
+        pairs *= frame["entry"].to_numpy() < time[:, None]
+    expected = (pairs * (1 + np.sign(risk[:, None] - risk)) / 2).sum() / pairs.sum()
+    found = ordsurv.concordance(
+        frame, time="month", event="event", risk="risk", entry=entry, counts="count"
+    )
+    assert found == pytest.approx(expected, rel=1e-13)
+
+
+def test_concordance_against_lifelines(frame):
+    peer = pytest.importorskip("lifelines.utils").concordance_index(
+        frame["month"], -frame["risk"], frame["event"]
+    )
+    assert ordsurv.concordance(
+        time=frame["month"], event=frame["event"], risk=frame["risk"]
+    ) == pytest.approx(peer)
+
+
+def test_brier_score_and_auc_against_scikit_survival(frame):
+    metrics = pytest.importorskip("sksurv.metrics")
+    outcome = pytest.importorskip("sksurv.util").Surv.from_arrays(frame["event"], frame["time"])
+    survival = ordsurv.cox(frame, covariates=COLUMNS, **ROLES).predict_survival(frame, TIMES)
+    _, expected = metrics.brier_score(outcome, outcome, survival, TIMES)
+    assert_allclose(ordsurv.brier_score(frame, survival=survival, **ROLES), expected, 1e-10)
+    for risk in (frame["risk"], 1 - survival):
+        expected, _ = metrics.cumulative_dynamic_auc(outcome, outcome, risk, TIMES)
+        assert_allclose(
+            ordsurv.time_dependent_auc(frame, risk=risk, times=TIMES, **ROLES), expected, 1e-7
+        )
+
+
+def test_weights_undo_censoring_and_late_entry_on_tied_times():
+    rng, rows = np.random.default_rng(0), 200_000
+    risk = rng.normal(size=rows)
+    life, entry = np.ceil(rng.exponential(6 * np.exp(-risk))), rng.integers(0, 4, rows)
+    watch, chance = entry + rng.integers(1, 12, rows), np.exp(-5 / 6 * np.exp(risk))
+    seen = life > entry
+    arrays = {
+        "time": np.minimum(life, watch)[seen],
+        "event": (life <= watch)[seen],
+        "entry": entry[seen],
+    }
+    brier = ordsurv.brier_score(survival=chance[seen], times=5, **arrays)
+    assert brier[5] == pytest.approx(np.mean((chance - (life > 5)) ** 2), abs=0.002)
+    whole = ordsurv.concordance(time=1 + (life > 5), event=life <= 5, risk=risk)
+    assert ordsurv.time_dependent_auc(risk=risk[seen], times=5, **arrays)[5] == pytest.approx(
+        whole, abs=0.003
+    )
+
+
+def test_counts_and_dropped_rows(frame):
+    frame = frame.assign(
+        chance=1 / (1 + np.exp(frame["risk"])), event=frame["event"].mask(frame.index < 5)
+    )
+    repeated = frame.loc[frame.index.repeat(frame["count"])].dropna(subset="event")
+    for score, given in [(ordsurv.brier_score, "survival"), (ordsurv.time_dependent_auc, "risk")]:
+        found = score(
+            frame, times=20, counts="count", missing="drop", **{given: frame["chance"]}, **ROLES
+        )
+        assert_allclose(found, score(repeated, times=20, **{given: "chance"}, **ROLES))
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda f: ordsurv.concordance(f, risk=f["risk"][::-1], **ROLES), "another index"),
+        (
+            lambda f: ordsurv.concordance(f.assign(risk=np.nan), risk="risk", **ROLES),
+            "'risk' is missing",
+        ),
+        (lambda f: ordsurv.concordance(f, risk=[1, 2], **ROLES), "shape"),
+        (
+            lambda f: ordsurv.concordance(f.assign(time=1, event=1), risk="a", **ROLES),
+            "nothing to compare",
+        ),
+        (lambda f: ordsurv.brier_score(f, survival="risk", times=9, **ROLES), r"outside \[0, 1\]"),
+        (lambda f: ordsurv.time_dependent_auc(f, risk="a", times=999, **ROLES), "beyond 999"),
+        (
+            lambda f: ordsurv.time_dependent_auc(f, risk="a", times=0, **ROLES),
+            "no row or every row",
+        ),
+    ],
+)
+def test_bad_input(frame, call, message):
+    with pytest.raises(ValueError, match=message):
+        call(frame)

@@ -1,0 +1,144 @@
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import COLUMNS, assert_same_fit, make_frame
+from numpy.testing import assert_allclose
+from statsmodels.duration.survfunc import CumIncidenceRight
+
+import ordsurv
+
+TIMES = [3, 10, 25.5, 40]
+
+
+def fine_gray(frame, **options):
+    return ordsurv.fine_gray(
+        frame, **{"time": "month", "cause": "cause", "of": 1, "covariates": COLUMNS} | options
+    )
+
+
+def expand(frame):
+    """Rows for Cox's model: a competing end lingers with weights from the product-limit curves of
+    censoring and of entry, in which events come just before censoring."""
+    time, entry, cause = (frame[name].to_numpy() for name in ("month", "entry", "cause"))
+
+    def at_risk(t):
+        return (entry < t) & (time >= t)
+
+    def observed(t):
+        stay = [
+            1
+            - ((time == s) & (cause == 0)).sum() / (at_risk(s) & ~((time == s) & (cause > 0))).sum()
+            for s in set(time[(cause == 0) & (time < t)])
+        ]
+        arrive = [1 - (entry == s).sum() / at_risk(s + 0.5).sum() for s in set(entry[entry >= t])]
+        return np.prod(stay) * np.prod(arrive)
+
+    chance, pieces = (
+        {t: observed(t) for t in set(time[cause > 0])},
+        [frame.assign(w=1.0, event=cause == 1)],
+    )
+    for t in set(time[cause == 1]):
+        rows = frame[(cause == 2) & (time < t)]
+        pieces.append(
+            rows.assign(
+                w=chance[t] / rows["month"].map(chance), entry=t - 0.5, month=t, event=False
+            )
+        )
+    return pd.concat(pieces)
+
+
+@pytest.mark.parametrize("ties", ["efron", "breslow"])
+@pytest.mark.parametrize("shift", [0, 400], ids=["plain", "overflow"])
+def test_fine_gray_is_cox_on_the_expanded_rows(ties, shift):
+    frame = make_frame().assign(loan=range(300))
+    frame.loc[0, ["known", "entry", "month", "cause"]] = shift, 10, 11, 1
+    options = {"entry": "entry", "ties": ties, "offset": "known"}
+    fit = fine_gray(frame, **options)
+    cox = ordsurv.cox(
+        expand(frame),
+        time="month",
+        event="event",
+        covariates=COLUMNS,
+        weights="w",
+        cluster="loan",
+        **options,
+    )
+    assert_same_fit(fit, cox)
+    assert_allclose(
+        fit.predict_incidence(frame[1:], TIMES), 1 - cox.predict_survival(frame[1:], TIMES), 1e-6
+    )
+
+
+def test_fine_gray_on_split_rows():
+    frame = make_frame().assign(loan=range(300))
+    pieces = ordsurv.split_periods(frame, time="month", event="cause", entry="entry", width=3)
+    assert_same_fit(
+        fine_gray(pieces, entry="entry", cluster="loan"), fine_gray(frame, entry="entry")
+    )
+
+
+def test_fine_gray_recovers_its_own_model_and_covers():
+    rng, z = np.random.default_rng(0), []
+    for _ in range(200):
+        x, u = rng.normal(size=500), rng.random(500)
+        is_first = u < 1 - 0.6 ** np.exp(0.5 * x)
+        first = -np.log1p(-((1 - (1 - u) ** np.exp(-0.5 * x)) / 0.4).clip(max=1 - 1e-9))
+        life, watch = np.where(is_first, first, rng.exponential(size=500)), rng.uniform(0, 4, 500)
+        fit = ordsurv.fine_gray(
+            time=np.minimum(life, watch), cause=(life < watch) * (2 - is_first), of=1, covariates=x
+        )
+        z.append((fit.params["x0"] - 0.5) / fit.bse["x0"])
+    assert abs(np.mean(z)) < 0.2
+    assert 0.88 < np.std(z) < 1.12
+
+
+def test_with_no_competitor_fine_gray_is_cox():
+    frame = make_frame().assign(loan=range(300))
+    cox = ordsurv.cox(frame, time="month", event="event", covariates=COLUMNS, cluster="loan")
+    assert_same_fit(fine_gray(frame, cause="event"), cox)
+
+
+def test_incidence_against_statsmodels():
+    frame = make_frame()
+    peer = CumIncidenceRight(frame["month"], frame["cause"])
+    curves = ordsurv.cumulative_incidence(frame, time="month", cause="cause").incidence(peer.times)
+    assert_allclose(curves.T, peer.cinc, 1e-12)
+
+
+def test_incidence_against_lifelines_with_late_entry():
+    frame = make_frame()
+    peer = pytest.importorskip("lifelines").AalenJohansenFitter(calculate_variance=False)
+    peer.fit(frame["time"], frame["cause"], 2, entry=frame["entry"])
+    curves = ordsurv.cumulative_incidence(frame, time="time", cause="cause", entry="entry")
+    assert_allclose(
+        curves.incidence(TIMES)[2], peer.cumulative_density_.asof(TIMES).iloc[:, 0], 1e-12
+    )
+
+
+def test_incidence_by_group_adds_up_with_survival():
+    frame = make_frame().assign(
+        cause=lambda f: f["cause"].map({0: "open", 1: "prepaid", 2: "default"})
+    )
+    frame.loc[frame["region"] == "north", ["cause", "event"]] = "open", 0
+    roles = {
+        "time": "month",
+        "entry": "entry",
+        "by": "region",
+        "counts": "count",
+        "weights": "weight",
+    }
+    curves = ordsurv.cumulative_incidence(frame, cause="cause", censored="open", **roles)
+    survival = ordsurv.kaplan_meier(frame, event="event", **roles).survival(TIMES)
+    assert curves.causes == ("default", "prepaid")
+    assert "north" in str(curves)
+    for region in survival:
+        assert_allclose(curves.incidence(TIMES)[region].sum(axis=1) + survival[region], 1)
+    with pytest.raises(ValueError, match="'cause' has no value 0; pass censored="):
+        ordsurv.cumulative_incidence(frame, cause="cause", **roles)
+
+
+def test_bad_causes_and_an_emptied_risk_set():
+    with pytest.raises(ValueError, match="'cause' has no events of cause 3"):
+        fine_gray(make_frame(), of=3)
+    with pytest.raises(ValueError, match="every row at risk ends at time 1,"):
+        ordsurv.fine_gray(time=[1, 5, 6], entry=[0, 2, 2], cause=[2, 1, 0], of=1)

@@ -1,0 +1,153 @@
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.api as sm
+from helpers import COLUMNS, central_differences, make_frame
+from numpy.testing import assert_allclose
+
+import ordsurv
+
+KINDS = ["martingale", "deviance", "score", "schoenfeld", "dfbeta"]
+
+
+def cox(frame, **options):
+    return ordsurv.cox(
+        frame, **{"time": "month", "event": "event", "covariates": COLUMNS} | options
+    )
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_residuals_against_lifelines(kind):
+    frame = make_frame()[[*COLUMNS, "time", "event"]]
+    peer = (
+        pytest.importorskip("lifelines")
+        .CoxPHFitter()
+        .fit(frame, "time", "event", fit_options={"r_precision": 1e-15, "precision": 1e-12})
+    )
+    expected = peer.compute_residuals(frame, kind.replace("dfbeta", "delta_beta")).sort_index()
+    assert_allclose(
+        cox(frame, time="time").residuals(kind), expected.get(kind, expected), 1e-5, 1e-7
+    )
+
+
+def test_schoenfeld_residuals_against_statsmodels():
+    frame = make_frame()
+    peer = sm.PHReg(frame["month"], frame[COLUMNS], frame["event"], ties="breslow").fit()
+    assert_allclose(
+        cox(frame, ties="breslow").residuals("schoenfeld"),
+        peer.schoenfeld_residuals[frame["event"] == 1],
+        1e-6,
+    )
+
+
+@pytest.mark.parametrize("huge", [0, 900], ids=["plain", "overflow"])
+def test_counts_are_repeated_rows(huge):
+    frame = make_frame().assign(plain=lambda f: f["known"])
+    frame["known"] += huge * (frame["region"] == "east")
+    options = {"entry": "entry", "strata": "region", "weights": "weight"}
+    counted = cox(frame, counts="count", offset="known", **options)
+    repeated = cox(frame.loc[frame.index.repeat(frame["count"])], offset="plain", **options)
+    for kind in KINDS:
+        pd.testing.assert_frame_equal(
+            pd.DataFrame(counted.residuals(kind)),
+            pd.DataFrame(repeated.residuals(kind).groupby(level=0).first()),
+        )
+    for transform in ("km", "rank"):
+        assert_allclose(
+            counted.test_proportional_hazards(transform),
+            repeated.test_proportional_hazards(transform),
+            1e-5,
+        )
+    assert_allclose(
+        *(fit.predict_survival_interval(frame, [9, 30]) for fit in (counted, repeated)), 1e-6
+    )
+
+
+def test_dfbeta_makes_the_sandwich():
+    frame = make_frame()
+    fit = cox(frame, entry="entry", weights="weight", cluster="firm")
+    by_firm = fit.residuals("dfbeta").groupby(frame["firm"]).sum()
+    assert_allclose(by_firm.T @ by_firm, fit.cov, 1e-6)
+
+
+@pytest.mark.parametrize(("transform", "g"), [("identity", np.asarray), ("log", np.log)])
+def test_the_test_is_the_score_test_of_an_added_interaction(transform, g):
+    frame, options = make_frame(), {"entry": "entry", "strata": "region"}
+    fit = cox(frame, **options)
+    pieces = ordsurv.split_periods(frame, time="month", event="event", entry="entry")
+    x = np.c_[pieces[COLUMNS], pieces["b"] * g(pieces["month"])]
+
+    def loglik(beta):
+        return cox(pieces.assign(eta=x @ beta), covariates=None, offset="eta", **options).loglik
+
+    point = np.r_[fit.params, 0]
+    score = central_differences(loglik, point, 1e-4)
+    hessian = central_differences(lambda b: central_differences(loglik, b, 1e-4), point, 1e-4)
+    assert fit.test_proportional_hazards(transform).loc["b", "statistic"] == pytest.approx(
+        -score @ np.linalg.solve(hessian, score), 1e-3
+    )
+
+
+def test_a_formula_term_with_several_columns_is_tested_as_one():
+    table = cox(make_frame(), covariates="bs(a, df=4) + b * region").test_proportional_hazards()
+    assert table["df"].to_dict() == {
+        "bs(a, df=4)": 4,
+        "b": 1,
+        "region": 2,
+        "b:region": 2,
+        "global": 9,
+    }
+
+
+def test_intervals_against_r():
+    """survfit(coxph(Surv(time, event) ~ x), x = 1, conf.type = "log-log") in R survival 3.5-3."""
+    frame = {
+        "month": [1, 2, 2, 2, 3, 4, 4, 5],
+        "event": [1, 1, 1, 0, 1, 1, 1, 0],
+        "x": [2, 0, 1, 3, 1, 0, 2, 0],
+    }
+    band = cox(frame, covariates=["x"]).predict_survival_interval({"x": [1]}, [0, 2, 4])
+    assert_allclose(
+        band.to_numpy().reshape(3, 3),
+        [
+            [1, 0.653807392, 0.209776216],
+            [1, 0.259453826, 0.019802309],
+            [1, 0.874728503, 0.536938977],
+        ],
+        1e-6,
+    )
+
+
+def test_intervals_cover_the_true_curve():
+    covered = []
+    for seed in range(300):
+        fit, new = (
+            cox(make_frame(250, seed), time="time", entry="entry"),
+            {"a": [1], "b": [0], "c": [0], "age": [8]},
+        )
+        band = fit.predict_survival_interval(new, [20], given="age").iloc[0]
+        covered.append(band["lower"].item() < np.exp(-12 / 20 * np.exp(0.6)) < band["upper"].item())
+    assert 0.92 < np.mean(covered) < 0.98
+
+
+def test_a_pickled_fit_asks_for_its_rows():
+    frame = make_frame()
+    fit = cox(frame)
+    stored = pickle.loads(pickle.dumps(fit))
+    with pytest.raises(ValueError, match="pass the same frame as data="):
+        stored.residuals()
+    assert_allclose(
+        stored.residuals("score", data=frame[::-1])[::-1], fit.residuals("score"), 1e-9, 1e-12
+    )
+    with pytest.raises(ValueError, match="not the rows"):
+        stored.test_proportional_hazards(data=frame[1:])
+
+
+def test_rows_changed_since_the_fit_are_noticed():
+    columns = {name: values.to_numpy().copy() for name, values in make_frame().items()}
+    fit = cox(columns)
+    columns["a"][3] += 1
+    with pytest.raises(ValueError, match="changed since"):
+        fit.residuals()

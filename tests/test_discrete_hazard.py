@@ -1,0 +1,93 @@
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.api as sm
+from helpers import COLUMNS, assert_same_fit, make_frame
+from numpy.testing import assert_allclose, assert_array_equal
+
+import ordsurv
+
+LINKS = {
+    "logit": sm.families.links.Logit,
+    "probit": sm.families.links.Probit,
+    "cloglog": sm.families.links.CLogLog,
+}
+
+
+@pytest.fixture
+def periods():
+    frame = ordsurv.split_periods(make_frame(600), time="time", event="event", width=5)
+    return frame[frame["period"] <= 6]
+
+
+def discrete(frame, **options):
+    return ordsurv.discrete_hazard(
+        frame, **{"period": "period", "event": "event", "covariates": COLUMNS} | options
+    )
+
+
+@pytest.mark.parametrize("link", LINKS)
+@pytest.mark.parametrize("smooth", [False, True])
+@pytest.mark.parametrize("cluster", [None, "firm"])
+def test_against_statsmodels(periods, link, smooth, cluster):
+    baseline = pd.get_dummies(periods["period"], dtype=float)
+    if smooth:
+        baseline = pd.DataFrame({"one": 1.0, "log": np.log(periods["period"])})
+    family = sm.families.Binomial(LINKS[link]())
+    model = sm.GLM(
+        periods["event"], np.c_[baseline, periods[COLUMNS]], family, offset=periods["known"]
+    )
+    errors = {
+        "cov_type": "cluster",
+        "cov_kwds": {"groups": periods["firm"], "use_correction": False},
+    }
+    peer = model.fit(model.fit().params, method="newton", **errors if cluster else {})
+    fit = discrete(
+        periods,
+        link=link,
+        offset="known",
+        cluster=cluster,
+        baseline="np.log(period)" if smooth else None,
+    )
+    assert fit.params.index[0] == ("Intercept" if smooth else "period[1]")
+    assert_allclose(fit.params, peer.params, 1e-6)
+    assert_allclose(fit.bse, peer.bse, 1e-5)
+    assert_allclose(fit.loglik, peer.llf, 1e-10)
+    assert_allclose(fit.predict_hazard(periods), peer.predict(), 1e-6)
+
+
+@pytest.mark.parametrize("baseline", [None, "bs(period, df=3)"])
+def test_survival_multiplies_the_periods(periods, baseline):
+    fit, new = discrete(periods, baseline=baseline), periods[:20:5]
+    lasting = np.column_stack([1 - fit.predict_hazard(new.assign(period=k)) for k in range(1, 7)])
+    expected = np.c_[np.ones(4), lasting.cumprod(axis=1)[:, [0, 2, 5, 5]]]
+    assert_allclose(fit.predict_survival(new, [0, 1, 3.5, 6, 99]), expected)
+    assert_allclose(
+        fit.predict_survival(new.assign(age=2), [2, 4], given="age"),
+        np.c_[np.ones(4), lasting[:, 2:4].prod(axis=1)],
+    )
+
+
+def test_periods_with_no_event_or_nothing_else(periods):
+    periods = periods.assign(
+        event=periods["event"].mask(periods["period"] == 2, 0).mask(periods["period"] == 6, 1)
+    )
+    fit = discrete(periods)
+    assert_same_fit(fit, discrete(periods[~periods["period"].isin([2, 6])]))
+    assert "period[2]" not in fit.params
+    assert_array_equal(fit.predict_hazard(periods[:2].assign(period=[2, 6])), [0, 1])
+    with pytest.raises(ValueError, match="'period' holds 7"):
+        fit.predict_hazard(periods.assign(period=7))
+
+
+def test_dated_periods(periods):
+    dated = periods.assign(
+        period=pd.Timestamp("2020-01-01") + pd.to_timedelta(periods["period"], "D")
+    )
+    curve = discrete(dated).predict_survival(dated[:3], [pd.Timestamp("2020-01-04")])
+    assert_allclose(curve, discrete(periods).predict_survival(periods[:3], [3]))
+
+
+def test_a_column_that_only_the_period_moves_is_refused(periods):
+    with pytest.raises(ValueError, match="'c' is constant.*within the periods"):
+        discrete(periods.assign(c=periods["period"] ** 2))

@@ -1,0 +1,319 @@
+import mpmath as mp
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import COLUMNS, assert_same_fit, central_differences, make_frame
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import special, stats
+
+import ordsurv
+from ordsurv import _core
+
+BREAKS, KNOTS = [10, 22], [9.0, 20.0]
+OPTIONS = {"piecewise": {"breaks": BREAKS}, "spline": {"knots": KNOTS}}
+TRUE = {
+    "exponential": {"Intercept": 3.0},
+    "weibull": {"Intercept": 3.0, "log_scale": -0.5},
+    "lognormal": {"Intercept": 3.0, "log_scale": 0.3},
+    "loglogistic": {"Intercept": 3.0, "log_scale": -0.7},
+    "gengamma": {"Intercept": 3.0, "log_scale": -0.2, "Q": -0.6},
+    "gompertz": {"Intercept": -3.5, "shape": 0.04},
+    "piecewise": {"log_hazard(0,10]": -3.5, "log_hazard(10,22]": -2.5, "log_hazard(22,inf]": -3.0},
+    "spline": {"Intercept": -4.0, "log_time": 1.2, "spline[1]": 0.02, "spline[2]": -0.01},
+}
+
+
+def parametric(frame, dist="weibull", **options):
+    defaults = {"time": "time", "event": "event", "covariates": COLUMNS} | OPTIONS.get(dist, {})
+    return ordsurv.parametric(frame, dist=dist, **defaults | options)
+
+
+def log_survival(dist, p, eta, t, ends):
+    """By the textbook formulas; `ends` are a spline's boundary knots."""
+    if dist == "gompertz":
+        return -np.exp(p["Intercept"] + eta) * np.expm1(p["shape"] * t) / p["shape"]
+    if dist == "piecewise":
+        spent = np.diff(np.minimum(t[:, None], [0, *BREAKS, np.inf]))
+        return -np.exp(eta) * (spent @ np.exp([p[name] for name in TRUE[dist]]))
+    y = np.log(t)
+    if dist == "spline":
+        (low, high), s = np.log(ends), p["Intercept"] + p["log_time"] * y
+        for j, knot in enumerate(np.log(KNOTS), 1):
+            share, cubes = (
+                (high - knot) / (high - low),
+                (y[:, None] - [knot, low, high]).clip(0) ** 3,
+            )
+            s = s + p[f"spline[{j}]"] * (cubes @ [1, -share, share - 1])
+        return -np.exp(s + eta)
+    z = (y - p["Intercept"] - eta) / np.exp(p.get("log_scale", 0))
+    if dist == "gengamma":
+        tail = special.gammaincc if p["Q"] > 0 else special.gammainc
+        return np.log(tail(p["Q"] ** -2, p["Q"] ** -2 * np.exp(p["Q"] * z)))
+    return {"lognormal": stats.norm, "loglogistic": stats.logistic}.get(dist, stats.gumbel_l).logsf(
+        z
+    )
+
+
+def log_hazard(*arguments, t, ends):
+    change = log_survival(*arguments, t * (1 - 1e-4), ends) - log_survival(
+        *arguments, t * (1 + 1e-4), ends
+    )
+    return np.log(change / (2e-4 * t))
+
+
+def mixed_censoring(rows=400):
+    frame = make_frame(rows).assign(known=lambda f: f["known"] - 2)
+    kind = np.where(frame["event"] == 0, 0, 1 + frame["firm"] % 3)
+    left = (kind == 2) & (frame["entry"] == 0)
+    upper = np.select([kind == 0, kind == 3], [np.inf, 1.3 * frame["time"]], frame["time"])
+    return frame.assign(upper=upper, time=frame["time"].mask(left, 0))
+
+
+def spline_ends(frame):
+    ended = frame[frame["upper"] < np.inf]
+    middle = ((ended["time"] + ended["upper"]) / 2).where(ended["time"] > 0, ended["upper"])
+    return middle.min(), middle.max()
+
+
+@pytest.mark.parametrize("dist", TRUE)
+def test_every_censoring_against_finite_differences_of_the_definition(dist):
+    frame = mixed_censoring()
+    roles = {"event": None, "time_upper": "upper", "entry": "entry", "offset": "known"}
+    fit = parametric(frame, dist, weights="weight", cluster="firm", **roles)
+    lower, upper, entry = (
+        frame[name].to_numpy().clip(1e-300, 1e4) for name in ("time", "upper", "entry")
+    )
+    members, ends = pd.get_dummies(frame["firm"]).to_numpy(float), spline_ends(frame)
+    root = np.linalg.cholesky(fit.cov)  # differences are taken in units of standard errors
+
+    def by_cluster(move):
+        p = dict(fit.params + root @ move)
+        model = (
+            dist,
+            p,
+            (frame[COLUMNS] @ [p[name] for name in COLUMNS] + frame["known"]).to_numpy(),
+        )
+        with np.errstate(all="ignore"):
+            at_lower, at_upper, at_entry = (
+                log_survival(*model, t, ends) for t in (lower, upper, entry)
+            )
+            between = np.log(-np.expm1(at_upper - at_lower)) * (frame["upper"] < np.inf)
+            ending = np.where(lower == upper, log_hazard(*model, t=lower, ends=ends), between)
+        return (frame["weight"].to_numpy() * (at_lower + ending - at_entry)) @ members
+
+    origin = np.zeros(len(root))
+    scores = central_differences(by_cluster, origin, 3e-3)
+    hessian = central_differences(
+        lambda m: central_differences(by_cluster, m, 3e-3).sum(axis=1), origin, 3e-3
+    )
+    assert fit.loglik == pytest.approx(by_cluster(origin).sum(), rel=1e-8)
+    assert_allclose(scores.sum(axis=1), 0, atol=1e-4)
+    influence = np.linalg.solve(hessian, scores)
+    assert_allclose(influence @ influence.T, np.eye(len(root)), atol=1e-3)
+
+
+@pytest.mark.parametrize("dist", TRUE)
+def test_true_parameters_are_recovered(dist):
+    rng, rows, ends = np.random.default_rng(5), 20_000, (0.01, 60)
+    frame = pd.DataFrame(rng.normal(size=(rows, 3)), columns=COLUMNS)
+    true = TRUE[dist] | dict(zip(COLUMNS, [0.5, -0.3, 0.0], strict=True))
+    eta, target = frame.to_numpy() @ [0.5, -0.3, 0], np.log(rng.random(rows))
+    low, high = np.full(rows, 1e-4), np.full(rows, 100.0)
+    for _ in range(35):
+        middle = np.sqrt(low * high)
+        early = log_survival(dist, true, eta, middle, ends) > target
+        low, high = np.where(early, middle, low), np.where(early, high, middle)
+    low[:2] = ends  # these two fix the spline's boundary knots
+    watch = np.r_[99, 99, rng.uniform(5, 60, rows - 2)]
+    frame = frame.assign(time=np.minimum(low, watch).clip(ends[0]), event=low < watch)
+    fit = parametric(frame, dist)
+    assert set(fit.params.index) == set(true)
+    assert ((fit.params - pd.Series(true)).abs() / fit.bse).max() < 3.3
+
+
+@pytest.mark.parametrize("dist", TRUE)
+def test_predictions_against_the_definition(dist):
+    frame, times = mixed_censoring(), np.array([0.5, 10, 31, 90])
+    fit = parametric(frame, dist, event=None, time_upper="upper", offset="known")
+    new, ends = frame[:1].assign(age=8.0), spline_ends(frame)
+
+    def model(values):
+        p = dict(zip(fit.params.index, values, strict=True))
+        return dist, p, new[COLUMNS].iloc[0] @ [p[name] for name in COLUMNS] + new["known"].iloc[0]
+
+    theta = fit.params.to_numpy()
+    assert_allclose(
+        fit.predict_survival(new, times).iloc[0],
+        np.exp(log_survival(*model(theta), times, ends)),
+        1e-9,
+    )
+    assert_allclose(
+        np.log(fit.predict_hazard(new, times + 1).iloc[0]),
+        log_hazard(*model(theta), t=times + 1, ends=ends),
+        0,
+        1e-7,
+    )
+    assert_allclose(
+        fit.predict_survival(new, fit.predict_quantile(new, [0.01, 0.5, 0.8]).iloc[0]),
+        [[0.99, 0.5, 0.2]],
+        1e-9,
+    )
+    assert_array_equal(fit.predict_survival(new, [-1, 0, 8], given="age"), 1)
+    assert fit.predict_survival(new, np.inf).iloc[0, 0] < 0.2
+
+    def log_hazard_since_8(values):
+        logs = log_survival(*model(values), np.r_[8, times[1:]], ends)
+        return np.log(logs[0] - logs[1:])
+
+    gradient = central_differences(log_hazard_since_8, theta, 1e-6)
+    margin = 1.6448536 * np.sqrt(np.diag(gradient.T @ fit.cov.to_numpy() @ gradient))
+    band = fit.predict_survival_interval(new, times[1:], given="age", level=0.9)
+    for name, sign in [("survival", 0), ("lower", 1), ("upper", -1)]:
+        assert_allclose(
+            band[name].iloc[0], np.exp(-np.exp(log_hazard_since_8(theta) + sign * margin)), 1e-5
+        )
+
+
+@pytest.mark.parametrize("shape", [-8, -2, -0.3, -0.03, 0.03, 0.5, 1, 3, 12])
+def test_the_log_gamma_tail_against_mpmath(shape):
+    z = np.array([-7, -2.5, -0.4, 0, 0.2, 1, 3, 6]) / max(1, abs(shape) / 3)
+    kernel = _core.Lifetime("gamma", "spline", np.array([0.0, 1]), np.array([0.0, 1, shape]))
+
+    def exact(w, q):
+        edge = mp.exp(q * w) / q**2
+        return mp.log(
+            mp.gammainc(1 / q**2, *((edge, mp.inf) if q > 0 else (0, edge)), regularized=True)
+        )
+
+    with mp.workdps(40):
+        values = [
+            (exact(mp.mpf(w), mp.mpf(shape)), mp.diff(lambda q, w=w: exact(w, q), shape)) for w in z
+        ]
+    assert_allclose(kernel.log_survival(z)[[0, 2]].T, np.array(values, float), 1e-10, 1e-13)
+
+
+def test_the_log_gamma_is_normal_at_zero():
+    z = np.linspace(-9, 30, 40)
+    kernel = _core.Lifetime("gamma", "spline", np.array([0.0, 1]), np.array([0.0, 1, 0]))
+    assert_allclose(kernel.log_survival(z)[0], stats.norm.logsf(z), 1e-12, 1e-15)
+
+
+@pytest.mark.parametrize("dist", ["Weibull", "LogNormal", "LogLogistic"])
+@pytest.mark.parametrize("interval", [False, True])
+def test_against_lifelines(dist, interval):
+    peer = getattr(pytest.importorskip("lifelines"), f"{dist}AFTFitter")()
+    frame = make_frame().assign(upper=lambda f: f["month"].where(f["event"] == 1, np.inf))
+    if interval:
+        peer.fit_interval_censoring(frame[[*COLUMNS, "time", "upper"]], "time", "upper")
+        fit = parametric(frame, dist.lower(), event=None, time_upper="upper")
+    else:
+        peer.fit(frame[[*COLUMNS, "time", "event", "entry"]], "time", "event", entry_col="entry")
+        fit = parametric(frame, dist.lower(), entry="entry")
+    location, names = peer.params_.index[0][0], ["Intercept", *COLUMNS]
+    assert_allclose(fit.params[names], peer.params_[location][names], 1e-3)
+    assert_allclose(fit.bse[names], peer.standard_errors_[location][names], 1e-3)
+    assert_allclose(fit.loglik, peer.log_likelihood_, 1e-7)
+    assert_allclose(fit.predict_quantile(frame)[0.5], peer.predict_median(frame), 2e-3)
+
+
+@pytest.mark.parametrize(
+    ("dist", "fitter", "arguments"),
+    [
+        ("exponential", "Exponential", []),
+        ("gengamma", "GeneralizedGamma", []),
+        ("piecewise", "PiecewiseExponential", [BREAKS]),
+    ],
+)
+def test_against_lifelines_with_no_covariates(dist, fitter, arguments):
+    frame = make_frame()
+    peer = getattr(pytest.importorskip("lifelines"), f"{fitter}Fitter")(*arguments).fit(
+        frame["time"], frame["event"]
+    )
+    fit = parametric(frame, dist, covariates=None)
+    assert_allclose(fit.loglik, peer.log_likelihood_, 1e-7)
+    assert_allclose(fit.predict_survival(frame[:1], [5, 30]).iloc[0], peer.predict([5, 30]), 1e-3)
+
+
+@pytest.mark.parametrize("dist", TRUE)
+def test_splitting_rows_changes_nothing(dist):
+    frame = make_frame().assign(loan=range(300))
+    pieces = ordsurv.split_periods(frame, time="time", event="event", entry="entry", width=4)
+    assert_same_fit(*(parametric(f, dist, entry="entry", cluster="loan") for f in (pieces, frame)))
+
+
+@pytest.mark.parametrize("dist", TRUE)
+@pytest.mark.parametrize("unit", [1e-6, 3e7])
+def test_the_unit_of_time_changes_nothing(dist, unit):
+    frame = make_frame()
+    options = {name: np.multiply(ages, unit) for name, ages in OPTIONS.get(dist, {}).items()}
+    fit, plain = (
+        parametric(frame.assign(time=frame["time"] * unit), dist, **options),
+        parametric(frame, dist),
+    )
+    assert_allclose(fit.summary().loc[COLUMNS], plain.summary().loc[COLUMNS], 1e-5)
+    assert fit.loglik == pytest.approx(plain.loglik - fit.events * np.log(unit), rel=1e-9)
+
+
+def test_families_compare_with_each_other_but_not_with_cox():
+    frame = make_frame()
+    fits = {dist: parametric(frame, dist) for dist in TRUE} | {
+        "straight": parametric(frame, "spline", knots=0)
+    }
+    table = ordsurv.compare(fits)
+    assert table.loc["straight", "aic"] == pytest.approx(table.loc["weibull", "aic"])
+    assert table.loc["gengamma", "loglik"] >= table.loc[["weibull", "lognormal"], "loglik"].max()
+    with pytest.raises(ValueError, match=r"full likelihood.*partial likelihood"):
+        ordsurv.compare(fits | {"cox": ordsurv.cox(frame, time="time", event="event")})
+
+
+def test_a_row_that_could_end_at_any_time_adds_nothing():
+    frame = mixed_censoring()
+    frame.loc[:4, ["time", "upper"]] = 0, np.inf
+    assert_same_fit(*(parametric(f, event=None, time_upper="upper") for f in (frame, frame[5:])))
+
+
+def test_a_falling_gompertz_hazard_may_never_reach_a_quantile():
+    frame = make_frame().assign(time=lambda f: f["time"] ** 3)
+    assert_array_equal(
+        parametric(frame, "gompertz").predict_quantile(frame[:2].assign(a=-9), 0.99), np.inf
+    )
+
+
+@pytest.mark.parametrize(
+    ("options", "change", "name"),
+    [
+        ({"dist": "piecewise", "breaks": [1e-3, 10]}, {}, r"log_hazard\(0,0.001\]"),
+        ({"dist": "piecewise", "breaks": [10, 1e3]}, {}, r"log_hazard\(1000,inf\]"),
+        (
+            {"dist": "gengamma", "covariates": None},
+            {"time": np.linspace(0.01, 1, 300), "event": 1},
+            "'Q'",
+        ),
+        ({"covariates": None}, {"time": 5.0}, "log_scale"),
+    ],
+)
+def test_parameters_with_no_finite_estimate(options, change, name):
+    with pytest.warns(ordsurv.ConvergenceWarning, match=name):
+        fit = parametric(make_frame().assign(**change), **options)
+    assert not fit.summary().isna().any(axis=None)
+
+
+@pytest.mark.parametrize(
+    ("options", "change", "message"),
+    [
+        ({"entry": "entry"}, {"entry": -1}, "'entry' is negative"),
+        ({"entry": "entry"}, {"entry": 30}, "'entry' is not before 'time'"),
+        ({"event": None, "time_upper": "up"}, {"up": 3}, "'up' is below 'time'"),
+        ({"event": None, "time_upper": "up"}, {"up": np.inf}, "'up' has no events"),
+        ({"event": None, "time_upper": "up"}, {"up": np.nan}, "'up' is missing"),
+        ({"event": None, "time_upper": "up"}, {"up": 0, "time": 0}, "'up' is not positive"),
+        ({"breaks": [3]}, {}, "breaks= does not apply"),
+        ({"dist": "piecewise", "breaks": None}, {}, "needs breaks="),
+        ({"dist": "piecewise", "breaks": [5, 5]}, {}, "increasing"),
+        ({"dist": "spline", "knots": [500]}, {}, "between the first and last event"),
+        ({"dist": "gamma"}, {}, "dist must be one of.*'spline'"),
+    ],
+)
+def test_bad_input(options, change, message):
+    with pytest.raises(ValueError, match=message):
+        parametric(make_frame().assign(**change), **options)

@@ -1,0 +1,169 @@
+import datetime
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from helpers import make_frame
+from numpy.testing import assert_allclose, assert_array_equal
+
+import ordsurv
+
+ROLES = {"origin": "made", "end": "ended", "event": "default", "date": "date", "loan": "loan"}
+
+
+def small():
+    loans = pd.DataFrame(
+        {
+            "loan": ["a", "b"],
+            "made": [0, 4],
+            "ended": [10, 7],
+            "default": [1, 0],
+            "fico": [600, 700],
+        }
+    )
+    own = pd.DataFrame(
+        {"loan": ["b", "a", "a", "a", "c"], "date": [5, 10, 3, 0, 1], "ltv": [50, 99, 80, 70, 1]}
+    )
+    return loans, [own, pd.DataFrame({"date": [-5, 6], "jobless": [4.0, 8.0]})]
+
+
+def test_by_hand():
+    rows = ordsurv.start_stop(*small(), **ROLES)
+    assert list(rows["loan"]) == list("aaabbb")
+    expected = [
+        [0, 3, 0, 70, 4],
+        [3, 6, 0, 80, 4],
+        [6, 10, 1, 80, 8],
+        [0, 1, 0, np.nan, 4],
+        [1, 2, 0, 50, 4],
+        [2, 3, 0, 50, 8],
+    ]
+    assert_array_equal(rows[["start", "stop", "default", "ltv", "jobless"]], expected)
+
+
+def test_no_value_is_used_before_its_date():
+    rng = np.random.default_rng(0)
+    made = rng.integers(0, 30, 60)
+    seen = made + rng.integers(0, 5, 60)
+    loans = pd.DataFrame(
+        {
+            "loan": rng.permutation(60),
+            "made": made,
+            "seen": seen,
+            "ended": seen + rng.integers(1, 20, 60),
+            "default": 1,
+        }
+    )
+    own = pd.DataFrame(
+        {"loan": rng.integers(0, 65, 400), "date": rng.integers(0, 55, 400)}
+    ).drop_duplicates()
+    economy = pd.DataFrame({"date": rng.permutation(np.arange(3, 55, 6))})
+    rows = ordsurv.start_stop(
+        loans,
+        [own.assign(own=own["date"]), economy.assign(all=economy["date"])],
+        entry="seen",
+        **ROLES,
+    )
+    for row in rows.itertuples():
+        for dates, used in [
+            (own["date"][own["loan"] == row.loan], row.own),
+            (economy["date"], row.all),
+        ]:
+            assert_array_equal(used, dates[dates <= row.made + row.start].max())
+            assert_array_equal(used, dates[dates < row.made + row.stop].max())
+    by_loan = rows.assign(span=rows["stop"] - rows["start"]).groupby("loan", sort=False)
+    assert_array_equal(by_loan["span"].sum(), loans["ended"] - loans["seen"])
+    assert_array_equal(by_loan["default"].agg(["sum", "last"]), 1)
+
+
+def test_against_lifelines():
+    utils, (loans, (own, _)) = pytest.importorskip("lifelines.utils"), small()
+    base = utils.to_long_format(loans[:1], "ended")
+    peer = utils.add_covariate_to_timeline(base, own[2:4], "loan", "date", "default")
+    columns = ["start", "stop", "ltv", "default"]
+    assert_array_equal(
+        ordsurv.start_stop(loans[:1], own, **ROLES)[columns], peer[columns].astype(int)
+    )
+
+
+@pytest.mark.parametrize(
+    "as_dates",
+    [
+        lambda days: pd.to_datetime(days + 19_000, unit="D"),
+        lambda days: pd.to_datetime(days + 19_000, unit="D", utc=True).dt.tz_convert("Asia/Tokyo"),
+        lambda days: days.map(lambda k: datetime.date(2022, 1, 8) + datetime.timedelta(k)),
+    ],
+)
+@pytest.mark.parametrize("form", [pd.DataFrame, pl.from_pandas])
+def test_dates(as_dates, form):
+    loans, histories = small()
+    dated = form(loans.assign(made=as_dates(loans["made"]), ended=as_dates(loans["ended"])))
+    rows = ordsurv.start_stop(
+        dated, [form(h.assign(date=as_dates(h["date"]))) for h in histories], unit="weeks", **ROLES
+    )
+    plain = ordsurv.start_stop(loans, histories, **ROLES)
+    assert_allclose(rows[["start", "stop"]] * 7, plain[["start", "stop"]])
+    assert_array_equal(rows["ltv"], plain["ltv"])
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda a, b: (a.assign(loan="a"), b), "'loan' repeats a loan"),
+        (lambda a, b: (a, b.assign(date=3)), "'date' repeats a date of its loan"),
+        (lambda a, b: (a.assign(ended=4), b), "'made' is not before 'ended'"),
+        (lambda a, b: (a.assign(ended=np.nan), b), "'ended' is missing"),
+        (lambda a, b: (a, b.assign(date="01/02/2024")), "'date' holds text"),
+        (
+            lambda a, b: (a, b.assign(date=pd.to_datetime(b["date"], unit="D"))),
+            "'date' holds dates, but",
+        ),
+        (lambda a, b: (a, b.assign(fico=1)), "two columns named 'fico'"),
+        (lambda a, b: (a.assign(loan=[1, 2]), b), "no value of 'loan'"),
+        (lambda a, b: (a.assign(default="yes"), b), "pass censored="),
+    ],
+)
+def test_bad_tables(change, message):
+    loans, (own, _) = small()
+    with pytest.raises(ValueError, match=message):
+        ordsurv.start_stop(*change(loans, own), **ROLES)
+
+
+def test_loans_own_values_need_the_loan_named():
+    with pytest.raises(ValueError, match="two columns named 'loan'"):
+        ordsurv.start_stop(*small(), **ROLES | {"loan": None})
+
+
+def test_periods_by_hand():
+    frame = {"t": [0.1 + 0.2, 0.15], "how": ["default", "open"], "flag": [True, False]}
+    rows = ordsurv.split_periods(frame, time="t", event="how", width=0.1, censored="open")
+    assert_allclose(
+        rows[["period", "start", "t"]].T,
+        [[1, 2, 3, 1, 2], [0, 0.1, 0.2, 0, 0.1], [0.1, 0.2, 0.3, 0.1, 0.15]],
+    )
+    assert list(rows["how"]) == ["open", "open", "default", "open", "open"]
+    rows = ordsurv.split_periods(frame, time="t", event="flag", breaks=[0.15])
+    assert list(zip(rows["period"], rows["flag"], strict=True)) == [
+        (1, False),
+        (2, True),
+        (1, False),
+    ]
+
+
+def test_periods_keep_the_follow_up_and_leave_the_data_alone():
+    frame = make_frame().assign(loan=range(300))
+    before = frame.copy()
+    rows = ordsurv.split_periods(
+        frame, time="time", entry="entry", event=["event", "cause"], width=3
+    )
+    assert ((rows["entry"] >= 3 * rows["period"] - 3) & (rows["time"] <= 3 * rows["period"])).all()
+    sums = (
+        rows.assign(span=rows["time"] - rows["entry"])
+        .groupby("loan")[["span", "event", "cause"]]
+        .sum()
+    )
+    assert_allclose(sums, np.c_[frame["time"] - frame["entry"], frame[["event", "cause"]]])
+    pd.testing.assert_frame_equal(frame, before)
+    with pytest.raises(ValueError, match="the result would have"):
+        ordsurv.split_periods(frame, time="time", event="event", width=1e-9)

@@ -7,12 +7,16 @@ from time import perf_counter
 
 import cox_races
 import kernel_races
+import nonparametric_races
 import numpy as np
 import ordinal_races
 import pytest
+import survival_races
 
 RACES = {
-    race.name: race for races in (kernel_races, cox_races, ordinal_races) for race in races.RACES
+    race.name: race
+    for races in (kernel_races, cox_races, survival_races, nonparametric_races, ordinal_races)
+    for race in races.RACES
 }
 ENTRIES = [
     (race.name, entrant)

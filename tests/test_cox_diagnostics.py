@@ -18,7 +18,7 @@ def cox(frame, **options):
     )
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", ["martingale", "deviance", "schoenfeld"])
 def test_residuals_against_lifelines(kind):
     frame = make_frame()[[*COLUMNS, "time", "event"]]
     peer = (
@@ -26,7 +26,7 @@ def test_residuals_against_lifelines(kind):
         .CoxPHFitter()
         .fit(frame, "time", "event", fit_options={"r_precision": 1e-15, "precision": 1e-12})
     )
-    expected = peer.compute_residuals(frame, kind.replace("dfbeta", "delta_beta")).sort_index()
+    expected = peer.compute_residuals(frame, kind).sort_index()
     assert_allclose(
         cox(frame, time="time").residuals(kind), expected.get(kind, expected), 1e-5, 1e-7
     )
@@ -63,6 +63,17 @@ def test_counts_are_repeated_rows(huge):
     assert_allclose(
         *(fit.predict_survival_interval(frame, [9, 30]) for fit in (counted, repeated)), 1e-6
     )
+
+
+def test_dfbeta_is_the_derivative_of_the_estimate_in_a_rows_weight():
+    """lifelines' score residuals are not, and differ from R's, so it is no peer here."""
+    frame, options = make_frame(40), {"entry": "entry", "weights": "weight", "ties": "breslow"}
+
+    def estimate(move):
+        return cox(frame.assign(weight=frame["weight"] * (1 + move)), **options).params.to_numpy()
+
+    expected = central_differences(estimate, np.zeros(len(frame)))
+    assert_allclose(cox(frame, **options).residuals("dfbeta"), expected, 1e-5, 1e-7)
 
 
 def test_dfbeta_makes_the_sandwich():

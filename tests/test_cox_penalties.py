@@ -44,10 +44,10 @@ def test_ridge_against_lifelines():
 def test_lasso_against_statsmodels():
     frame = make_frame()
     frame[WIDE] /= frame[WIDE].std(ddof=0)
-    peer = sm.PHReg(frame["month"], frame[WIDE], frame["event"], ties="efron").fit_regularized(
+    peer = sm.PHReg(frame["month"], frame[WIDE], frame["event"], ties="breslow").fit_regularized(
         alpha=0.04, L1_wt=1, cnvrg_tol=1e-10
     )
-    assert_allclose(cox(frame, l1=0.04).params, peer.params, 0, 1e-5)
+    assert_allclose(cox(frame, l1=0.04, ties="breslow").params, peer.params, 0, 1e-5)
 
 
 def test_counts_are_repeated_rows():

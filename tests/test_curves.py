@@ -99,20 +99,13 @@ def test_logrank_against_lifelines():
     )
 
 
-def test_logrank_against_statsmodels_with_strata_entry_and_counts():
-    frame = make_frame().assign(half=lambda f: f["firm"] % 2, entry=lambda f: f["entry"] + 0.5)
+@pytest.mark.parametrize("role", ["strata", "entry"])
+def test_logrank_against_statsmodels_with_counts(role):
+    frame = make_frame().assign(strata=lambda f: f["firm"] % 2, entry=lambda f: f["entry"] + 0.5)
     rows = frame.loc[frame.index.repeat(frame["count"])]
-    peer = survdiff(
-        rows["month"], rows["event"], rows["region"], strata=rows["half"], entry=rows["entry"]
-    )
+    peer = survdiff(rows["month"], rows["event"], rows["region"], **{role: rows[role].to_numpy()})
     ours = ordsurv.logrank(
-        frame,
-        time="month",
-        event="event",
-        by="region",
-        strata="half",
-        entry="entry",
-        counts="count",
+        frame, time="month", event="event", by="region", counts="count", **{role: role}
     )
     assert (ours.statistic, ours.p) == pytest.approx(peer)
 

@@ -123,7 +123,8 @@ def test_true_parameters_are_recovered(dist):
         middle = np.sqrt(low * high)
         early = log_survival(dist, true, eta, middle, ends) > target
         low, high = np.where(early, middle, low), np.where(early, high, middle)
-    low[:2] = ends  # these two fix the spline's boundary knots
+    if dist == "spline":
+        low[:2] = ends  # these two fix its boundary knots
     watch = np.r_[99, 99, rng.uniform(5, 60, rows - 2)]
     frame = frame.assign(time=np.minimum(low, watch).clip(ends[0]), event=low < watch)
     fit = parametric(frame, dist)
@@ -202,6 +203,7 @@ def test_the_log_gamma_is_normal_at_zero():
 @pytest.mark.parametrize("interval", [False, True])
 def test_against_lifelines(dist, interval):
     peer = getattr(pytest.importorskip("lifelines"), f"{dist}AFTFitter")()
+    peer._scipy_fit_options = {"ftol": 1e-15, "maxiter": 500}  # or it stops early
     frame = make_frame().assign(upper=lambda f: f["month"].where(f["event"] == 1, np.inf))
     if interval:
         peer.fit_interval_censoring(frame[[*COLUMNS, "time", "upper"]], "time", "upper")

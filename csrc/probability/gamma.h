@@ -3,7 +3,7 @@
  *     log f(w) = c(Q) - depth(w),    depth(w) = (exp(Q w) - 1 - Q w) / Q^2.
  * Q = 1 is the minimum Gumbel and Q = 0 the normal, and -W has the shape -Q. The incomplete gamma
  * function cancels as Q nears 0, so the smaller tail and its two derivatives are integrated
- * directly, by 40 Gauss nodes that spread out from its edge: relative error about 1e-13. */
+ * directly, by Gauss panels that widen away from its edge: relative error below 1e-10. */
 #pragma once
 #include "links.h"
 
@@ -37,11 +37,13 @@ static void integrate_below(vec y, vec q, depth edge, vec sums[3]) {
     vec unit = 2 / (rate + vsqrt(edge.by_ww) + size), growth = vlog1p(length / unit);
     const os_rule *rule = &os_gauss[20];
     sums[0] = sums[1] = sums[2] = splat(0);
-    for (int i = 0; i < 40; i++) {
-        vec stretch = vexp(growth * (0.25 + 0.5 * (i / 20) + 0.25 * rule->node[i % 20]));
+    int panels = 2 + (int)fmin(8, fabs(q[0]) / 2.5); /* lanes differ only in the sign of q */
+    growth *= 0.5 / panels;
+    for (int i = 0; i < 20 * panels; i++) {
+        vec stretch = vexp(growth * (2 * (i / 20) + 1 + rule->node[i % 20]));
         depth at = depth_at(y - unit * (stretch - 1), q);
         vec mass = vexp(vmin(splat(0), edge.value - at.value)) * stretch * unit * growth *
-                   (0.25 * rule->weight[i % 20]);
+                   rule->weight[i % 20];
         sums[0] += mass;
         sums[1] -= mass * at.by_q;
         sums[2] += mass * (at.by_q * at.by_q - at.by_qq);

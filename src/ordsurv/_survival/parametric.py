@@ -150,7 +150,11 @@ def parametric(
     shown = np.array(sorted(free, key=lambda k: lead <= k <= size))
     shown_names = tuple(names[k] for k in shown)
     check_parameters(shown_names)
-    runaway, reasons = _explain(names, np.isin(np.arange(len(names)), free[best.runaway]), size)
+    runaway = np.zeros(len(names), bool)
+    runaway[free] = best.runaway
+    if not best.converged and clock.accelerates:  # equal times have a likelihood with no bound
+        runaway[1] |= whole[1] > 1e8
+    runaway, reasons = _explain(names, runaway, size)
     values, jacobian = _report(clock, design, whole)
     cov, _ = covariance(
         at.information, at.gross, products, jacobian[np.ix_(shown, free)], runaway[shown]

@@ -22,8 +22,8 @@ def at_times(curve, values):
 
 
 def kaplan_meier(frame, threads):
-    curve = ordsurv.kaplan_meier(frame, threads=threads, **ROLES)
-    return np.r_[curve.survival(TIMES).to_numpy(), curve.standard_error(TIMES).to_numpy()]
+    """Like the peers' objects, the result already holds the whole curve and its errors."""
+    return ordsurv.kaplan_meier(frame, threads=threads, **ROLES)
 
 
 def kaplan_meier_peers(target: float) -> dict:
@@ -110,6 +110,7 @@ def races(rows: int, large: bool):
         partial(book, count),
         kaplan_meier,
         kaplan_meier_peers(8 if large else 2),
+        read=lambda curve: curve.survival(TIMES).to_numpy(),
     )
     label, count = size(500_000)
     yield Race(

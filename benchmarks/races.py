@@ -35,6 +35,7 @@ class Race:
     peers: dict[str, "Peer | RPeer"] = field(default_factory=dict)
     large: bool = False  # also timed on two cores
     matrix_bytes: int = 0  # if given, peak memory is measured against it
+    read: Callable[[Any], Any] = np.ravel  # the answer, from what `ours` returns; not timed
 
 
 class RSession:

@@ -149,12 +149,6 @@ def lasso_peers(columns: int, once: bool) -> dict:
     }
 
 
-def fitted_cox(rows: int) -> tuple:
-    frame = loans(rows, 8)
-    peer = peer_module("survival").coxph(formula(8), frame)
-    return ordsurv.cox(frame, covariates=names(8), **ROLES), peer
-
-
 def fitted_weibull(rows: int) -> tuple:
     frame = loans(5000, 8)[[*names(8), "time", "event"]]
     peer = peer_module("lifelines").WeibullAFTFitter().fit(frame, "time", "event")
@@ -162,30 +156,32 @@ def fitted_weibull(rows: int) -> tuple:
 
 
 def diagnostic_races(rows: int):
-    def residuals(kind):
-        return Peer(
-            lambda fits: np.asarray(peer_module("survival.r").residuals(fits[1], type=kind)), 2
+    """Each includes the fit, since the peer does part of this work there."""
+
+    def race(title, ours, theirs):
+        return Race(
+            f"Cox with {title}, {rows:,} x 8",
+            lambda: loans(rows, 8).round({"time": 5}),  # the peer ties times within 1e-8
+            lambda frame, threads: ours(
+                ordsurv.cox(frame, covariates=names(8), threads=threads, **ROLES)
+            ).to_numpy(),
+            {
+                "Rust": Peer(
+                    lambda frame: theirs(peer_module("survival").coxph(formula(8), frame)), 2
+                )
+            },
         )
 
     for kind in ("martingale", "score"):
-        yield Race(
-            f"Cox {kind} residuals, {rows:,} x 8",
-            partial(fitted_cox, rows),
-            lambda fits, threads, kind=kind: fits[0].residuals(kind).to_numpy(),
-            {"Rust": residuals(kind)},
+        yield race(
+            f"{kind} residuals",
+            lambda fit, kind=kind: fit.residuals(kind),
+            lambda fit, kind=kind: np.asarray(peer_module("survival.r").residuals(fit, type=kind)),
         )
-    yield Race(
-        f"Cox test of proportional hazards, {rows:,} x 8",
-        partial(fitted_cox, rows),
-        lambda fits, threads: fits[0].test_proportional_hazards()["statistic"].to_numpy(),
-        {
-            "Rust": Peer(
-                lambda fits: [
-                    row["chisq"] for row in peer_module("survival").cox_zph(fits[1]).table
-                ],
-                2,
-            )
-        },
+    yield race(
+        "test of proportional hazards",
+        lambda fit: fit.test_proportional_hazards()["statistic"],
+        lambda fit: [row["chisq"] for row in peer_module("survival").cox_zph(fit).table],
     )
 
 
@@ -232,7 +228,7 @@ RACES = [
             fine_gray,
             {"cmprsk": RPeer("cmprsk", CRR, "1", 2, rows > 1000, 1e-2)},
         )
-        for rows in (1000, 5000)
+        for rows in (1000, 3000)
     ),
     *(
         Race(f"Fine-Gray, {rows:,} x 8", partial(loans, rows, 8), fine_gray, {}, True, rows * 64)

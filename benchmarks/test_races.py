@@ -29,7 +29,7 @@ CORES = sorted(os.sched_getaffinity(0))
 @lru_cache(maxsize=1)
 def data_and_answer(name):
     data = RACES[name].data()
-    return data, np.ravel(RACES[name].ours(data, 1))
+    return data, RACES[name].read(RACES[name].ours(data, 1))
 
 
 def peak_bytes(run):
@@ -62,6 +62,6 @@ def test_race(benchmark, record, name, entrant):
     if threads == 2 and race.matrix_bytes:
         record(race, "memory", peak_bytes(run) / race.matrix_bytes)
     if answer is not None:  # a peer may give only the first numbers, such as no errors
-        answer, rtol = np.ravel(answer), peer.rtol if peer else 0
+        answer, rtol = (np.ravel(answer), peer.rtol) if peer else (race.read(answer), 0)
         expected = expected[: len(answer)]
         np.testing.assert_allclose(answer, expected, rtol, rtol * np.median(np.abs(expected)))

@@ -13,6 +13,7 @@
 const os_kernels KERNELS = {
     .name = KERNELS_NAME,
     .centre = find_centre,
+    .moments = moments,
     .pack = pack,
     .rank = rank,
     .gram = gram,

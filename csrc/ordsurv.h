@@ -92,14 +92,14 @@ typedef struct {
                                    end of its stratum; NULL without late entry */
     const int32_t *leaves;      /* step k: leavers[leaves[k] .. leaves[k + 1]) have just left */
     const int32_t *leavers;
-    const double *emphasis;  /* by step, or NULL: a factor on its terms */
-    const double *lingering; /* by step, or NULL: [S0, S1...] of further rows at risk, padded */
-    double *risk;            /* by row: weight * exp(eta), or its logarithm with a tree */
-    double *at_risk;         /* by step: the sum of the risks */
-    double *hazard;          /* by step: the baseline's jump */
-    double *relief; /* by step: the part of that jump which Efron's rule spares its events */
-    double *tree;   /* NULL, or 2 * steps nodes of os_node_size(columns): see risk_tree.h */
-    double *shift;  /* by step, with a tree: hazard and relief are times exp(shift) */
+    const double *emphasis;                /* by step, or NULL: a factor on its terms */
+    const double *lingering, *lingering_x; /* by step, or NULL: S0 and S1 of further rows at risk */
+    double *risk;    /* by row: weight * exp(eta), or its logarithm with a tree */
+    double *at_risk; /* by step: the sum of the risks */
+    double *hazard;  /* by step: the baseline's jump */
+    double *relief;  /* by step: the part of that jump which Efron's rule spares its events */
+    double *tree;    /* NULL, or 2 * steps nodes of os_node_size(columns): see risk_tree.h */
+    double *shift;   /* by step, with a tree: hazard and relief are times exp(shift) */
 } os_cox;
 
 static inline ptrdiff_t os_node_size(ptrdiff_t width) { return 2 + os_padded(width); }
@@ -163,6 +163,8 @@ typedef struct {
     const char *name;
 
     void (*centre)(const os_column *, ptrdiff_t rows, double *centre, double *scale);
+    void (*moments)(const os_column *, ptrdiff_t rows, double centre, double scale,
+                    const double *weight, double sums[2]);
     void (*pack)(const os_column *, os_matrix, const double *centre, const double *scale,
                  const int32_t *place, ptrdiff_t begin, ptrdiff_t end, double *reach);
     void (*rank)(const double *grid, ptrdiff_t size, const double *values, ptrdiff_t count,
@@ -219,6 +221,13 @@ void os_move(const void *values, ptrdiff_t size, const int32_t *place, ptrdiff_t
 /* survival/concordance.c */
 void os_concordance(const os_cox *, const int32_t *rank, ptrdiff_t ranks, double *scratch,
                     double pairs[3]);
+
+/* survival/life_table.c */
+ptrdiff_t os_life_table(const double *failed, const double *censored, const double *entered,
+                        double present, double tolerance, double *times, double *at_risk,
+                        double *events);
+void os_product_limit(const double *at_risk, const double *events, const int32_t *bounds,
+                      ptrdiff_t groups, double *survival, double *variance);
 
 /* lasso.c */
 void os_lasso(os_matrix information, double *slope, const double *penalty, double *point);

@@ -15,6 +15,10 @@ enum { SAMPLE = 15, PACK_COLUMNS = 16 };
 static void read_column(const os_column *c, ptrdiff_t begin, ptrdiff_t count,
                         double *restrict out) {
     const int32_t *rows = c->rows;
+    if (c->storage == OS_FLOAT64 && !rows && c->stride == sizeof *out) {
+        memcpy(out, c->data + begin * c->stride, count * sizeof *out);
+        return;
+    }
     switch (c->storage) {
     case OS_FLOAT64: READ_COLUMN(double, value);
     case OS_FLOAT32: READ_COLUMN(float, value);
@@ -53,6 +57,26 @@ INLINE double standardise(double *values, ptrdiff_t count, double centre, double
     double reach = 0;
     for (int lane = 0; lane < LANES; lane++) reach = largest[lane] > reach ? largest[lane] : reach;
     return reach + total(check);
+}
+
+/* The weighted sum and sum of squares of a standardised column; a NULL weight is 1. */
+static void moments(const os_column *c, ptrdiff_t rows, double centre, double scale,
+                    const double *weight, double sums[2]) {
+    double tile[TILE];
+    vec sum = splat(0), squares = splat(0);
+    for (ptrdiff_t start = 0; start < rows; start += TILE) {
+        ptrdiff_t count = least(TILE, rows - start);
+        read_column(c, start, count, tile);
+        for (ptrdiff_t i = 0; i < count; i += LANES) {
+            vec value = keep(lane_numbers() < (double)(count - i),
+                             (load_some(tile + i, count - i) - centre) * scale);
+            vec weighted = weight ? value * load_some(weight + start + i, count - i) : value;
+            sum += weighted;
+            squares += weighted * value;
+        }
+    }
+    sums[0] = total(sum);
+    sums[1] = total(squares);
 }
 
 /* Source row i becomes row place[i], or none if that is negative; a NULL place keeps the order.

@@ -157,12 +157,11 @@ static void cox_sweep(const os_cox *shared, ptrdiff_t begin, ptrdiff_t end, cons
         }
 
         if (queue.count + 2 > TILE) flush(&queue, columns, loglik, outer);
-        const double *more = c->lingering ? c->lingering + k * (columns + 1) : NULL;
-        double unit = more && c->tree ? exp(-c->shift[k]) : 1,
-               at_risk = more ? s0 + unit * more[0] : s0;
+        double unit = c->lingering && c->tree ? exp(-c->shift[k]) : 1;
+        double at_risk = c->lingering ? s0 + unit * c->lingering[k] : s0;
         double inverse = 1 / at_risk, *mean = enqueue(&queue, columns, weight, at_risk);
         set_row(mean, inverse, s1, columns);
-        if (more) add_row(mean, unit * inverse, more + 1, columns);
+        if (c->lingering) add_row(mean, unit * inverse, c->lingering_x + k * columns, columns);
         if (means) memcpy(means->mean + k * columns, mean, columns * sizeof *mean);
         c->at_risk[k] = at_risk;
         c->hazard[k] = weight * inverse;

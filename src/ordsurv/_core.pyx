@@ -148,5 +148,6 @@ def lasso(information, gradient, penalty, point):
 include "_core_design.pxi"
 include "_core_probability.pxi"
 include "_core_cox.pxi"
+include "_core_curves.pxi"
 include "_core_lifetime.pxi"
 include "_core_ordinal.pxi"

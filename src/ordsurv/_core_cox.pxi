@@ -10,9 +10,10 @@ cdef class CoxMeans:
     cdef readonly Matrix mean, gap, tilt
     cdef readonly object tied
 
-    def __cinit__(self, tied, ptrdiff_t columns):
-        self.tied = tied
-        self.mean = Matrix(len(tied) + 1, columns)
+    def __cinit__(self, tied, Matrix mean not None):
+        cdef ptrdiff_t columns = mean.c.columns
+        require(mean.c.rows == len(tied) + 1)
+        self.tied, self.mean = tied, mean
         self.gap, self.tilt = Matrix(tied.max() + 2, columns), Matrix(tied.max() + 2, 4)
         self.c = os_cox_means(
             self.mean.c.values, self.gap.c.values, indices(tied, 0), self.tilt.c.values
@@ -25,7 +26,7 @@ cdef class Cox:
     cdef Matrix tree
     cdef readonly Matrix hazard, shift
     cdef readonly object at_risk
-    cdef object extras
+    cdef object emphasis, lingering
 
     def __cinit__(self, Matrix x not None, sets, weight, count, offset, bint efron):
         cdef ptrdiff_t rows = x.c.rows, steps = len(sets.stratum_end)
@@ -40,14 +41,18 @@ cdef class Cox:
             stratum_end=indices(sets.stratum_end, steps), leaves_at=indices(sets.leaves_at, rows),
             leaves=indices(sets.leaves, steps + 1), leavers=indices(sets.leavers, 0),
             risk=output(risk, 0), at_risk=output(at_risk, 0), hazard=self.hazard.c.values,
-            relief=output(relief, 0), tree=NULL, shift=NULL, emphasis=NULL, lingering=NULL,
+            relief=output(relief, 0), tree=NULL, shift=NULL, emphasis=NULL,
+            lingering=NULL, lingering_x=NULL,
         )
 
-    def set_extras(self, emphasis, Matrix lingering):
-        require(lingering is None or lingering.values.shape == (self.c.steps, self.c.x.columns + 1))
-        self.extras = emphasis, lingering
-        self.c.emphasis = floats(emphasis, self.c.steps)
-        self.c.lingering = NULL if lingering is None else lingering.c.values
+    def emphasise(self, emphasis):
+        self.emphasis, self.c.emphasis = emphasis, floats(emphasis, self.c.steps)
+
+    def add_lingering(self, risk, Matrix moments not None):
+        """`moments` may later serve as a CoxMeans's `mean`: a step reads it before it writes."""
+        require(moments.c.rows >= self.c.steps and moments.c.columns == self.c.x.columns)
+        self.lingering = risk, moments
+        self.c.lingering, self.c.lingering_x = floats(risk, self.c.steps), moments.c.values
 
     def use_tree(self, bint wanted):
         self.tree = Matrix(2 * self.c.steps, os_node_size(self.c.x.columns)) if wanted else None
@@ -136,20 +141,3 @@ cdef class Cox:
         cdef const double *sums = floats(cumulative, self.sums_size(self.c.x.columns))
         with nogil:
             kernels.cox_shared_scores(&self.c, sums, begin, end)
-
-
-def concordance(sets, rank, weight):
-    """The weight of all comparable pairs, of the concordant ones, and of those tied in risk."""
-    cdef ptrdiff_t rows = len(rank), ranks = rank.max() + 1
-    cdef os_cox c
-    c.steps = len(sets.stratum_end)
-    require(sets.joins[2 * c.steps] == rows and rank.min() >= 0)
-    c.joins, c.weight = indices(sets.joins, 2 * c.steps + 1), floats(weight, rows)
-    c.leaves, c.leavers = indices(sets.leaves, c.steps + 1), indices(sets.leavers, 0)
-    cdef const int32_t *by_row = indices(rank, rows)
-    cdef Matrix scratch = Matrix(2, ranks)
-    cdef double pairs[3]
-    pairs[:] = [0, 0, 0]
-    with nogil:
-        os_concordance(&c, by_row, ranks, scratch.c.values, pairs)
-    return pairs[0], pairs[1], pairs[2]

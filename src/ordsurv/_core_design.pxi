@@ -57,6 +57,19 @@ cdef class Columns:
             kernels.centre(&self.c[j], self.rows, centres + j, scales + j)
         return centre, scale
 
+    def moments(self, centre, scale, weight):
+        """Rows of the standardised columns' weighted sums, and sums of squares."""
+        sums = np.empty(2 * self.count)
+        cdef const double *centres = floats(centre, self.count)
+        cdef const double *scales = floats(scale, self.count)
+        cdef const double *weights = floats(weight, self.rows)
+        cdef double *to = output(sums, 0)
+        cdef ptrdiff_t j
+        with nogil:
+            for j in range(self.count):
+                kernels.moments(&self.c[j], self.rows, centres[j], scales[j], weights, to + 2 * j)
+        return sums.reshape(-1, 2).T
+
     def pack(self, Matrix x not None, centre, scale, place, ptrdiff_t begin, ptrdiff_t end):
         """Fills `x` from a range of source rows, and returns each column's largest size."""
         require_range(begin, end, self.rows)

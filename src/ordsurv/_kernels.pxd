@@ -56,6 +56,7 @@ cdef extern from "ordsurv.h" nogil:
         const int32_t *leavers
         const double *emphasis
         const double *lingering
+        const double *lingering_x
         double *risk
         double *at_risk
         double *hazard
@@ -114,6 +115,8 @@ cdef extern from "ordsurv.h" nogil:
     ctypedef struct os_kernels:
         const char *name
         void (*centre)(const os_column *, ptrdiff_t, double *, double *) noexcept nogil
+        void (*moments)(const os_column *, ptrdiff_t, double, double, const double *,
+                        double *) noexcept nogil
         void (*pack)(const os_column *, os_matrix, const double *, const double *,
                      const int32_t *, ptrdiff_t, ptrdiff_t, double *) noexcept nogil
         void (*rank)(const double *, ptrdiff_t, const double *, ptrdiff_t, int32_t *) noexcept nogil
@@ -156,3 +159,7 @@ cdef extern from "ordsurv.h" nogil:
     void os_move(const void *, ptrdiff_t, const int32_t *, ptrdiff_t, void *)
     void os_concordance(const os_cox *, const int32_t *, ptrdiff_t, double *, double *)
     void os_lasso(os_matrix, double *, const double *, double *)
+    ptrdiff_t os_life_table(const double *, const double *, const double *, double, double,
+                            double *, double *, double *)
+    void os_product_limit(const double *, const double *, const int32_t *, ptrdiff_t, double *,
+                          double *)

@@ -125,7 +125,9 @@ def as_flags(column: Column, name: Hashable) -> Mask:
 def factorize(column: Column, sort: bool = True) -> tuple[Codes, list[Any]]:
     """Codes (-1 where missing) and the values that occur; a categorical keeps its own order."""
     codes, values = pd.factorize(column, sort=sort)  # type: ignore[arg-type]
-    return codes.astype(np.int32), pd.Index(values).tolist()
+    return codes.astype(np.int32), (
+        values if values.dtype.kind in "iufb" else pd.Index(values)
+    ).tolist()
 
 
 def number_groups(column: Column) -> tuple[Codes, int]:

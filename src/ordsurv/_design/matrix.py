@@ -113,11 +113,6 @@ class Design:
 
     def deviations(self) -> Floats:
         """The population standard deviations of the scaled columns, with counts."""
-        counts, deviations = self._sample.counts, []
-        for (values, in_use, level), centre in zip(self._sources, self.layout.centre, strict=True):
-            values = values if in_use is None else values[in_use]
-            centred = np.subtract(values if level < 0 else values == level, centre, dtype=float)
-            weighted = centred if counts is None else centred * counts
-            mean = weighted.sum() / self._sample.nobs
-            deviations.append(np.sqrt(weighted @ centred / self._sample.nobs - mean**2))
-        return np.array(deviations) * self.scale
+        sums = self._columns.moments(self.layout.centre, self.scale, self._sample.counts)
+        mean, square = sums / self._sample.nobs
+        return np.sqrt(square - mean**2)

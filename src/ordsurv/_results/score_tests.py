@@ -3,8 +3,12 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.linalg.lapack import dsyev
+from scipy.special import chdtrc
 
 from ordsurv._arrays import Floats
+
+_ROUNDING = 1e-10
 
 
 @dataclass(frozen=True)
@@ -16,14 +20,15 @@ class ChiSquareTest:
 
 def score_test(score: Floats, variance: Floats, gross: Floats, if_empty: str) -> ChiSquareTest:
     """score' variance^-1 score, over the directions whose variance is not rounding in `gross`."""
-    from scipy.special import chdtrc  # few fits need it, so it stays out of the import
-
-    root = np.sqrt(gross + 1e-300)
-    values, vectors = np.linalg.eigh(variance / root / root[:, None])
-    informed = values > 1e-10
-    if not informed.any():
+    if len(score) == 1:
+        df = int(variance[0, 0] > _ROUNDING * gross[0])
+        statistic = float(score[0] ** 2 / variance[0, 0]) if df else 0.0
+    else:
+        root = np.sqrt(gross + 1e-300)
+        values, vectors, _ = dsyev(variance / root / root[:, None])
+        informed = values > _ROUNDING
+        along = ((gross > 0) * score / root @ vectors)[informed]
+        statistic, df = float(along @ (along / values[informed])), len(along)
+    if not df:
         raise ValueError(if_empty)
-    score = np.where(gross > 0, score, 0) / root
-    statistic = float(((score @ vectors)[informed] ** 2 / values[informed]).sum())
-    df = int(informed.sum())
     return ChiSquareTest(statistic, df, float(chdtrc(df, statistic)))

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ordsurv import _core
 from ordsurv._arrays import Array, Floats
 from ordsurv._design import columns as convert
 from ordsurv._engine.blocks import Workers
@@ -15,8 +16,8 @@ from ordsurv._engine.curvature import solve
 from ordsurv._engine.newton import Evaluation
 from ordsurv._results.score_tests import score_test
 from ordsurv._survival.cox_problem import CoxProblem
-from ordsurv._survival.event_table import EventTable
-from ordsurv._survival.follow_up import FollowUp, just_below
+from ordsurv._survival.event_table import EventTable, life_table
+from ordsurv._survival.follow_up import FollowUp
 
 RESIDUALS = ("martingale", "deviance", "score", "schoenfeld", "dfbeta")
 TRANSFORMS = ("km", "rank", "identity", "log")
@@ -84,34 +85,36 @@ class Diagnostics:
             convert.refuse_rows(times <= 0, self.problem.sample.roles["time"], "has no logarithm")
         if transform in ("identity", "log"):
             return times if transform == "identity" else np.log(times)
-        table = EventTable(self.follow_up, None, 0, self.workers, all_times=transform == "rank")
-        step = just_below(table.steps.times).searchsorted(times, "right") - 1
         if transform == "km":
-            return 1 - table.survival_before(counts)[step]
+            steps, at_risk, events = life_table(self.follow_up, None, 0, counts, self.workers)
+            survival, _ = _core.product_limit(at_risk, events, steps.bounds)
+            return 1 - survival[steps.latest(np.zeros(1, int), times) - 1]
+        table = EventTable(self.follow_up, None, 0, self.workers, all_times=True)
         exits = table.exits(counts)
-        return (exits.cumsum() - exits / 2)[step]
+        return (exits.cumsum() - exits / 2)[table.steps.latest(np.zeros(1, int), times)]
 
     def test_proportional_hazards(self, transform: str) -> pd.DataFrame:
         """The score test of adding x * g(t), with each risk set's exact information."""
         problem, inverse = self.problem, self._inverse_information()
         g = self._transformed_times(transform)[::-1]
         g = (g - g.mean()) / (np.ptp(g) or 1)
-        problem.likelihood.kernel.set_extras(g, None)
+        problem.likelihood.kernel.emphasise(g)
         first = problem.likelihood(self.point)
-        problem.likelihood.kernel.set_extras(g * g, None)
+        problem.likelihood.kernel.emphasise(g * g)
         second = problem.likelihood(self.point)
         variance = second.information - first.information @ inverse @ first.information
         score = first.gradient - first.information @ inverse @ self.at.gradient
 
-        terms = np.array(problem.design.layout.encoder.terms_of_columns)
-        sets = [(str(term), np.flatnonzero(terms == term)) for term in dict.fromkeys(terms)]
-        sets.append(("global", np.arange(len(terms))))
-        rows = []
-        for name, some in sets:
+        terms: dict[str, list[int]] = {}
+        for column, term in enumerate(problem.design.layout.encoder.terms_of_columns):
+            terms.setdefault(term, []).append(column)
+        tests = []
+        for name, some in [*terms.items(), ("global", [*range(len(score))])]:
             silent = f"the events say nothing of how the effect of {name!r} changes with time"
-            test = score_test(score[some], variance[np.ix_(some, some)], second.gross[some], silent)
-            rows.append((test.statistic, test.df, test.p))
-        return pd.DataFrame(rows, [name for name, _ in sets], ["statistic", "df", "p"])
+            part = variance.take(some, 0).take(some, 1)
+            tests.append(score_test(score.take(some), part, second.gross.take(some), silent))
+        columns = {key: np.array([vars(test)[key] for test in tests]) for key in vars(tests[0])}
+        return pd.DataFrame(columns, pd.Index([*terms, "global"]), copy=False)
 
     def relative_variance(
         self, centre: Floats, cov: Floats

@@ -2,16 +2,16 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from ordsurv import _core
 from ordsurv._arrays import Array, Floats
 from ordsurv._design.inputs import read_inputs
 from ordsurv._engine.blocks import Workers
-from ordsurv._survival.event_table import EventTable
+from ordsurv._survival.event_table import EventTable, life_table
 from ordsurv._survival.follow_up import (
     just_below,
     read_competing,
@@ -61,21 +61,13 @@ class KaplanMeierResult(_Curves):
 
     _at_risk: Floats
     _events: Floats
-    _hazard: Floats
     _survival: Floats
-    _weighted_variance: Floats | None  # of the log survival
+    _log_variance: Floats
 
     def _shown(self, values: Floats, times: Any, name: str) -> Any:
         if self._by is None:
             return pd.Series(values[:, 0], time_index(times), name=name)
         return pd.DataFrame(values, time_index(times), self._group_index)
-
-    @cached_property
-    def _log_variance(self) -> Floats:
-        if self._weighted_variance is not None:
-            return self._weighted_variance
-        left = self._at_risk - self._events
-        return self._steps.accumulate(np.add, self._hazard / np.where(left > 0, left, np.inf), 0.0)
 
     def survival(self, times: Any) -> Any:
         return self._shown(self._survival[self._latest(times)], times, "survival")
@@ -89,7 +81,7 @@ class KaplanMeierResult(_Curves):
 
     def cumulative_hazard(self, times: Any) -> Any:
         """Nelson and Aalen's estimate."""
-        hazard = self._steps.accumulate(np.add, self._hazard, 0.0)
+        hazard = self._steps.accumulate(np.add, self._events / self._at_risk.clip(1e-300), 0.0)
         return self._shown(hazard[self._latest(times)], times, "cumulative_hazard")
 
     def at_risk(self, times: Any) -> Any:
@@ -183,22 +175,15 @@ def kaplan_meier(
     roles = {"time": time, "event": event, "entry": entry, "by": by}
     _, sample = read_inputs(data, None, roles | {"counts": counts, "weights": weights}, missing)
     group, groups = sample.groups("by")
+    follow_up, weight = read_follow_up(sample), sample.weight
     with Workers(threads) as workers:
-        table = EventTable(read_follow_up(sample), group, len(groups), workers, all_times=True)
-    at_risk, events, hazard = table.risks(sample.weight)
-    survival, variance = table.steps.accumulate(np.multiply, 1 - hazard, 1.0), None
-    if (own := sample.optional("weights")) is not None and sample.weight is not None:
-        variance = _sandwich_variance(table, sample.weight, sample.weight * own)
+        steps, at_risk, events = life_table(follow_up, group, len(groups), weight, workers)
+        survival, variance = _core.product_limit(at_risk, events, steps.bounds)
+        if (own := sample.optional("weights")) is not None and weight is not None:
+            table = EventTable(follow_up, group, len(groups), workers, all_times=True)
+            variance = _sandwich_variance(table, weight, weight * own)
     return KaplanMeierResult(
-        table.steps,
-        sample.roles["by"],
-        groups,
-        sample.nobs,
-        at_risk,
-        events,
-        hazard,
-        survival,
-        variance,
+        steps, sample.roles["by"], groups, sample.nobs, at_risk, events, survival, variance
     )
 
 
@@ -246,8 +231,8 @@ def cumulative_incidence(
     group, groups = sample.groups("by")
     with Workers(threads) as workers:
         table = EventTable(follow_up, group, len(groups), workers)
-    steps, (at_risk, _, hazard) = table.steps, table.risks(sample.weight)
-    before = np.roll(steps.accumulate(np.multiply, 1 - hazard, 1.0), 1)
+    steps, (at_risk, events, _) = table.steps, table.risks(sample.weight)
+    before = np.roll(_core.product_limit(at_risk, events, steps.bounds)[0], 1)
     before[steps.bounds] = 1.0
     each = before[:-1] / at_risk
     jumps = np.column_stack(

@@ -1,11 +1,14 @@
 """Sums over the rows at risk, and over those that end, at each step."""
 
+from itertools import starmap
+
 import numpy as np
 
+from ordsurv import _core
 from ordsurv._arrays import Array, Codes, Floats, Mask
 from ordsurv._engine.blocks import Workers
-from ordsurv._survival.follow_up import FollowUp
-from ordsurv._survival.risk_sets import count_steps
+from ordsurv._survival.follow_up import TIE_TOLERANCE, FollowUp
+from ordsurv._survival.risk_sets import Steps, count_steps
 
 
 class EventTable:
@@ -48,7 +51,8 @@ class EventTable:
         net = self.exits(weight, chosen)
         if self.by_entry is not None:
             net -= self._tally(self.by_entry, weight, chosen)
-        return net[::-1].cumsum()[::-1]
+        np.cumsum(net[::-1], out=net[::-1])
+        return net
 
     def risks(self, weight: Floats | None) -> tuple[Floats, Floats, Floats]:
         """The weight at risk, that of the events, and their ratio: exactly 1 if all fail."""
@@ -57,6 +61,32 @@ class EventTable:
             at_risk = np.where(self.at_risk(None) == self.events(None), events, at_risk)
         return at_risk, events, np.minimum(events / np.maximum(at_risk, 1e-300), 1.0)
 
-    def survival_before(self, weight: Floats | None) -> Floats:
-        """The Kaplan-Meier curve of a table with one group, just before each step."""
-        return np.concatenate([[1.0], np.cumprod(1 - self.risks(weight)[2][:-1])])
+
+def _sorted_to_infinity(values: Floats, chosen: Mask) -> Floats:
+    result = np.empty(np.count_nonzero(chosen) + 1)
+    values.take(chosen.nonzero()[0], out=result[:-1], mode="clip")
+    result[-1] = np.inf
+    result.sort()
+    return result
+
+
+def life_table(
+    follow_up: FollowUp, group: Codes | None, groups: int, weight: Floats | None, workers: Workers
+) -> tuple[Steps, Floats, Floats]:
+    """A step for every exit and entry time, with the weight at risk and that of the events."""
+    if group is not None or weight is not None:
+        table = EventTable(follow_up, group, groups, workers, all_times=True)
+        return table.steps, *table.risks(weight)[:2]
+    # Sorting times alone is much quicker than finding each row's step.
+    time, event, entry = follow_up.time, follow_up.event, follow_up.entry
+    jobs = [(time, event), (time, ~event)]
+    jobs += [] if entry is None else [(entry, np.ones(len(entry), bool))]
+    is_large = len(time) > 32_768
+    lists = (
+        workers.map(_sorted_to_infinity, jobs)
+        if is_large
+        else [*starmap(_sorted_to_infinity, jobs)]
+    )
+    entered, present = (np.array([np.inf]), len(time)) if entry is None else (lists[2], 0)
+    times, at_risk, events = _core.life_table(lists[0], lists[1], entered, present, TIE_TOLERANCE)
+    return Steps(times, np.array([0, len(times)], np.int32)), at_risk, events

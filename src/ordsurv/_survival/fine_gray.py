@@ -64,6 +64,7 @@ def fine_gray(
             f"column {name!r} has no events of cause {of!r}, only {quote_some(causes)}"
         )
     follow_up = FollowUp(any_cause.time, code == causes.index(of), any_cause.entry)
+    del code
     likelihood = partial(SubdistributionLikelihood, any_cause, follow_up.event)
     with Workers(threads) as workers:
         problem = CoxProblem(encoder, sample, follow_up, ties, workers, likelihood)

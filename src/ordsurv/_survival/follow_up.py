@@ -20,6 +20,11 @@ def just_below(times: Floats) -> Floats:
     return times - TIE_TOLERANCE * np.abs(times)
 
 
+def just_above(times: Floats) -> Floats:
+    """The latest, infinite ones included."""
+    return times * (1 + np.copysign(TIE_TOLERANCE, times))
+
+
 def tie_grid(times: Floats) -> Floats:
     """Where each of these sorted, untied times begins. A value tied with two goes to the first."""
     grid = just_below(times)

@@ -109,29 +109,37 @@ class PartialLikelihood:
 
     def score_products(self) -> Floats:
         """The sandwich's middle. This uses up the matrix, so it comes last."""
-        scores, sample = self.score_residuals(), self._sample
+        parts, sample = self._score_parts(), self._sample
         if sample.cluster is None:
             # A row's score is `count` times each copy's, and the copies' products add up.
-            weight = None if self._counts is None else 1 / self._counts
-            return score_products(scores, weight, self._workers)
+            weight = None if sample.counts is None else 1 / sample.counts
+            return sum(  # type: ignore[return-value]
+                score_products(scores, _core.move(weight, place, len(scores.values)), self._workers)
+                for scores, place in parts
+            )
         sums = _core.Matrix(sample.clusters, len(self._reach))
-        self._add_by_unit(scores, self._place, sample.cluster, sums)
+        for scores, place in parts:
+            add_by_cluster(
+                scores, _core.move(sample.cluster, place, len(scores.values)), sums, self._workers
+            )
         return score_products(sums, None, self._workers)
 
-    def _add_by_unit(
-        self, scores: _core.Matrix, place: Codes, unit: Codes, sums: _core.Matrix
-    ) -> None:
-        add_by_cluster(scores, _core.move(unit, place, len(scores.values)), sums, self._workers)
+    def _score_parts(self) -> list[tuple[_core.Matrix, Codes]]:
+        """Matrices of scores, and each row's place in them. A row's whole score is in one."""
+        return [(self.score_residuals(), self._place)]
 
     def exposures(self) -> Floats:
         """Each row's weight times its expected number of events."""
         return self.kernel.exposures(self._cumulative)
 
+    def _room_for_means(self) -> _core.Matrix:
+        return _core.Matrix(len(self._sets.stratum_end) + 1, len(self._reach))
+
     def means(self) -> _core.CoxMeans:
         joins = self._sets.joins
         is_tied = self._efron & ((joins[2::2] - joins[1::2] > 1) | (self._counts is not None))
         tied = np.where(is_tied, np.cumsum(is_tied, dtype=np.int32) - 1, np.int32(-1))
-        means = _core.CoxMeans(tied, len(self._reach))
+        means = _core.CoxMeans(tied, self._room_for_means())
         jobs = [(carry, None, means, *block) for carry, *block in self._sweep_jobs()]
         self._workers.map(self.kernel.sweep, jobs)
         return means

@@ -10,7 +10,13 @@ import numpy as np
 from ordsurv import _core
 from ordsurv._arrays import Array, Codes, Floats
 from ordsurv._engine.blocks import Workers, cut_blocks
-from ordsurv._survival.follow_up import TIE_TOLERANCE, FollowUp, refuse_empty_spells, tie_grid
+from ordsurv._survival.follow_up import (
+    TIE_TOLERANCE,
+    FollowUp,
+    just_above,
+    refuse_empty_spells,
+    tie_grid,
+)
 
 
 def rank(grid: Floats, values: Floats, workers: Workers) -> Codes:
@@ -35,14 +41,14 @@ class Steps:
     @cached_property
     def _keys(self) -> tuple[Floats, Array]:
         """All the times, and each step as a whole number that sorts by stratum and time."""
-        if len(self.bounds) == 2:
-            return tie_grid(self.times), np.arange(len(self.times))
         grid, ranks = np.unique(self.times, return_inverse=True)
         stratum = np.repeat(np.arange(len(self.bounds) - 1), np.diff(self.bounds))
         return tie_grid(grid), stratum * len(grid) + ranks
 
     def latest(self, stratum: Array, times: Floats) -> Array:
         """The stratum's last step up to each time, or -1. The arguments broadcast."""
+        if len(self.bounds) == 2:
+            return self.times.searchsorted(just_above(times), "right") - 1 + stratum
         grid, keys = self._keys
         passed = keys.searchsorted(
             stratum * np.int64(len(grid)) + grid.searchsorted(times, "right")

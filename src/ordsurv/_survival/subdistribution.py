@@ -47,47 +47,41 @@ class SubdistributionLikelihood(PartialLikelihood):
         efron: bool,
         workers: Workers,
     ) -> None:
+        steps = len(sets.stratum_end)
+        self._find_lingering(EventTable(any_cause, None, 0, workers), wanted, sample, steps)
+        self._lingering, _ = design.pack(self._lingering_place, len(self._until), workers)
         super().__init__(design, sample, sets, place, efron, workers)
-        table, steps = EventTable(any_cause, None, 0, workers), len(sets.stratum_end)
-        chance = _observation(table, wanted, sample)
-        is_step = table.exits(None, wanted) > 0
-        self._fade = chance[is_step][::-1]
+        self._risks, self._moments = np.empty(steps), _core.Matrix(steps + 1, len(design.names))
+        self.kernel.add_lingering(self._risks, self._moments)
 
-        # A lingering row is at risk at the steps up to and including `_until`.
+    def _find_lingering(self, table: EventTable, wanted: Mask, sample: Sample, steps: int) -> None:
+        """A lingering row is at risk at the steps up to and including `_until`."""
+        chance, is_step = _observation(table, wanted, sample), table.exits(None, wanted) > 0
+        self._fade = chance[is_step][::-1]
         until = (steps - 1 - is_step.cumsum()).astype(np.int32)[table.by_exit - 1]
-        until[wanted | ~any_cause.event] = -1
-        self._lingering_place, starts = _core.counting_sort(until, steps)
+        until[wanted | ~table.event] = -1
+        place, starts = _core.counting_sort(until, steps)
         count = int(starts[-1])
-        self._lingering, _ = design.pack(self._lingering_place, count, workers)
-        self._until = _core.move(until, self._lingering_place, count)
-        log_weight = -np.log(
-            chance[table.by_exit - 1] / (1 if sample.weight is None else sample.weight)
-        )
-        log_weight += 0 if sample.offset is None else sample.offset
-        self._log_weight = _core.move(log_weight, self._lingering_place, count)
-        self._sums = _core.Matrix(steps, len(design.names) + 1)
-        self.kernel.set_extras(None, self._sums)
+        self._lingering_place, self._until = place, _core.move(until, place, count)
+        weight, offset = (_core.move(x, place, count) for x in (sample.weight, sample.offset))
+        ended = _core.move(table.by_exit, place, count)
+        self._log_weight = np.log((1 if weight is None else weight) / chance[ended - 1])
+        self._log_weight += 0 if offset is None else offset
 
     def __call__(self, coefficients: Floats) -> Evaluation:
-        x, sums = self._lingering, self._sums.values
+        x, steps, moments = self._lingering, len(self._risks), self._moments.values[:-1]
         with np.errstate(all="ignore"):  # a wild step is refused by the line search
             self._risk = np.exp(x.values @ coefficients + self._log_weight)
-            joining = _core.Matrix(len(sums), len(coefficients))
-            x.add_rows_to(joining, self._until, 0, len(sums), self._risk)
-            sums[:, 0], sums[:, 1:] = (
-                np.bincount(self._until, self._risk, len(sums)),
-                joining.values,
+            moments[:] = 0
+            x.add_rows_to(self._moments, self._until, 0, steps, self._risk)
+            np.cumsum(moments[::-1], axis=0, out=moments[::-1])
+            moments *= self._fade[:, None]
+            self._risks[:] = (
+                np.bincount(self._until, self._risk, steps)[::-1].cumsum()[::-1] * self._fade
             )
-            del joining
-            np.cumsum(sums[::-1], axis=0, out=sums[::-1])
-            sums *= self._fade[:, None]
             at = super().__call__(coefficients)
 
-            shift = self.kernel.shift
-            self._unit = self._fade if shift is None else self._fade * np.exp(-shift.values[:, 0])
-            self._exposure = (
-                self._risk * np.cumsum(self._unit * self.kernel.hazard.values[:, 0])[self._until]
-            )
+            self._exposure = self._exposed_to(self.kernel.hazard.values[:, 0])
             gross = score_products(x, self._exposure, self._workers)
             at.gradient, at.gross = (
                 at.gradient - self._exposure @ x.values,
@@ -96,23 +90,25 @@ class SubdistributionLikelihood(PartialLikelihood):
             at.information += gross
         return at
 
+    def _exposed_to(self, jumps: Floats) -> Floats:
+        """Each lingering row's risk times the jumps at which it lingers, faded."""
+        shift = self.kernel.shift
+        unit = self._fade if shift is None else self._fade * np.exp(-shift.values[:, 0])
+        return self._risk * np.cumsum(unit * jumps)[self._until]
+
+    def _room_for_means(self) -> _core.Matrix:
+        return self._moments
+
     def _note_jumps(self, jumps: Floats) -> None:
         """Writes the lingering rows' scores over their matrix."""
-        self.kernel.set_extras(None, None)
-        running, x = self._sums.values[:, 1:], self._lingering.values
-        np.cumsum(np.multiply(jumps, self._unit[:, None], out=running), axis=0, out=running)
+        x = self._lingering.values
         for j in range(x.shape[1]):
-            x[:, j] = self._risk * running[self._until, j] - self._exposure * x[:, j]
-        del self._sums
+            x[:, j] = self._exposed_to(jumps[:, j]) - self._exposure * x[:, j]
 
-    def score_products(self) -> Floats:
-        """A row's two spells, at risk and lingering, are one score."""
-        sample, scores = self._sample, self.score_residuals()
-        unit, weight = sample.cluster, None
-        if unit is None:
-            unit = np.arange(sample.count, dtype=np.int32)
-            weight = None if sample.counts is None else 1 / sample.counts
-        sums = _core.Matrix(sample.clusters or sample.count, scores.values.shape[1])
-        self._add_by_unit(scores, self._place, unit, sums)
-        self._add_by_unit(self._lingering, self._lingering_place, unit, sums)
-        return score_products(sums, weight, self._workers)
+    def _score_parts(self) -> list[tuple[_core.Matrix, Codes]]:
+        """A row's lingering joins its own score, unless it was never at risk and so has none."""
+        scores, lingering = self.score_residuals(), self._lingering
+        own_row = _core.move(self._place, self._lingering_place, len(lingering.values))
+        lingering.add_rows_to(scores, own_row, 0, len(scores.values))
+        lingering.values[own_row >= 0] = 0
+        return [(scores, self._place), (lingering, self._lingering_place)]

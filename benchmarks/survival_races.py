@@ -62,7 +62,8 @@ def generalised_gamma(columns: int, once: bool) -> Peer:
 def poisson(columns: int) -> RPeer:
     rows = f'survSplit(Surv(time, event) ~ ., d, cut = c({str(BREAKS)[1:-1]}), episode = "k")'
     model = f"event ~ factor(k) + {' + '.join(names(columns))} + offset(log(time - tstart))"
-    code = f"s <- {rows}; f <- glm({model}, poisson, s); logLik(f) - sum(s$event * log(s$time - s$tstart))"
+    loglik = "logLik(f) - sum(s$event * log(s$time - s$tstart))"
+    code = f"s <- {rows}; f <- glm({model}, poisson, s); {loglik}"
     return RPeer("survival", code, target=2)
 
 

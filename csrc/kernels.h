@@ -13,7 +13,6 @@
 const os_kernels KERNELS = {
     .name = KERNELS_NAME,
     .centre = find_centre,
-    .moments = moments,
     .pack = pack,
     .rank = rank,
     .gram = gram,

@@ -163,10 +163,9 @@ typedef struct {
     const char *name;
 
     void (*centre)(const os_column *, ptrdiff_t rows, double *centre, double *scale);
-    void (*moments)(const os_column *, ptrdiff_t rows, double centre, double scale,
-                    const double *weight, double sums[2]);
     void (*pack)(const os_column *, os_matrix, const double *centre, const double *scale,
-                 const int32_t *place, ptrdiff_t begin, ptrdiff_t end, double *reach);
+                 const int32_t *place, ptrdiff_t begin, ptrdiff_t end, const double *weight,
+                 double *summaries);
     void (*rank)(const double *grid, ptrdiff_t size, const double *values, ptrdiff_t count,
                  int32_t *ranks);
     void (*gram)(os_matrix, const double *weight, ptrdiff_t begin, ptrdiff_t end, double *sums);

@@ -89,5 +89,5 @@ def test_dated_periods(periods):
 
 
 def test_a_column_that_only_the_period_moves_is_refused(periods):
-    with pytest.raises(ValueError, match="'c' is constant.*within the periods"):
+    with pytest.raises(ValueError, match=r"'c' is constant.*within the periods"):
         discrete(periods.assign(c=periods["period"] ** 2))

@@ -17,6 +17,11 @@ static void read_column(const os_column *c, ptrdiff_t begin, ptrdiff_t count,
     const int32_t *rows = c->rows;
     if (c->storage == OS_FLOAT64 && !rows && c->stride == sizeof *out) {
         memcpy(out, c->data + begin * c->stride, count * sizeof *out);
+        /* The hardware cannot follow dozens of columns at once. An address past the end is
+         * harmless. */
+        for (ptrdiff_t i = 0; i < count; i += 8)
+            __builtin_prefetch(
+                (const void *)((uintptr_t)c->data + (begin + count + i) * sizeof *out), 0, 2);
         return;
     }
     switch (c->storage) {
@@ -45,44 +50,32 @@ static void find_centre(const os_column *c, ptrdiff_t rows, double *centre, doub
     *scale = isnormal(range) ? ldexp(1, -ilogb(range)) : 1;
 }
 
-/* Standardises in place, and returns the largest size: NaN if a value is not finite. */
-INLINE double standardise(double *values, ptrdiff_t count, double centre, double scale) {
-    vec largest = splat(0), check = splat(0);
+/* Standardises in place, and adds to the column's summary: the largest size, which is NaN if a
+ * value is not finite; the weighted sum; the weighted sum of squares. */
+INLINE void standardise(double *values, ptrdiff_t count, double centre, double scale,
+                        const double *weight, double summary[3]) {
+    vec largest = splat(0), sum = splat(0), squares = splat(0);
+    for (ptrdiff_t i = count; i % LANES; i++) values[i] = centre;
     for (ptrdiff_t i = 0; i < count; i += LANES) {
-        vec value = (load_some(values + i, count - i) - centre) * scale;
+        vec value = (load(values + i) - centre) * scale;
+        vec weighted = weight ? value * load_some(weight + i, count - i) : value;
         largest = vmax(largest, vabs(value));
-        check += value - value;
+        sum += weighted;
+        squares += weighted * value;
         store(values + i, value);
     }
-    double reach = 0;
-    for (int lane = 0; lane < LANES; lane++) reach = largest[lane] > reach ? largest[lane] : reach;
-    return reach + total(check);
-}
-
-/* The weighted sum and sum of squares of a standardised column; a NULL weight is 1. */
-static void moments(const os_column *c, ptrdiff_t rows, double centre, double scale,
-                    const double *weight, double sums[2]) {
-    double tile[TILE];
-    vec sum = splat(0), squares = splat(0);
-    for (ptrdiff_t start = 0; start < rows; start += TILE) {
-        ptrdiff_t count = least(TILE, rows - start);
-        read_column(c, start, count, tile);
-        for (ptrdiff_t i = 0; i < count; i += LANES) {
-            vec value = keep(lane_numbers() < (double)(count - i),
-                             (load_some(tile + i, count - i) - centre) * scale);
-            vec weighted = weight ? value * load_some(weight + start + i, count - i) : value;
-            sum += weighted;
-            squares += weighted * value;
-        }
-    }
-    sums[0] = total(sum);
-    sums[1] = total(squares);
+    summary[1] += total(sum);
+    summary[2] += total(squares);
+    for (int lane = 0; lane < LANES; lane++)
+        summary[0] = largest[lane] > summary[0] ? largest[lane] : summary[0];
+    if (!isfinite(summary[1])) summary[0] = NAN;
 }
 
 /* Source row i becomes row place[i], or none if that is negative; a NULL place keeps the order.
- * reach[j] is raised to the largest size in column j. */
+ * `summaries` has three entries for each column, and a NULL weight is 1. */
 static void pack(const os_column *columns, os_matrix x, const double *centre, const double *scale,
-                 const int32_t *place, ptrdiff_t begin, ptrdiff_t end, double *reach) {
+                 const int32_t *place, ptrdiff_t begin, ptrdiff_t end, const double *weight,
+                 double *summaries) {
     double tile[PACK_COLUMNS][TILE + OS_PAD];
     for (ptrdiff_t start = begin; start < end; start += TILE) {
         ptrdiff_t count = least(TILE, end - start);
@@ -90,8 +83,8 @@ static void pack(const os_column *columns, os_matrix x, const double *centre, co
             ptrdiff_t width = least(PACK_COLUMNS, x.columns - first);
             for (ptrdiff_t j = first; j < first + width; j++) {
                 read_column(&columns[j], start, count, tile[j - first]);
-                double size = standardise(tile[j - first], count, centre[j], scale[j]);
-                if (size > reach[j] || isnan(size)) reach[j] = size;
+                standardise(tile[j - first], count, centre[j], scale[j],
+                            weight ? weight + start : NULL, summaries + 3 * j);
             }
             for (ptrdiff_t i = 0; i < count; i++) {
                 if (place && start + i + 16 < end && place[start + i + 16] >= 0) {

@@ -25,9 +25,15 @@ class Matrix:
 class Columns:
     def __init__(self, sources: Sequence[tuple[Array, Codes | None, int]], rows: int) -> None: ...
     def centre_and_scale(self) -> tuple[Floats, Floats]: ...
-    def moments(self, centre: Floats, scale: Floats, weight: Floats | None) -> Floats: ...
     def pack(
-        self, x: Matrix, centre: Floats, scale: Floats, place: Codes | None, begin: int, end: int
+        self,
+        x: Matrix,
+        centre: Floats,
+        scale: Floats,
+        place: Codes | None,
+        weight: Floats | None,
+        begin: int,
+        end: int,
     ) -> Floats: ...
 
 def rank(grid: Floats, values: Floats, ranks: Codes) -> None: ...

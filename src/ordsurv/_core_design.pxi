@@ -57,31 +57,20 @@ cdef class Columns:
             kernels.centre(&self.c[j], self.rows, centres + j, scales + j)
         return centre, scale
 
-    def moments(self, centre, scale, weight):
-        """Rows of the standardised columns' weighted sums, and sums of squares."""
-        sums = np.empty(2 * self.count)
-        cdef const double *centres = floats(centre, self.count)
-        cdef const double *scales = floats(scale, self.count)
-        cdef const double *weights = floats(weight, self.rows)
-        cdef double *to = output(sums, 0)
-        cdef ptrdiff_t j
-        with nogil:
-            for j in range(self.count):
-                kernels.moments(&self.c[j], self.rows, centres[j], scales[j], weights, to + 2 * j)
-        return sums.reshape(-1, 2).T
-
-    def pack(self, Matrix x not None, centre, scale, place, ptrdiff_t begin, ptrdiff_t end):
-        """Fills `x` from a range of source rows, and returns each column's largest size."""
+    def pack(self, Matrix x not None, centre, scale, place, weight, ptrdiff_t begin, ptrdiff_t end):
+        """Fills `x` from a range of source rows, and returns rows of three summaries:
+        each column's largest size, its weighted sum, and its weighted sum of squares."""
         require_range(begin, end, self.rows)
         require(x.c.columns == self.count and (place is not None or x.c.rows == self.rows))
-        reach = np.zeros(self.count)
+        summaries = np.zeros(3 * self.count)
         cdef const double *centres = floats(centre, self.count)
         cdef const double *scales = floats(scale, self.count)
         cdef const int32_t *places = indices(place, end)
-        cdef double *to = output(reach, 0)
+        cdef const double *weights = floats(weight, end)
+        cdef double *to = output(summaries, 0)
         with nogil:
-            kernels.pack(self.c, x.c, centres, scales, places, begin, end, to)
-        return reach
+            kernels.pack(self.c, x.c, centres, scales, places, begin, end, weights, to)
+        return summaries.reshape(self.count, 3).T
 
 
 def rank(const double[::1] grid, const double[::1] values, int32_t[::1] ranks):
@@ -99,12 +88,20 @@ def merge_ties(double[::1] ordered, double tolerance):
     return kept
 
 
+cdef int32_t largest(const int32_t *values, ptrdiff_t count) noexcept:
+    cdef int32_t found = -1
+    cdef ptrdiff_t i
+    for i in range(count):
+        found = max(found, values[i])
+    return found
+
+
 def counting_sort(key, ptrdiff_t keys):
     """Each row's place in a stable sort (-1 for a negative key), and where each key starts."""
     cdef ptrdiff_t count = len(key)
-    require(count == 0 or key.max() < keys)
     place, starts = np.empty(count, np.int32), np.zeros(keys + 2, np.int32)
     cdef const int32_t *by = indices(key, count)
+    require(largest(by, count) < keys)
     cdef int32_t[::1] places = place, bounds = starts
     with nogil:
         os_counting_sort(by, count, &bounds[0], keys, &places[0])
@@ -115,12 +112,13 @@ def move(values, place, ptrdiff_t rows):
     """values[i] at place[i] of a new array of `rows` entries, unless that is -1."""
     if values is None or place is None:
         return values
-    require(len(values) == len(place) and values.itemsize in (4, 8) and place.max() < rows)
+    require(len(values) == len(place) and values.itemsize in (4, 8))
     moved = np.empty(rows, values.dtype)
     cdef const unsigned char[::1] source = values.view(np.uint8)
     cdef unsigned char[::1] target = moved.view(np.uint8)
     cdef const int32_t *places = indices(place, 0)
     cdef ptrdiff_t count = len(place), size = values.itemsize
+    require(largest(places, count) < rows)
     with nogil:
         os_move(&source[0], size, places, count, &target[0])
     return moved

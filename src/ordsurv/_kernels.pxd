@@ -115,10 +115,9 @@ cdef extern from "ordsurv.h" nogil:
     ctypedef struct os_kernels:
         const char *name
         void (*centre)(const os_column *, ptrdiff_t, double *, double *) noexcept nogil
-        void (*moments)(const os_column *, ptrdiff_t, double, double, const double *,
-                        double *) noexcept nogil
         void (*pack)(const os_column *, os_matrix, const double *, const double *,
-                     const int32_t *, ptrdiff_t, ptrdiff_t, double *) noexcept nogil
+                     const int32_t *, ptrdiff_t, ptrdiff_t, const double *,
+                     double *) noexcept nogil
         void (*rank)(const double *, ptrdiff_t, const double *, ptrdiff_t, int32_t *) noexcept nogil
         void (*gram)(os_matrix, const double *, ptrdiff_t, ptrdiff_t, double *) noexcept nogil
         void (*cdf2)(os_family, const os_argument *, ptrdiff_t, double *) noexcept nogil

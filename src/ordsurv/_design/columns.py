@@ -59,7 +59,7 @@ def missing_rows(column: Column) -> Mask | None:
         missing = np.isnan(column)
     else:
         return None
-    return missing if missing.any() else None
+    return missing if np.count_nonzero(missing) else None
 
 
 def refuse_missing(missing: Mask | None, name: Hashable, can_drop: bool) -> None:
@@ -124,6 +124,14 @@ def as_flags(column: Column, name: Hashable) -> Mask:
 
 def factorize(column: Column, sort: bool = True) -> tuple[Codes, list[Any]]:
     """Codes (-1 where missing) and the values that occur; a categorical keeps its own order."""
+    if isinstance(column, np.ndarray) and column.dtype.kind == "i" and len(column):
+        low, high = int(column.min()), int(column.max())
+        if high - low < 4096:  # small whole numbers, as most codes are, need no hashing
+            shifted = np.subtract(column, low, dtype=np.intp)
+            occurs = np.bincount(shifted) > 0
+            return (occurs.cumsum(dtype=np.int32) - 1)[shifted], (
+                occurs.nonzero()[0] + low
+            ).tolist()
     codes, values = pd.factorize(column, sort=sort)  # type: ignore[arg-type]
     return codes.astype(np.int32), (
         values if values.dtype.kind in "iufb" else pd.Index(values)

@@ -19,9 +19,12 @@ def _from_pandas(series: "pd.Series[Any] | pd.Index[Any]") -> Column:
 
 
 def _from_narwhals(series: Any) -> Column:
+    dtype = series.dtype
+    if dtype.is_float():
+        return series.to_numpy()
+
     import narwhals as nw
 
-    dtype = series.dtype
     if dtype.is_integer() and series.null_count():  # floats would merge large identifiers
         return pd.arrays.IntegerArray(series.fill_null(0).to_numpy(), series.is_null().to_numpy())
     if not isinstance(dtype, nw.Categorical | nw.Enum):

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -63,9 +64,8 @@ class Layout:
         matrix = _core.Matrix(rows.count, len(self.names), zeroed=False)
         if matrix.values.size:
             sources, ones = self.encoder.encode(rows), np.ones(len(self.names))
-            reach = _core.Columns(sources, rows.count).pack(
-                matrix, self.centre, ones, None, 0, rows.count
-            )
+            columns = _core.Columns(sources, rows.count)
+            reach = columns.pack(matrix, self.centre, ones, None, None, 0, rows.count)[0]
             _refuse_extremes(reach, self.names, sources, rows)
         return matrix.values
 
@@ -100,8 +100,11 @@ class Design:
         """The matrix, and the largest size in each column."""
         matrix, centre = _core.Matrix(rows, len(self.names), zeroed=False), self.layout.centre
         blocks = cut_blocks(self._sample.count, 16_384)
-        jobs = [(matrix, centre, self.scale, place, *block) for block in blocks]
-        reach = np.maximum.reduce(workers.map(self._columns.pack, jobs))
+        jobs = [
+            (matrix, centre, self.scale, place, self._sample.counts, *block) for block in blocks
+        ]
+        self._summaries = workers.map(self._columns.pack, jobs)
+        reach = reduce(np.maximum, [summary[0] for summary in self._summaries])
         _refuse_extremes(reach, self.names, self._sources, self._sample)
         constant = reach <= 1e-15 * np.abs(centre) * self.scale  # but for rounding
         if constant.any():
@@ -112,7 +115,6 @@ class Design:
         return matrix, reach
 
     def deviations(self) -> Floats:
-        """The population standard deviations of the scaled columns, with counts."""
-        sums = self._columns.moments(self.layout.centre, self.scale, self._sample.counts)
-        mean, square = sums / self._sample.nobs
+        """The population standard deviations of the scaled columns, with counts, once packed."""
+        _, mean, square = np.sum(self._summaries, axis=0) / self._sample.nobs
         return np.sqrt(square - mean**2)

@@ -1,5 +1,6 @@
 """Newton's method with step halving, and the recognition of a maximum at infinity."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TypeGuard
@@ -35,15 +36,13 @@ Objective = Callable[[Floats], Evaluation | None]
 @dataclass(slots=True)
 class Maximum:
     point: Floats
-    last: Evaluation  # the objective's last call, at most SETTLED away from the point
+    last: Evaluation  # the objective's last call, at most `settled` away from the point
     converged: bool
     runaway: Mask  # parameters with no finite best value
 
 
 def _is_usable(at: Evaluation | None) -> TypeGuard[Evaluation]:
-    return at is not None and bool(
-        np.isfinite(at.loglik + at.gradient.sum() + at.information.sum())
-    )
+    return at is not None and math.isfinite(at.loglik + at.gradient.dot(at.information.diagonal()))
 
 
 def _newton_step(at: Evaluation) -> Floats:
@@ -83,8 +82,13 @@ def _search_line(
     return None
 
 
+@np.errstate(over="ignore", invalid="ignore")  # a wild trial point is refused, not reported
 def maximise(
-    objective: Objective, point: Floats, at: Evaluation | None, enough: float = 0.0
+    objective: Objective,
+    point: Floats,
+    at: Evaluation | None,
+    enough: float = 0.0,
+    settled: float = SETTLED,
 ) -> Maximum:
     """Climb from `point`, where the objective is `at`. A gain below `enough` also ends it.
 
@@ -103,9 +107,9 @@ def maximise(
         stalled = stalled + (gain >= previous / 100) if gain <= FLAT * size else 0
         if gain < enough:
             return Maximum(point, at, True, runaway)
-        if movement.sum() < SETTLED or stalled == 3:
+        if movement.sum() < settled or stalled == 3:
             runaway = _unsettled(at)
-            if movement.max() > 1e-4:
+            if stalled == 3 and movement.max() > 1e-4:
                 runaway |= movement > 1e-3 * movement.max()
             if runaway.any():
                 return Maximum(point, at, False, runaway)

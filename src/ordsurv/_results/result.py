@@ -86,7 +86,7 @@ class Result(ABC):
         return pd.Series(values, rows.table.index, name="linear_predictor", copy=False)
 
     def _names(self) -> "pd.Index[str]":
-        return pd.Index(self._estimates.names, dtype=object)
+        return pd.Index(np.array(self._estimates.names, object), dtype=object, copy=False)
 
     @abstractmethod
     def _describe(self) -> tuple[str, str]:

@@ -1,6 +1,6 @@
 """How well predictions foresee events: concordance, the Brier score, and AUC at a horizon."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -26,7 +26,7 @@ def _dense_ranks(values: Floats) -> Codes:
 
 def _read_predictions(sample: Sample, given: Any, role: str, columns: int) -> Floats:
     """A column's name, or values with a row for each of the data's; as rows by 1 or `columns`."""
-    if isinstance(given, Hashable) and not np.ndim(given):
+    if np.isscalar(given):
         given, role = sample.table.column(given), given
     elif isinstance(given, pd.Series | pd.DataFrame) and sample.table.has_other_index(given.index):
         raise ValueError(f"{role} has another index than the data")
@@ -36,7 +36,7 @@ def _read_predictions(sample: Sample, given: Any, role: str, columns: int) -> Fl
         wanted = len(sample.table), columns
         raise ValueError(f"{role} must be rows by times, {wanted}, not of shape {values.shape}")
     values = sample.take(values)
-    convert.refuse_missing(np.asarray(pd.isna(values)).any(axis=1), role, can_drop=False)
+    convert.refuse_missing(np.logical_or.reduce(pd.isna(values), axis=1), role, can_drop=False)
     return convert.as_finite(values.ravel(), role).reshape(values.shape)
 
 
@@ -133,7 +133,7 @@ def brier_score(
     if chances.shape[1] != len(horizons):
         raise ValueError(f"survival needs a column for each of the {len(horizons)} times")
     convert.refuse_rows(
-        ((chances < 0) | (chances > 1)).any(axis=1), "survival", "is outside [0, 1]"
+        np.logical_or.reduce((chances < 0) | (chances > 1), axis=1), "survival", "is outside [0, 1]"
     )
     shares = zip(chances.T, _censoring_weights(sample, horizons, threads), strict=True)
     scores = [cases @ s**2 + survivors @ (1 - s) ** 2 for s, (cases, survivors) in shares]

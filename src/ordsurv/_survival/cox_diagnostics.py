@@ -20,6 +20,7 @@ from ordsurv._survival.event_table import EventTable, life_table
 from ordsurv._survival.follow_up import FollowUp
 
 RESIDUALS = ("martingale", "deviance", "score", "schoenfeld", "dfbeta")
+_TEST_COLUMNS = pd.Index(["statistic", "df", "p"])
 TRANSFORMS = ("km", "rank", "identity", "log")
 
 
@@ -97,7 +98,7 @@ class Diagnostics:
         """The score test of adding x * g(t), with each risk set's exact information."""
         problem, inverse = self.problem, self._inverse_information()
         g = self._transformed_times(transform)[::-1]
-        g = (g - g.mean()) / (np.ptp(g) or 1)
+        g = g - g.sum() / len(g)
         problem.likelihood.kernel.emphasise(g)
         first = problem.likelihood(self.point)
         problem.likelihood.kernel.emphasise(g * g)
@@ -105,16 +106,15 @@ class Diagnostics:
         variance = second.information - first.information @ inverse @ first.information
         score = first.gradient - first.information @ inverse @ self.at.gradient
 
-        terms: dict[str, list[int]] = {}
+        terms: dict[str, slice] = {}
         for column, term in enumerate(problem.design.layout.encoder.terms_of_columns):
-            terms.setdefault(term, []).append(column)
+            terms[term] = slice(terms[term].start if term in terms else column, column + 1)
         tests = []
-        for name, some in [*terms.items(), ("global", [*range(len(score))])]:
+        for name, some in [*terms.items(), ("global", slice(None))]:
             silent = f"the events say nothing of how the effect of {name!r} changes with time"
-            part = variance.take(some, 0).take(some, 1)
-            tests.append(score_test(score.take(some), part, second.gross.take(some), silent))
-        columns = {key: np.array([vars(test)[key] for test in tests]) for key in vars(tests[0])}
-        return pd.DataFrame(columns, pd.Index([*terms, "global"]), copy=False)
+            tests.append(score_test(score[some], variance[some, some], second.gross[some], silent))
+        table = np.array([(test.statistic, test.df, test.p) for test in tests])
+        return pd.DataFrame(table, pd.Index([*terms, "global"], dtype=object), _TEST_COLUMNS.copy())
 
     def relative_variance(
         self, centre: Floats, cov: Floats

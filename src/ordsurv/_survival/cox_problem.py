@@ -12,7 +12,7 @@ from ordsurv._design.sample import Sample
 from ordsurv._engine.blocks import Workers
 from ordsurv._engine.curvature import check_identified
 from ordsurv._engine.inference import Estimates, covariance, describe_separation
-from ordsurv._engine.newton import Evaluation, maximise
+from ordsurv._engine.newton import SETTLED, Evaluation, maximise
 from ordsurv._engine.penalty import Penalty
 from ordsurv._results.comparison import Basis
 from ordsurv._survival.baseline import Baseline
@@ -66,7 +66,11 @@ class CoxProblem:
         if not l2 and not (l1 and len(names) >= self.events):  # where a penalty settles the choice
             where = " within each stratum's risk sets" if self.labels else " within the risk sets"
             check_identified(at.information, at.gross, names, where)
-        best = maximise(objective, start, at)
+        # A lasso's errors are only a guide, so its last step needs no information matrix after it.
+        is_quick = bool(l1) and not robust
+        best = maximise(objective, start, at, settled=1e-3 if is_quick else SETTLED)
+        if penalty is not None and is_quick:
+            best.last.loglik = likelihood.move_to(best.point, False)[0] - penalty.size(best.point)
         baseline = Baseline(
             self.steps, likelihood.log_jumps(), self.sample.roles.get("strata"), self.labels
         )

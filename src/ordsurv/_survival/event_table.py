@@ -47,12 +47,21 @@ class EventTable:
     def events(self, weight: Floats | None) -> Floats:
         return self.exits(weight, self.event)
 
-    def at_risk(self, weight: Floats | None, chosen: Mask | None = None) -> Floats:
-        net = self.exits(weight, chosen)
+    def at_risk(self, weight: Floats | None) -> Floats:
+        net = self.exits(weight)
         if self.by_entry is not None:
-            net -= self._tally(self.by_entry, weight, chosen)
+            net -= self._tally(self.by_entry, weight, None)
         np.cumsum(net[::-1], out=net[::-1])
         return net
+
+    def at_risk_by(self, group: Codes, groups: int, weight: Floats | None) -> Array:
+        """Steps by groups."""
+        cells = (len(self.steps.times) + 1) * groups
+        net = np.bincount(self.by_exit * np.int64(groups) + group, weight, cells)
+        if self.by_entry is not None:
+            net -= np.bincount(self.by_entry * np.int64(groups) + group, weight, cells)
+        backwards = net.reshape(-1, groups)[:0:-1]
+        return backwards.cumsum(axis=0, out=backwards)[::-1]
 
     def risks(self, weight: Floats | None) -> tuple[Floats, Floats, Floats]:
         """The weight at risk, that of the events, and their ratio: exactly 1 if all fail."""

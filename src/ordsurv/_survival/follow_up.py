@@ -58,7 +58,7 @@ def _read_spells(sample: Sample, event: Mask) -> FollowUp:
 
 
 def refuse_no_events(event: Mask, name: Hashable) -> None:
-    if not event.any():
+    if not np.count_nonzero(event):
         raise ValueError(f"column {name!r} has no events")
 
 

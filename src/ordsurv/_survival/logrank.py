@@ -45,8 +45,7 @@ def logrank(
         table = EventTable(follow_up, stratum, len(labels), workers)
         at_risk, events, _ = table.risks(counts)
         shares = _core.Matrix(len(events), len(groups), zeroed=False)
-        for k in range(len(groups)):
-            shares.values[:, k] = table.at_risk(counts, group == k) / at_risk
+        np.divide(table.at_risk_by(group, len(groups), counts), at_risk[:, None], out=shares.values)
         spread = events * (at_risk - events) / np.maximum(at_risk - 1, 1)
         gross = spread @ shares.values
         variance = np.diag(gross) - score_products(shares, spread, workers)

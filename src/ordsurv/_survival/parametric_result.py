@@ -69,7 +69,7 @@ class ParametricResult(Result):
     def linear_predictor(self, new: Any) -> "pd.Series[float]":
         """x'b plus the offset, and the Intercept if the family has one."""
         params = self.params
-        beta = params[list(self._layout.names)].to_numpy()
+        beta = np.asarray(params[list(self._layout.names)], float)
         return self._linear_predictor(new, beta) + (
             0.0 if self.dist == "piecewise" else params.iloc[0]
         )

@@ -41,20 +41,23 @@ class PartialLikelihood:
         starts = sorted({key // 2 for key in sets.key[firsts].tolist()})
         self._blocks = list(pairwise([*starts, len(sets.stratum_end)]))
         self._carry = np.zeros((len(starts), 1 + self._side))
+        self._sweep_jobs = [(self._carry[k], *block) for k, block in enumerate(self._blocks)]
 
     def __call__(self, coefficients: Floats) -> Evaluation:
         count, side = len(coefficients), self._side
-        beta = np.zeros(side)
-        beta[:count] = coefficients
-        loglik, products = self._sweep(beta, tree=False)
-        if math.isnan(loglik):
-            loglik, products = self._sweep(beta, tree=True)
-
+        loglik, products = self.move_to(coefficients)
         self._cumulative = self.kernel.accumulate(self.kernel.hazard)
         sums = self._workers.sum(self._row_sums, self._blocks)
         gross = sums[side:].reshape(side, side)[:count, :count]
         information = mirror(gross - products.reshape(side, side)[:count, :count])
         return Evaluation(loglik, sums[:count], information, gross.diagonal(), self._reach)
+
+    def move_to(self, coefficients: Floats, products: bool = True) -> tuple[float, Floats]:
+        """Finds the baseline. Gives the log-likelihood, and the products of the steps' means."""
+        beta = np.zeros(self._side)
+        beta[: len(coefficients)] = coefficients
+        found = self._sweep(beta, products, tree=False)
+        return self._sweep(beta, products, tree=True) if math.isnan(found[0]) else found
 
     def _row_sums(self, begin: int, end: int) -> Floats:
         side = self._side
@@ -62,8 +65,8 @@ class PartialLikelihood:
         self.kernel.information(self._cumulative, sums, sums[side:], begin, end)
         return sums
 
-    def _sweep(self, beta: Floats, tree: bool) -> tuple[float, Floats]:
-        """The log-likelihood, NaN if it needs the tree, and the products of the steps' means."""
+    def _sweep(self, beta: Floats, products: bool, tree: bool) -> tuple[float, Floats]:
+        """The log-likelihood is NaN if it needs the tree."""
         kernel = self.kernel
         kernel.use_tree(tree)
         loglik = self._find_risks(beta, tree)
@@ -74,21 +77,24 @@ class PartialLikelihood:
 
         def sweep(carry: Floats, begin: int, end: int) -> Floats:
             sums = np.zeros(self._side**2 + 1)
-            sums[-1] = kernel.sweep(carry, sums, None, begin, end)
+            sums[-1] = kernel.sweep(carry, sums if products else None, None, begin, end)
             return sums
 
-        sums = self._workers.sum(sweep, self._sweep_jobs())
+        sums = self._workers.sum(sweep, self._sweep_jobs)
         is_sound = tree or self._sets.leaves is None or kernel.is_accurate()
         return loglik + sums[-1] if is_sound else math.nan, sums[:-1]
 
     def _find_risks(self, beta: Floats, tree: bool) -> float:
         """Also finds the running sums that each block starts from."""
         kernel, blocks = self.kernel, self._blocks
-        changes = [] if tree else list(np.zeros((len(blocks) - 1, 1 + self._side)))
-        wanted = [*changes, *[None] * (len(blocks) - len(changes))]
-        jobs = [(beta, change, *block) for change, block in zip(wanted, blocks, strict=True)]
+        if tree or len(blocks) == 1:
+            return kernel.risks(beta, None, 0, blocks[-1][1])
+        changes = np.zeros((len(blocks) - 1, 1 + self._side))
+        jobs = [
+            (beta, change, *block) for change, block in zip([*changes, None], blocks, strict=True)
+        ]
         loglik: float = self._workers.sum(kernel.risks, jobs)
-        if not changes or math.isnan(loglik):
+        if math.isnan(loglik):
             return loglik
         if self._sets.leaves is not None:
             self._workers.map(kernel.departures, [job[1:] for job in jobs[:-1]])
@@ -97,9 +103,6 @@ class PartialLikelihood:
             goes_on = begin > 0 and ends[begin - 1] >= end
             self._carry[number + 1] = changes[number] + (self._carry[number] if goes_on else 0)
         return loglik
-
-    def _sweep_jobs(self) -> list[tuple[object, ...]]:
-        return [(carry, *block) for carry, block in zip(self._carry, self._blocks, strict=True)]
 
     def log_jumps(self) -> Floats:
         """The logarithms of the baseline hazard's jumps, in the order of `Steps`."""
@@ -140,7 +143,7 @@ class PartialLikelihood:
         is_tied = self._efron & ((joins[2::2] - joins[1::2] > 1) | (self._counts is not None))
         tied = np.where(is_tied, np.cumsum(is_tied, dtype=np.int32) - 1, np.int32(-1))
         means = _core.CoxMeans(tied, self._room_for_means())
-        jobs = [(carry, None, means, *block) for carry, *block in self._sweep_jobs()]
+        jobs = [(carry, None, means, *block) for carry, *block in self._sweep_jobs]
         self._workers.map(self.kernel.sweep, jobs)
         return means
 

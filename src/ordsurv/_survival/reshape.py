@@ -37,7 +37,7 @@ def _repeat_rows(
     table: Table, owner: Array, is_last: Mask, event: Any, censored: Any
 ) -> dict[Hashable, Any]:
     """The table's columns by owner. An event happens only in its owner's last row."""
-    columns = {name: table.column(name).take(owner) for name in table.names}
+    columns: dict[Hashable, Any] = {name: table.column(name).take(owner) for name in table.names}
     for name in event if isinstance(event, list | tuple) else [event]:
         column = table.column(name)
         convert.refuse_missing(convert.missing_rows(column), name, can_drop=False)

@@ -141,7 +141,8 @@ def find_risk_sets(
     place, joins = _core.counting_sort(key, 2 * count)
     rows = int(joins[-1])
     key = _core.move(key, place, rows)
-    stratum_end = np.repeat(count - steps.bounds[:-1], np.diff(steps.bounds))[::-1].copy()
+    backwards = count - steps.bounds[::-1]
+    stratum_end = backwards[1:].repeat(backwards[1:] - backwards[:-1])
     if by_entry is None:
         return steps, RiskSets(key, joins, stratum_end), place
 

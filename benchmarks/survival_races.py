@@ -137,7 +137,7 @@ def lasso(columns: int):
     ).params.to_numpy()
 
 
-def lasso_peers(columns: int, once: bool) -> dict:
+def lasso_peers(columns: int) -> dict:
     def sksurv(frame):
         outcome = peer_module("sksurv.util").Surv.from_dataframe("event", "time", frame)
         model = peer_module("sksurv.linear_model").CoxnetSurvivalAnalysis(alphas=[0.02], l1_ratio=1)
@@ -145,8 +145,8 @@ def lasso_peers(columns: int, once: bool) -> dict:
 
     call = f'glmnet(as.matrix(d[1:{columns}]), Surv(d$time, d$event), "cox", lambda = 0.02)'
     return {
-        "glmnet": RPeer("glmnet", f"coef({call})", "library(survival)", 2, once, 1e-2),
-        "scikit-survival": Peer(sksurv, 2, once, 1e-2),
+        "glmnet": RPeer("glmnet", f"coef({call})", "library(survival)", 2, rtol=1e-2),
+        "scikit-survival": Peer(sksurv, 2, rtol=1e-2),
     }
 
 
@@ -240,7 +240,7 @@ RACES = [
             f"lasso Cox, {rows:,} x {columns}",
             partial(standardised, rows, columns),
             lasso(columns),
-            lasso_peers(columns, rows > 1000),
+            lasso_peers(columns),
         )
         for rows, columns in [(1000, 8), (50_000, 50)]
     ),

@@ -34,6 +34,7 @@ bench: $(VENV)/built $(VENV)/has-bench
 		$(BIN)/python -m pytest -q benchmarks --benchmark-columns=median,iqr,rounds $(ARGS)
 
 studies: $(VENV)/built $(VENV)/has-examples
+	$(BIN)/python docs/examples/compare_survival.py
 	$(BIN)/python docs/examples/case_study.py
 	$(BIN)/python docs/examples/simulation_study.py
 

@@ -239,6 +239,7 @@ def test_missing_values(model, frame, name, covariates):
         (lambda f: pd.Timestamp("2020-01-01"), {}, "'c' holds dates"),
         (lambda f: f["c"], {"covariates": "np.log(c)"}, r"'np.log\(c\)' is undefined"),
         (lambda f: f["c"], {"covariates": "np.log(firms)"}, "'firms'; did you mean 'firm'"),
+        (lambda f: f["c"], {"covariates": "C(region, levels=['east', 'north'])"}, "out 'west'"),
         (lambda f: f["c"], {"covariates": "r0 ~ a"}, "right-hand side"),
         (lambda f: f["c"], {"covariates": "a + (b"}, "cannot read the formula"),
         (lambda f: f["c"], {"covariates": ["a", "a"]}, "'a' twice"),

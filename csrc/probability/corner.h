@@ -155,14 +155,16 @@ INLINE void bivariate_cdf(const law *t, const correlation *c, const vec *x, cons
     vec cdf_x[MAX_STEP], cdf_y[MAX_STEP];
     law_cdf_in_step(t, x, count, cdf_x);
     law_cdf_in_step(t, y, count, cdf_y);
-    if (c->nodes) genz_integrals(c, x, y, count, out);
-    UNROLL
-    for (int k = 0; k < count; k++) {
-        vec joint =
-            c->nodes ? cdf_x[k] * cdf_y[k] + out[k]
-                     : 0.5 * (cdf_x[k] + cdf_y[k]) + wedges(t, c, x[k], y[k], cdf_x[k], cdf_y[k]);
-        out[k] = within_bounds(joint, cdf_x[k], cdf_y[k]);
+    if (c->nodes) {
+        genz_integrals(c, x, y, count, out);
+        UNROLL
+        for (int k = 0; k < count; k++) out[k] += cdf_x[k] * cdf_y[k];
+    } else {
+        for (int k = 0; k < count; k++)
+            out[k] = 0.5 * (cdf_x[k] + cdf_y[k]) + wedges(t, c, x[k], y[k], cdf_x[k], cdf_y[k]);
     }
+    UNROLL
+    for (int k = 0; k < count; k++) out[k] = within_bounds(out[k], cdf_x[k], cdf_y[k]);
 }
 
 /* The probability of a rectangle from its four corners: absolute error about 1e-15. */

@@ -46,6 +46,13 @@ def _names_in(factor: Factor, table: Table) -> list[str]:
     ]
 
 
+def _checked_factor(data: Any, *contrasts: Any, levels: Any = None, **options: Any) -> Any:
+    """formulaic's C, which would code a value outside `levels` as the first."""
+    if levels is not None and (others := set(pd.unique(data)) - set(levels)):
+        raise ValueError(f"levels= leaves out {convert.quote_some(sorted(others, key=str))}")
+    return TRANSFORMS["C"](data, *contrasts, levels=levels, **options)
+
+
 def _sources(matrix: Any) -> list[Source]:
     values = np.asarray(matrix, dtype=np.float64)
     return [(column, None, -1) for column in values.T[1:]]  # the first is the intercept
@@ -78,7 +85,7 @@ class Formula:
         try:
             with np.errstate(all="ignore"):  # the matrix's own check names what is not finite
                 return formulaic.model_matrix(
-                    spec, frame, context={}, na_action="ignore", output="numpy"
+                    spec, frame, context={"C": _checked_factor}, na_action="ignore", output="numpy"
                 )
         except FormulaicError as error:
             raise ValueError(f"cannot evaluate the formula {self.text!r}: {error}") from error

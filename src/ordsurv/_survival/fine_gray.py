@@ -28,6 +28,10 @@ class FineGrayResult(PartialResult):
         hazard, rows = self._hazard(new, times, None)
         return pd.DataFrame(-np.expm1(-hazard), rows.table.index, time_index(times), copy=False)
 
+    def predict_survival(self, new: Any, times: Any) -> pd.DataFrame:
+        """One minus the incidence. It includes the rows that end by another cause."""
+        return 1 - self.predict_incidence(new, times)
+
     def _describe(self) -> tuple[str, str]:
         return f"Fine-Gray model of cause {self.cause}, {self.ties.title()} ties", self._size()
 

@@ -110,10 +110,11 @@ static inline ptrdiff_t os_sweep_scratch(ptrdiff_t columns) {
 
 /* What the score residuals need of each step; see cox_scores.h. */
 typedef struct {
-    double *mean;        /* steps rows of `columns`, padded */
-    double *gap;         /* likewise, a row for each tied step */
-    const int32_t *tied; /* by step: its row of `gap`, or -1 */
-    double *tilt;        /* 4 for each tied step */
+    ptrdiff_t first, width; /* the columns that it covers */
+    double *mean;           /* steps rows of `width`, padded */
+    double *gap;            /* likewise, a row for each tied step */
+    const int32_t *tied;    /* by step: its row of `gap`, or -1 */
+    double *tilt;           /* 4 for each tied step */
 } os_cox_means;
 
 /* ---- Parametric survival ----
@@ -193,8 +194,8 @@ typedef struct {
     void (*cox_exposures)(const os_cox *, const double *cumulative, double *out);
     void (*cox_own_scores)(const os_cox *, const os_cox_means *, const double *cumulative,
                            ptrdiff_t begin, ptrdiff_t end);
-    void (*cox_shared_scores)(const os_cox *, const double *cumulative, ptrdiff_t begin,
-                              ptrdiff_t end);
+    void (*cox_shared_scores)(const os_cox *, const os_cox_means *, const double *cumulative,
+                              ptrdiff_t begin, ptrdiff_t end);
 
     bool (*lifetime_terms)(const os_spells *, os_lifetime, const double *beta, ptrdiff_t begin,
                            ptrdiff_t end, os_sums, double *loglik);

@@ -298,11 +298,16 @@ def test_fits_from_several_threads_leave_the_data_alone(model, frame):
     pd.testing.assert_frame_equal(frame, before)
 
 
-def test_peak_memory_is_at_most_twice_the_matrix(model):
+@pytest.mark.parametrize("formula", [False, True])
+def test_peak_memory_is_at_most_twice_the_matrix(model, formula):
     frame, names = make_frame(60_000), [f"x{k}" for k in range(16)]
     frame[names] = np.random.default_rng(1).normal(size=(len(frame), 16)).astype("float32")
+    if formula:
+        frame, covariates = frame.astype(dict.fromkeys(names, float)), " + ".join(names) + " - 1"
+        model(frame[:999], covariates=covariates)  # imports formulaic
+    frame = frame.assign(firm=frame.index // 2)
     tracemalloc.start()
-    model(frame, covariates=names, cluster="firm", threads=2)
+    model(frame, covariates=covariates if formula else names, cluster="firm", threads=2)
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert peak <= 2 * 8 * len(frame) * len(names)

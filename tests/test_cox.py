@@ -144,6 +144,21 @@ def test_splitting_rows_changes_nothing(rows, time, strata):
     assert_same_fit(cox(split, **options), cox(frame, **options))
 
 
+def test_scores_taken_a_few_columns_at_a_time():
+    frame = make_frame(40_000)
+    fit = cox(frame, time="time", entry="entry", weights="weight")
+    influence = fit.residuals("dfbeta")
+    assert_allclose(influence.sum(), 0, atol=1e-7)
+    assert_allclose(influence.T @ influence, fit.cov, 1e-6)
+    moved = cox(
+        frame.assign(weight=frame["weight"] * (1 + 1e-3 * (frame["firm"] < 500))),
+        time="time",
+        entry="entry",
+        weights="weight",
+    )
+    assert_allclose(1e3 * (moved.params - fit.params), influence[frame["firm"] < 500].sum(), 1e-2)
+
+
 def test_blocks_carry_their_sums_across_strata():
     frame = make_frame(2500)
     frame = pd.concat([frame.assign(region=frame["region"] + str(k)) for k in range(30)])

@@ -94,7 +94,7 @@ def test_joint_probabilities_against_scipy(link, raters, tolerance):
             exact = law.cdf(upper, lower_limit=lower)
         else:
             lower, upper = stats.t.ppf(stats.logistic.cdf([lower, upper]), 8)
-            law = stats.multivariate_t(shape=fit.correlation(), df=8)
+            law = stats.multivariate_t(shape=np.ascontiguousarray(fit.correlation()), df=8)
             exact = law.cdf(upper, lower_limit=lower, maxpts=10**6, random_state=0)
         assert chance == pytest.approx(exact, rel=tolerance)
 

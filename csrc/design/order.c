@@ -20,8 +20,8 @@ void os_counting_sort(const int32_t *key, ptrdiff_t count, int32_t *starts, ptrd
     for (ptrdiff_t i = 0; i < count; i++) place[i] = key[i] < 0 ? -1 : starts[key[i] + 1]++;
 }
 
-/* Adds row i, times its weight if given, to row unit[i] of `sums`, which has the same columns, for
- * units in [begin, end). */
+/* Adds row i, times its weight if given, to row unit[i] - begin of `sums`, which has the same
+ * columns, for the units in [begin, end). */
 void os_sum_rows(os_matrix x, const double *weight, const int32_t *unit, int32_t begin, int32_t end,
                  double *sums) {
     enum { BATCH = 256, AHEAD = 8 };
@@ -32,9 +32,10 @@ void os_sum_rows(os_matrix x, const double *weight, const int32_t *unit, int32_t
             count += (unit[i] >= begin) & (unit[i] < end);
         }
         for (ptrdiff_t k = 0; k < count; k++) {
-            if (k + AHEAD < count) __builtin_prefetch(sums + unit[mine[k + AHEAD]] * x.columns, 1);
+            if (k + AHEAD < count)
+                __builtin_prefetch(sums + (unit[mine[k + AHEAD]] - begin) * x.columns, 1);
             double factor = weight ? weight[mine[k]] : 1;
-            double *restrict to = sums + unit[mine[k]] * x.columns;
+            double *restrict to = sums + (unit[mine[k]] - begin) * x.columns;
             for (ptrdiff_t j = 0; j < x.columns; j++)
                 to[j] += factor * x.values[mine[k] * x.columns + j];
         }

@@ -1,4 +1,5 @@
 /* Cox's weighted score residuals, for the sandwich. They overwrite the matrix, to need no other.
+ * Columns do not affect each other, so they can be taken a few at a time.
  *
  *     score_i = w_i event_i (x_i - mean of its step) - r_i sum over its steps of jump (x_i - mean)
  *
@@ -12,7 +13,7 @@
 static void cox_own_scores(const os_cox *c, const os_cox_means *means, const double *cumulative,
                            ptrdiff_t begin, ptrdiff_t end) {
     static const double untied[3] = {0};
-    ptrdiff_t columns = c->x.columns;
+    ptrdiff_t columns = means->width;
     for (ptrdiff_t k = begin; k < end; k++) {
         ptrdiff_t tied = means->tied[k];
         double *mean = means->mean + k * columns;
@@ -23,7 +24,7 @@ static void cox_own_scores(const os_cox *c, const os_cox_means *means, const dou
             double on_x = weight - exposure_of(c, cumulative, row);
             double on_mean = weight + spared * c->relief[k],
                    on_gap = weight * tilt[0] + spared * tilt[1];
-            double *x = row_of(c->x, row);
+            double *x = row_of(c->x, row) + means->first;
             for (ptrdiff_t j = 0; j < columns; j++)
                 x[j] = on_x * x[j] - on_mean * mean[j] - on_gap * gap[j];
         }
@@ -32,8 +33,8 @@ static void cox_own_scores(const os_cox *c, const os_cox_means *means, const dou
 }
 
 /* The rest; `cumulative` is from cox_accumulate of those products. */
-static void cox_shared_scores(const os_cox *c, const double *cumulative, ptrdiff_t begin,
-                              ptrdiff_t end) {
+static void cox_shared_scores(const os_cox *c, const os_cox_means *means, const double *cumulative,
+                              ptrdiff_t begin, ptrdiff_t end) {
     for (ptrdiff_t row = c->joins[2 * begin]; row < c->joins[2 * end]; row++)
-        add_exposure(c, cumulative, c->x.columns, row, row_of(c->x, row));
+        add_exposure(c, cumulative, means->width, row, row_of(c->x, row) + means->first);
 }

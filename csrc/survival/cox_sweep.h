@@ -162,7 +162,9 @@ static void cox_sweep(const os_cox *shared, ptrdiff_t begin, ptrdiff_t end, cons
         double inverse = 1 / at_risk, *mean = enqueue(&queue, columns, weight, at_risk);
         set_row(mean, inverse, s1, columns);
         if (c->lingering) add_row(mean, unit * inverse, c->lingering_x + k * columns, columns);
-        if (means) memcpy(means->mean + k * columns, mean, columns * sizeof *mean);
+        if (means)
+            memcpy(means->mean + k * means->width, mean + means->first,
+                   means->width * sizeof *mean);
         c->at_risk[k] = at_risk;
         c->hazard[k] = weight * inverse;
         if (!(ties > 1)) continue;
@@ -179,7 +181,8 @@ static void cox_sweep(const os_cox *shared, ptrdiff_t begin, ptrdiff_t end, cons
         c->hazard[k] += share * c->relief[k];
         if (!means) continue;
         double *tilt = means->tilt + 4 * means->tied[k];
-        memcpy(means->gap + means->tied[k] * columns, gap, columns * sizeof *gap);
+        memcpy(means->gap + means->tied[k] * means->width, gap + means->first,
+               means->width * sizeof *gap);
         tilt[0] = sums.tilt / ties;
         tilt[1] = each * inverse * sums.tilt2;
         tilt[2] = c->relief[k] + share * tilt[1];

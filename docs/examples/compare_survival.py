@@ -69,9 +69,8 @@ def main() -> None:
     aic = ordsurv.compare(families)["aic"]
     table["aic_above_best"] = aic - aic.min()
     scores = pd.DataFrame({name: held_back_scores(fit, held_back) for name, fit in fits.items()}).T
-    print(
-        f"True log hazard ratios: {book.params.to_dict()}\n\n{table.join(scores).round(5).to_string()}"
-    )
+    print(f"True log hazard ratios: {book.params.to_dict()}\n")
+    print(table.join(scores).round(5).to_string())
     folder.mkdir(parents=True, exist_ok=True)
     draw_baselines(fits, folder / "baselines.png")
 

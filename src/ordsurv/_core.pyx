@@ -88,9 +88,9 @@ cdef class Matrix:
             kernels.gram(self.c, w, begin, end, to)
         return sums.reshape(side, side)[: self.c.columns, : self.c.columns]
 
-    def add_rows_to(self, Matrix sums not None, unit, int32_t begin, int32_t end, weight=None):
-        """Adds row i to row unit[i] of `sums`, if that is within the range."""
-        require_range(begin, end, sums.c.rows)
+    def add_rows_to(self, Matrix sums not None, unit, int32_t begin=0, weight=None):
+        """Adds row i to row unit[i] - begin of `sums`, if there is such a row."""
+        cdef int32_t end = begin + sums.c.rows
         require(sums.c.columns == self.c.columns)
         cdef const int32_t *by = indices(unit, self.c.rows)
         cdef const double *factor = floats(weight, self.c.rows)

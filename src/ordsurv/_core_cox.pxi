@@ -10,13 +10,13 @@ cdef class CoxMeans:
     cdef readonly Matrix mean, gap, tilt
     cdef readonly object tied
 
-    def __cinit__(self, tied, Matrix mean not None):
+    def __cinit__(self, tied, Matrix mean not None, ptrdiff_t first):
         cdef ptrdiff_t columns = mean.c.columns
         require(mean.c.rows == len(tied) + 1)
         self.tied, self.mean = tied, mean
         self.gap, self.tilt = Matrix(tied.max() + 2, columns), Matrix(tied.max() + 2, 4)
         self.c = os_cox_means(
-            self.mean.c.values, self.gap.c.values, indices(tied, 0), self.tilt.c.values
+            first, columns, mean.c.values, self.gap.c.values, indices(tied, 0), self.tilt.c.values
         )
 
 
@@ -94,7 +94,8 @@ cdef class Cox:
         return loglik
 
     cdef os_cox_means *checked(self, CoxMeans means) except NULL:
-        require(means.mean.c.rows > self.c.steps and means.mean.c.columns == self.c.x.columns)
+        require(means.mean.c.rows > self.c.steps)
+        require_range(means.c.first, means.c.first + means.c.width, self.c.x.columns)
         return &means.c
 
     def is_accurate(self):
@@ -136,8 +137,9 @@ cdef class Cox:
         with nogil:
             kernels.cox_own_scores(&self.c, kept, sums, begin, end)
 
-    def shared_scores(self, cumulative, ptrdiff_t begin, ptrdiff_t end):
+    def shared_scores(self, CoxMeans means not None, cumulative, ptrdiff_t begin, ptrdiff_t end):
         require_range(begin, end, self.c.steps)
-        cdef const double *sums = floats(cumulative, self.sums_size(self.c.x.columns))
+        cdef const os_cox_means *kept = self.checked(means)
+        cdef const double *sums = floats(cumulative, self.sums_size(kept.width))
         with nogil:
-            kernels.cox_shared_scores(&self.c, sums, begin, end)
+            kernels.cox_shared_scores(&self.c, kept, sums, begin, end)

@@ -65,6 +65,7 @@ cdef extern from "ordsurv.h" nogil:
         double *shift
 
     ctypedef struct os_cox_means:
+        ptrdiff_t first, width
         double *mean
         double *gap
         const int32_t *tied
@@ -141,8 +142,8 @@ cdef extern from "ordsurv.h" nogil:
                                 double *) noexcept nogil
         void (*cox_own_scores)(const os_cox *, const os_cox_means *, const double *, ptrdiff_t,
                                ptrdiff_t) noexcept nogil
-        void (*cox_shared_scores)(const os_cox *, const double *, ptrdiff_t,
-                                  ptrdiff_t) noexcept nogil
+        void (*cox_shared_scores)(const os_cox *, const os_cox_means *, const double *,
+                                  ptrdiff_t, ptrdiff_t) noexcept nogil
         void (*cox_exposures)(const os_cox *, const double *, double *) noexcept nogil
         cbool (*lifetime_terms)(const os_spells *, os_lifetime, const double *, ptrdiff_t,
                                 ptrdiff_t, os_sums, double *) noexcept nogil

@@ -53,9 +53,14 @@ def _checked_factor(data: Any, *contrasts: Any, levels: Any = None, **options: A
     return TRANSFORMS["C"](data, *contrasts, levels=levels, **options)
 
 
-def _sources(matrix: Any) -> list[Source]:
-    values = np.asarray(matrix, dtype=np.float64)
-    return [(column, None, -1) for column in values.T[1:]]  # the first is the intercept
+def _sources(matrix: Any, frame: pd.DataFrame) -> list[Source]:
+    """All but the intercept. Where formulaic has only copied a column, the copy is let go."""
+    sources: list[Source] = []
+    for name, column in [*matrix.items()][1:]:
+        is_copy = name in frame and np.array_equal(column, frame[name])
+        values = (frame[name] if is_copy else column).to_numpy()
+        sources.append((convert.as_stored_numbers(values, name), None, -1))
+    return sources
 
 
 @dataclass(frozen=True)
@@ -85,7 +90,7 @@ class Formula:
         try:
             with np.errstate(all="ignore"):  # the matrix's own check names what is not finite
                 return formulaic.model_matrix(
-                    spec, frame, context={"C": _checked_factor}, na_action="ignore", output="numpy"
+                    spec, frame, context={"C": _checked_factor}, na_action="ignore", output="pandas"
                 )
         except FormulaicError as error:
             raise ValueError(f"cannot evaluate the formula {self.text!r}: {error}") from error
@@ -117,7 +122,7 @@ class Formula:
         return (
             replace(self, levels=levels, spec=spec),
             list(spec.column_names[1:]),
-            _sources(matrix),
+            _sources(matrix, frame),
         )
 
     def encode(self, rows: Rows) -> list[Source]:
@@ -127,7 +132,7 @@ class Formula:
                 factor = formulaic.Formula([Term([Factor(expression, eval_method="python")])])
                 found = _factor_levels(self._materialise(factor, frame).model_spec)
                 convert.codes_in(known, np.array(found[expression], object), expression)
-        return _sources(self._materialise(self.spec, frame))
+        return _sources(self._materialise(self.spec, frame), frame)
 
 
 def _as_given(column: Any, floats: Any) -> Any:

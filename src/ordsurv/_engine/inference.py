@@ -48,13 +48,25 @@ def score_products(scores: _core.Matrix, weight: Floats | None, workers: Workers
     return mirror(workers.sum(lambda begin, end: scores.gram(weight, begin, end), blocks))
 
 
-def add_by_cluster(
-    scores: _core.Matrix, cluster: Codes, sums: _core.Matrix, workers: Workers
-) -> None:
-    """Each thread takes whole clusters, so their number does not change the sums."""
-    parts = min(workers.threads, 1 + len(cluster) // 32_768)
-    ranges = pairwise(len(sums.values) * k // parts for k in range(parts + 1))
-    workers.map(scores.add_rows_to, [(sums, cluster, *some) for some in ranges])
+def cluster_products(
+    parts: Sequence[tuple[_core.Matrix, Codes]], clusters: int, workers: Workers
+) -> Floats:
+    """The same after summing scores within clusters; a part is scores, and their rows' clusters.
+
+    Clusters are taken a range at a time, so that their sums stay small beside the rows.
+    """
+    rows, columns = parts[0][0].values.shape
+    ranges = 1 if rows < 32_768 else min(max(2, 16 * clusters // rows), clusters, 32)
+
+    def products(begin: int, end: int) -> Floats:
+        sums = _core.Matrix(end - begin, columns)
+        for scores, cluster in parts:
+            scores.add_rows_to(sums, cluster, begin)
+        return sums.gram(None, 0, end - begin)
+
+    return mirror(
+        workers.sum(products, [*pairwise(clusters * k // ranges for k in range(ranges + 1))])
+    )
 
 
 def covariance(

@@ -10,7 +10,7 @@ from ordsurv._arrays import Codes, Floats
 from ordsurv._design.matrix import Design
 from ordsurv._design.sample import Sample
 from ordsurv._engine.blocks import Workers, cut_blocks
-from ordsurv._engine.inference import add_by_cluster, mirror, score_products
+from ordsurv._engine.inference import cluster_products, mirror, score_products
 from ordsurv._engine.newton import Evaluation
 from ordsurv._survival.risk_sets import RiskSets
 
@@ -120,12 +120,8 @@ class PartialLikelihood:
                 score_products(scores, _core.move(weight, place, len(scores.values)), self._workers)
                 for scores, place in parts
             )
-        sums = _core.Matrix(sample.clusters, len(self._reach))
-        for scores, place in parts:
-            add_by_cluster(
-                scores, _core.move(sample.cluster, place, len(scores.values)), sums, self._workers
-            )
-        return score_products(sums, None, self._workers)
+        parts = [(x, _core.move(sample.cluster, place, len(x.values))) for x, place in parts]
+        return cluster_products(parts, sample.clusters, self._workers)
 
     def _score_parts(self) -> list[tuple[_core.Matrix, Codes]]:
         """Matrices of scores, and each row's place in them. A row's whole score is in one."""
@@ -135,28 +131,31 @@ class PartialLikelihood:
         """Each row's weight times its expected number of events."""
         return self.kernel.exposures(self._cumulative)
 
-    def _room_for_means(self) -> _core.Matrix:
-        return _core.Matrix(len(self._sets.stratum_end) + 1, len(self._reach))
-
-    def means(self) -> _core.CoxMeans:
+    def means(self, room: _core.Matrix | None = None, first: int = 0) -> _core.CoxMeans:
+        """Of all the columns, or of those from `first` on that `room` has a place for."""
         joins = self._sets.joins
         is_tied = self._efron & ((joins[2::2] - joins[1::2] > 1) | (self._counts is not None))
         tied = np.where(is_tied, np.cumsum(is_tied, dtype=np.int32) - 1, np.int32(-1))
-        means = _core.CoxMeans(tied, self._room_for_means())
+        means = _core.CoxMeans(tied, room or _core.Matrix(len(tied) + 1, len(self._reach)), first)
         jobs = [(carry, None, means, *block) for carry, *block in self._sweep_jobs]
         self._workers.map(self.kernel.sweep, jobs)
         return means
 
     def score_residuals(self) -> _core.Matrix:
         """The rows' weighted scores, written over the matrix."""
-        kernel, workers, means = self.kernel, self._workers, self.means()
-        workers.map(
-            kernel.own_scores, [(means, self._cumulative, *block) for block in self._blocks]
-        )
+        (rows, columns), steps = self.x.values.shape, len(self._sets.stratum_end)
+        # With few ties the steps' means rival the matrix, so they come a few columns at a time.
+        parts = 1 if rows < 32_768 else max(min(1 + 4 * steps // rows, columns), 1)
+        for first, last in pairwise(columns * k // parts for k in range(parts + 1)):
+            self._write_scores(self.means(_core.Matrix(steps + 1, last - first), first))
+        return self.x
+
+    def _write_scores(self, means: _core.CoxMeans) -> None:
+        kernel, workers, blocks = self.kernel, self._workers, self._blocks
+        workers.map(kernel.own_scores, [(means, self._cumulative, *block) for block in blocks])
         self._note_jumps(means.mean.values[:-1])
         cumulative = kernel.accumulate(means.mean)
-        workers.map(kernel.shared_scores, [(cumulative, *block) for block in self._blocks])
-        return self.x
+        workers.map(kernel.shared_scores, [(means, cumulative, *block) for block in blocks])
 
     def _note_jumps(self, jumps: Floats) -> None:
         """Sees each step's hazard times its mean, before they are summed over."""

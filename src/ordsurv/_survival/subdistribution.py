@@ -73,7 +73,7 @@ class SubdistributionLikelihood(PartialLikelihood):
         with np.errstate(all="ignore"):  # a wild step is refused by the line search
             self._risk = np.exp(x.values @ coefficients + self._log_weight)
             moments[:] = 0
-            x.add_rows_to(self._moments, self._until, 0, steps, self._risk)
+            x.add_rows_to(self._moments, self._until, weight=self._risk)
             np.cumsum(moments[::-1], axis=0, out=moments[::-1])
             moments *= self._fade[:, None]
             self._risks[:] = (
@@ -96,9 +96,6 @@ class SubdistributionLikelihood(PartialLikelihood):
         unit = self._fade if shift is None else self._fade * np.exp(-shift.values[:, 0])
         return self._risk * np.cumsum(unit * jumps)[self._until]
 
-    def _room_for_means(self) -> _core.Matrix:
-        return self._moments
-
     def _note_jumps(self, jumps: Floats) -> None:
         """Writes the lingering rows' scores over their matrix."""
         x = self._lingering.values
@@ -107,8 +104,9 @@ class SubdistributionLikelihood(PartialLikelihood):
 
     def _score_parts(self) -> list[tuple[_core.Matrix, Codes]]:
         """A row's lingering joins its own score, unless it was never at risk and so has none."""
-        scores, lingering = self.score_residuals(), self._lingering
+        self._write_scores(self.means(self._moments))
+        scores, lingering = self.x, self._lingering
         own_row = _core.move(self._place, self._lingering_place, len(lingering.values))
-        lingering.add_rows_to(scores, own_row, 0, len(scores.values))
+        lingering.add_rows_to(scores, own_row)
         lingering.values[own_row >= 0] = 0
         return [(scores, self._place), (lingering, self._lingering_place)]

@@ -10,7 +10,7 @@ MEASURED = {}  # by race's name: the race, and its figures by entrant
 
 
 def pytest_addoption(parser):
-    parser.addoption("--write-docs", action="store_true", help="rewrite the manual's table")
+    parser.addoption("--write-docs", action="store_true", help="update these jobs in the manual")
 
 
 @pytest.fixture
@@ -55,4 +55,6 @@ def pytest_terminal_summary(terminalreporter, config):
     terminalreporter.section("ratios")
     terminalreporter.write(table())
     if config.getoption("--write-docs"):
-        PAGE.write_text(re.sub(r"(?m)^\| job \|.*\n(\|.*\n)*", lambda _: table(), PAGE.read_text()))
+        old = re.search(r"(?m)^\| job \|.*\n(\|.*\n)*", PAGE.read_text()).group()
+        rows = {row.split("|")[1]: row for row in (old + table()).splitlines(keepends=True)}
+        PAGE.write_text(PAGE.read_text().replace(old, "".join(rows.values())))

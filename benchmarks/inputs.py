@@ -45,7 +45,7 @@ def ratings(rows: int, columns: int, levels: int) -> pd.DataFrame:
 def panel(rows: int, link: str = "probit", raters: int = 3, ratings: float = 1.8) -> pd.DataFrame:
     """13 ratios, 15 years and 8 sectors; 7 levels, and about `ratings` raters on each row."""
     frame, eta, rng = covariates(rows, 13)
-    frame = (frame - frame.mean()) / frame.std()  # or mvord's search stops far short
+    frame = (frame - frame.mean()) / frame.std()
     year, sector = rng.integers(15, size=rows), rng.integers(8, size=rows)
     latent = np.empty((rows, raters))
     for k, rho in enumerate(np.linspace(0.82, 0.94, 8)):

@@ -65,7 +65,8 @@ class RSession:
             frame.to_numpy(float).T.tofile(path)
             names = ", ".join(f'"{name}"' for name in frame)
             values = f'matrix(readBin("{path}", "double", {frame.size}), {len(frame)})'
-            self.ask(f"d <- setNames(as.data.frame({values}), c({names})); 1")
+            self.ask(f"m <- {values}; m[is.nan(m)] <- NA; 1")  # to R, NaN would be a level
+            self.ask(f"d <- setNames(as.data.frame(m), c({names})); 1")
 
 
 r_session = cache(RSession)

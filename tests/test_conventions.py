@@ -89,7 +89,15 @@ def test_row_order(model, frame):
     assert_same_fit(model(frame.sample(frac=1, random_state=0), **options), model(frame, **options))
 
 
-@pytest.mark.parametrize("options", [{}, {"weights": "weight"}, {"cluster": "firm"}])
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"weights": "weight"},
+        {"cluster": "firm"},
+        {"covariates": "scale(a) + cr(b, df=3, constraints='center')"},
+    ],
+)
 def test_counts_are_repeated_rows(model, frame, options):
     repeated = model(frame.loc[frame.index.repeat(frame["count"])], **options)
     counted = model(frame.assign(a=frame["a"].where(frame["count"] > 0)), counts="count", **options)

@@ -20,6 +20,7 @@ from ordsurv._design.frames import Table
 from ordsurv._design.sample import Rows
 
 _BACKTICKS = re.compile(r"`([^`]*)`")
+_MOST_REPEATED = 10**7  # rows; beyond it counts are scaled down to place a transform's knots
 _BUILT_IN = {*TRANSFORMS, *dir(builtins)}
 
 
@@ -119,6 +120,12 @@ class Formula:
                 check_level_count(frame[name].nunique(), rows.count, name)
         matrix = self._materialise(f"{self.text} + 1", frame)
         spec = matrix.model_spec
+        if spec.transform_state and rows.counts is not None:
+            # Knots and means must be those of the repeated rows.
+            copies = np.ceil(rows.counts * min(1.0, _MOST_REPEATED / rows.counts.sum())).astype(int)
+            repeated = frame.take(np.arange(rows.count).repeat(copies)).reset_index(drop=True)
+            spec = self._materialise(f"{self.text} + 1", repeated).model_spec
+            matrix = self._materialise(spec, frame)
         return (
             replace(self, levels=levels, spec=spec),
             list(spec.column_names[1:]),

@@ -21,6 +21,7 @@ class Rows:
         self._columns = dict(zip(names, [*map(table.column, names)], strict=True))
         self.count = len(table)
         self.in_use: Codes | None = None  # None for all
+        self.counts: Floats | None = None
         if self.count > MAX_ROWS:
             raise ValueError(f"the data have {self.count:,} rows, and the limit is {MAX_ROWS:,}")
 

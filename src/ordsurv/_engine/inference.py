@@ -85,8 +85,10 @@ def covariance(
     else:
         bread = jacobian @ inverse
         result, complexity = bread @ products @ bread.T, float((products * inverse).sum())
-    result = mirror(result)
-    np.fill_diagonal(result, np.where(runaway, np.inf, np.abs(result.diagonal())))
+    result = np.ascontiguousarray(mirror(result))
+    variances = result.reshape(-1)[:: len(result) + 1]
+    np.abs(variances, out=variances)  # rounding can take a sandwich's zero below it
+    variances[runaway] = np.inf
     return result, complexity
 
 

@@ -21,8 +21,8 @@ class ChiSquareTest:
 def score_test(score: Floats, variance: Floats, gross: Floats, if_empty: str) -> ChiSquareTest:
     """score' variance^-1 score, over the directions whose variance is not rounding in `gross`."""
     if len(score) == 1:
-        df = int(variance[0, 0] > _ROUNDING * gross[0])
-        statistic = float(score[0] ** 2 / variance[0, 0]) if df else 0.0
+        df = int(variance.item() > _ROUNDING * gross.item())
+        statistic = score.item() ** 2 / variance.item() if df else 0.0
     else:
         root = np.sqrt(gross + 1e-300)
         values, vectors, _ = dsyev(variance / root / root[:, None])

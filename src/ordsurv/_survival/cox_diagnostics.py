@@ -103,8 +103,9 @@ class Diagnostics:
         first = problem.likelihood(self.point)
         problem.likelihood.kernel.emphasise(g * g)
         second = problem.likelihood(self.point)
-        variance = second.information - first.information @ inverse @ first.information
-        score = first.gradient - first.information @ inverse @ self.at.gradient
+        explained = first.information @ inverse
+        variance = second.information - explained @ first.information
+        score = first.gradient - explained @ self.at.gradient
 
         terms: dict[str, slice] = {}
         for column, term in enumerate(problem.design.layout.encoder.terms_of_columns):

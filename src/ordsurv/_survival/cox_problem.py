@@ -44,8 +44,8 @@ class CoxProblem:
         )
 
     def basis(self, kind: str) -> Basis:
-        totals = [self.events, self.steps.times.sum(), *self.sets.totals()]
-        return Basis.of(kind, [*totals, self.sample.total_weight])
+        totals = self.events, float(self.steps.times.sum()), *self.sets.totals()
+        return Basis(kind, (*totals, self.sample.total_weight))
 
     def solve(
         self, robust: bool, l1: float = 0, l2: float = 0

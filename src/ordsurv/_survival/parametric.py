@@ -1,10 +1,10 @@
 """Parametric survival regression."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ordsurv._arrays import Floats, Mask
+from ordsurv._arrays import Array, Floats, Mask
 from ordsurv._design.columns import check_choice
 from ordsurv._design.inputs import read_inputs
 from ordsurv._design.matrix import Design, check_parameters
@@ -32,8 +32,26 @@ def _make_clock(family: Family, endings: Endings, options: dict[str, Any]) -> Cl
     )
 
 
-def _total(values: Any, weight: Floats | None) -> float:
-    return float(values.sum() if weight is None else (values * weight).sum())
+class _Totals(NamedTuple):
+    """Weighted sums over the rows."""
+
+    events: float
+    exact_events: float
+    exposure: float
+    log_stretch: float  # from the density on the clock's axis to that of the times
+
+    @classmethod
+    def of(cls, endings: Endings, clock: Clock) -> "_Totals":
+        def total(values: Any, weight: Floats | None = endings.weight) -> float:
+            return float(values.sum() if weight is None else (values * weight).sum())
+
+        time, exact = endings.time, endings.kind == EXACT
+        watched = time if endings.entry is None else np.fmin(time - endings.entry, time)
+        exact_weight = None if endings.weight is None else endings.weight.compress(exact)
+        stretch = total(clock.log_stretch(time.compress(exact)), exact_weight)
+        return cls(
+            total(endings.kind != RIGHT), total(exact), total(watched) or total(time), stretch
+        )
 
 
 def _climb(likelihood: LifetimeLikelihood, link: str, start: Floats, design: Design) -> Maximum:
@@ -71,9 +89,14 @@ def _report(clock: Clock, design: Design, whole: Floats) -> tuple[Floats, Floats
     return values, units @ jacobian
 
 
-def _explain(names: list[str], runaway: Mask, size: int) -> tuple[Mask, list[str]]:
+def _explain(
+    names: list[str], best: Maximum, free: Array, whole: Floats, clock: Clock
+) -> tuple[Mask, list[str]]:
     """Other parameters drift along with a runaway covariate or Q, so those are named first."""
-    flagged = runaway.copy()
+    flagged, size = np.zeros(len(names), bool), len(clock.knots)
+    flagged[free] = best.runaway
+    if not best.converged and clock.accelerates:  # equal times have a likelihood with no bound
+        flagged[1] |= whole[1] > 1e8
     if flagged[size + 1 :].any() and not flagged[size]:
         flagged[: size + 1] = False
         return flagged, describe_separation(names, flagged)
@@ -120,62 +143,39 @@ def parametric(
     roles |= {"cluster": cluster, "counts": counts, "weights": weights, "offset": offset}
     encoder, sample = read_inputs(data, covariates, roles, missing)
     family, endings = FAMILIES[dist], read_endings(sample)
-    clock, design = (
-        _make_clock(family, endings, {"breaks": breaks, "knots": knots}),
-        Design(encoder, sample),
-    )
-    size, weight = len(clock.knots), endings.weight
-    names = [*clock.names, "Q", *design.names]
+    clock = _make_clock(family, endings, {"breaks": breaks, "knots": knots})
+    design, totals = Design(encoder, sample), _Totals.of(endings, clock)
+    start = np.zeros(len(clock.knots) + 1 + len(design.names))
+    start[: len(clock.knots)] = clock.start(totals.events / totals.exposure)
 
-    watched = (
-        endings.time
-        if endings.entry is None
-        else np.fmin(endings.time - endings.entry, endings.time)
-    )
-    events, exposure = _total(endings.kind != RIGHT, weight), _total(watched, weight)
-    start = np.zeros(len(names))
-    start[:size] = clock.start(events / (exposure or _total(endings.time, weight)))
-    exact = endings.kind == EXACT
-    stretch = _total(
-        clock.log_stretch(endings.time.compress(exact)),
-        None if weight is None else weight.compress(exact),
-    )
     with Workers(threads) as workers:
         likelihood = LifetimeLikelihood(clock, family.link, design, sample, endings, workers)
         best = _climb(likelihood, family.link, start, design)
         products = likelihood.score_products(best.point) if sample.is_robust else None
 
-    free, whole, at = likelihood.free, likelihood.whole(best.point), best.last
-    lead = clock.intercepts.stop  # the intercept, the covariates, and then the rest
-    shown = np.array(sorted(free, key=lambda k: lead <= k <= size))
-    shown_names = tuple(names[k] for k in shown)
-    check_parameters(shown_names)
-    runaway = np.zeros(len(names), bool)
-    runaway[free] = best.runaway
-    if not best.converged and clock.accelerates:  # equal times have a likelihood with no bound
-        runaway[1] |= whole[1] > 1e8
-    runaway, reasons = _explain(names, runaway, size)
+    whole, free, at = likelihood.whole(best.point), likelihood.free, best.last
+    size = len(clock.knots)
+    names = [*clock.names, "Q", *design.names]
+    # Users see the intercept, the covariates, and then the rest.
+    shown = np.array(sorted(free, key=lambda k: clock.intercepts.stop <= k <= size))
+    check_parameters(shown_names := tuple(names[k] for k in shown))
+    runaway, reasons = _explain(names, best, free, whole, clock)
     values, jacobian = _report(clock, design, whole)
-    cov, _ = covariance(
-        at.information, at.gross, products, jacobian[np.ix_(shown, free)], runaway[shown]
-    )
     units = np.concatenate([np.ones(size + 1), design.scale])
-    inner, _ = covariance(
-        at.information, at.gross, products, np.diag(units)[:, free], np.zeros(len(names), bool)
-    )
+
+    def covariance_under(change: Floats, flagged: Mask) -> Floats:
+        return covariance(at.information, at.gross, products, change[:, free], flagged)[0]
+
+    cov, loglik = covariance_under(jacobian[shown], runaway[shown]), at.loglik + totals.log_stretch
     if not best.converged:
         warn_unconverged(reasons)
     return ParametricResult(
-        _estimates=Estimates(
-            shown_names, values[shown], cov, at.loglik + stretch, best.converged, len(shown)
-        ),
+        _estimates=Estimates(shown_names, values[shown], cov, loglik, best.converged, len(shown)),
         _layout=design.layout,
         _errors=sample.describe_errors(),
-        _basis=Basis.of(
-            "a full likelihood of the times", [events, exposure, _total(exact, weight)]
-        ),
+        _basis=Basis.of("a full likelihood of the times", totals[:3]),
         nobs=sample.nobs,
         events=sample.tally(endings.kind != RIGHT),
         dist=dist,
-        _curve=Curve(family.link, clock, whole * units, inner),
+        _curve=Curve(family.link, clock, whole * units, covariance_under(np.diag(units), runaway)),
     )

@@ -129,13 +129,11 @@ def factorize(column: Column, sort: bool = True) -> tuple[Codes, list[Any]]:
         if high - low < 4096:  # small whole numbers, as most codes are, need no hashing
             shifted = np.subtract(column, low, dtype=np.intp)
             occurs = np.bincount(shifted) > 0
-            return (occurs.cumsum(dtype=np.int32) - 1)[shifted], (
-                occurs.nonzero()[0] + low
-            ).tolist()
+            lookup = occurs.cumsum(dtype=np.int32) - 1
+            return lookup[shifted], (occurs.nonzero()[0] + low).tolist()
     codes, values = pd.factorize(column, sort=sort)  # type: ignore[arg-type]
-    return codes.astype(np.int32), (
-        values if values.dtype.kind in "iufb" else pd.Index(values)
-    ).tolist()
+    labels = values if values.dtype.kind in "iufb" else pd.Index(values)
+    return codes.astype(np.int32), labels.tolist()
 
 
 def number_groups(column: Column) -> tuple[Codes, int]:

@@ -13,7 +13,7 @@ from ordsurv._design.inputs import read_inputs
 from ordsurv._design.sample import Sample
 from ordsurv._engine.blocks import Workers
 from ordsurv._survival.event_table import EventTable
-from ordsurv._survival.follow_up import TIE_TOLERANCE, read_follow_up, read_times, time_index
+from ordsurv._survival.follow_up import just_above, read_follow_up, read_times, time_index
 from ordsurv._survival.risk_sets import find_risk_sets
 
 
@@ -65,12 +65,12 @@ def concordance(
     """
     roles = {"time": time, "event": event, "entry": entry, "counts": counts, "weights": weights}
     sample = _read(data, roles, risk, missing)
-    follow_up, ranks = read_follow_up(sample), _read_predictions(sample, risk, "risk", 1)[:, 0]
+    follow_up, risks = read_follow_up(sample), _read_predictions(sample, risk, "risk", 1)[:, 0]
     with Workers(threads) as workers:
         spell = sample.roles["entry"], sample.roles["time"]
         _, sets, place = find_risk_sets(follow_up, None, 0, spell, workers)
     rows = len(sets.key)
-    by_place = _dense_ranks(_core.move(ranks, place, rows)), _core.move(sample.weight, place, rows)
+    by_place = _dense_ranks(_core.move(risks, place, rows)), _core.move(sample.weight, place, rows)
     pairs, concordant, tied = _core.concordance(sets, *by_place)
     if pairs <= 1e-14 * (sample.total_weight / sample.count) ** 2:
         raise ValueError(
@@ -95,7 +95,7 @@ def _censoring_weights(
     survival = np.concatenate([[1.0], np.cumprod(1 - hazard)])
     as_case = weight * follow_up.event * (survival[:-1] / at_risk)[table.by_exit - 1]
     for time, passed in zip(times, 1 + table.steps.latest(np.zeros(1, int), times), strict=True):
-        after = time + TIE_TOLERANCE * abs(time)
+        after = just_above(time)
         watched = follow_up.time > after
         watched &= True if follow_up.entry is None else follow_up.entry <= after
         if not watched.any():

@@ -74,11 +74,8 @@ class CoxProblem:
         baseline = Baseline(
             self.steps, likelihood.log_jumps(), self.sample.roles.get("strata"), self.labels
         )
-        products, at, loglik = (
-            likelihood.score_products() if robust else None,
-            best.last,
-            best.last.loglik,
-        )
+        products = likelihood.score_products() if robust else None
+        at, loglik = best.last, best.last.loglik
         if penalty is None:
             cov, _ = covariance(at.information, at.gross, products, np.diag(scale), best.runaway)
             complexity = float(len(names))

@@ -34,10 +34,8 @@ class EventTable:
 
     def _tally(self, ranks: Array, weight: Floats | None, chosen: Mask | None) -> Floats:
         if chosen is not None:
-            ranks, weight = (
-                ranks.compress(chosen),
-                None if weight is None else weight.compress(chosen),
-            )
+            ranks = ranks.compress(chosen)
+            weight = None if weight is None else weight.compress(chosen)
         return np.bincount(ranks, weight, len(self.steps.times) + 1)[1:].astype(float, copy=False)
 
     def exits(self, weight: Floats | None, chosen: Mask | None = None) -> Floats:

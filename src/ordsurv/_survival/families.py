@@ -14,7 +14,7 @@ import numpy as np
 
 from ordsurv import _core
 from ordsurv._arrays import Floats
-from ordsurv._survival.follow_up import TIE_TOLERANCE, increasing_times
+from ordsurv._survival.follow_up import increasing_times, just_above
 
 DEFAULT_KNOTS = 2
 MAX_KNOTS = 20
@@ -180,7 +180,7 @@ class Piecewise(_OnPlainTime):
             raise ValueError('dist="piecewise" needs breaks=, the ages at which the hazard steps')
         breaks = increasing_times(option, "breaks", _core.MAX_CLOCK - 1)
         # A time that is tied with a break falls in the piece that ends there.
-        return cls(1.0, np.concatenate([[0.0], breaks * (1 + TIE_TOLERANCE)]))
+        return cls(1.0, np.concatenate([[0.0], just_above(breaks)]))
 
     @property
     def names(self) -> list[str]:

@@ -12,8 +12,8 @@ from ordsurv._design.dates import Calendar
 from ordsurv._design.frames import Table
 from ordsurv._design.sample import Rows
 from ordsurv._survival.follow_up import (
-    TIE_TOLERANCE,
     increasing_times,
+    just_above,
     just_below,
     refuse_empty_spells,
 )
@@ -201,7 +201,7 @@ def split_periods(
     else:
         convert.refuse_rows(start < 0, entry, "is negative")
         refuse_empty_spells(start >= just_below(stop), entry, time)
-    low, high = start * (1 + TIE_TOLERANCE), just_below(stop)
+    low, high = just_above(start), just_below(stop)
     if breaks is None:
         (step,) = increasing_times(1 if width is None else width, "width", 1)
         first, last = np.floor(low / step) + 1, np.ceil(high / step)

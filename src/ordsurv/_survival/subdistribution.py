@@ -83,10 +83,8 @@ class SubdistributionLikelihood(PartialLikelihood):
 
             self._exposure = self._exposed_to(self.kernel.hazard.values[:, 0])
             gross = score_products(x, self._exposure, self._workers)
-            at.gradient, at.gross = (
-                at.gradient - self._exposure @ x.values,
-                at.gross + gross.diagonal(),
-            )
+            at.gradient = at.gradient - self._exposure @ x.values
+            at.gross = at.gross + gross.diagonal()
             at.information += gross
         return at
 

@@ -1,4 +1,5 @@
 /* Every kernel, gathered into the table of the instruction set that includes this file. */
+#include "credit/merton.h"
 #include "design/pack.h"
 #include "design/rank.h"
 #include "ordinal/terms.h"
@@ -35,5 +36,6 @@ const os_kernels KERNELS = {
     .lifetime_terms = lifetime_terms,
     .read_clock = read_clock_array,
     .log_survival = log_survival_array,
+    .merton = merton,
     .ordinal_terms = ordinal_terms,
 };

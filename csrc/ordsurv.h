@@ -202,6 +202,9 @@ typedef struct {
     bool (*read_clock)(os_lifetime, const double *time, ptrdiff_t count, double *out);
     void (*log_survival)(os_lifetime, const double *z, ptrdiff_t count, double *out);
 
+    void (*merton)(const double *equity, const double *deviation, ptrdiff_t count,
+                   double *log_assets, double *asset_deviation);
+
     bool (*ordinal_terms)(const os_ordinal *, ptrdiff_t begin, ptrdiff_t end, os_sums,
                           double *loglik);
 } os_kernels;

@@ -149,6 +149,7 @@ cdef extern from "ordsurv.h" nogil:
                                 ptrdiff_t, os_sums, double *) noexcept nogil
         cbool (*read_clock)(os_lifetime, const double *, ptrdiff_t, double *) noexcept nogil
         void (*log_survival)(os_lifetime, const double *, ptrdiff_t, double *) noexcept nogil
+        void (*merton)(const double *, const double *, ptrdiff_t, double *, double *) noexcept nogil
         cbool (*ordinal_terms)(const os_ordinal *, ptrdiff_t, ptrdiff_t, os_sums,
                                double *) noexcept nogil
 

@@ -1,0 +1,56 @@
+/* Merton's two equations, in units of the discounted debt and of the horizon.
+ *
+ * With equity e of deviation v, and assets x of deviation s:
+ *     e = x N(d + s) - N(d),    v e = s x N(d + s),    log x = s d + s^2 / 2.
+ * The first two give s = v e / (e + N(d)), which leaves one equation in d:
+ *     s d + s^2 / 2 + log N(d + s) - log(e + N(d)) = 0.
+ * Since e < x < 1 + e, its root has a bracket in closed form, which guards Newton's method. */
+#pragma once
+#include "../vecmath.h"
+
+enum { MERTON_STEPS = 200 };
+
+typedef struct {
+    vec deviation, miss, slope;
+} merton_point;
+
+INLINE merton_point merton_at(vec d, vec e, vec v) {
+    vec gauss = vexp(-0.5 * d * d), tail = gauss * mills(vabs(d));
+    vec claims = e + pick(d > 0, 1 - tail, tail), s = v * e / claims, upper = d + s;
+    vec log_claims = pick(d > 0, vlog1p(e - tail), vlog(claims));
+
+    vec upper_gauss = vexp(-0.5 * upper * upper), ratio = mills(vabs(upper));
+    vec upper_tail = upper_gauss * ratio;
+    vec log_cdf = pick(upper > 0, vlog1p(-upper_tail), vlog(ratio) - 0.5 * upper * upper);
+    vec hazard = INV_SQRT_2PI * pick(upper > 0, upper_gauss / (1 - upper_tail), 1 / ratio);
+
+    vec growth = INV_SQRT_2PI * gauss / claims; /* of log_claims, and minus that of log s */
+    return (merton_point){s, s * (d + 0.5 * s) + log_cdf - log_claims,
+                          s + hazard - growth * (1 + s * (upper + hazard))};
+}
+
+/* Gives log x and s, or NaN for a row that does not settle. */
+static void merton(const double *equity, const double *deviation, ptrdiff_t count,
+                   double *log_assets, double *asset_deviation) {
+    for (ptrdiff_t i = 0; i < count; i += LANES) {
+        vec e = load_some(equity + i, count - i), v = load_some(deviation + i, count - i);
+        vec least_s = v * e / (1 + e), d = vlog1p(e) / least_s - 0.5 * least_s;
+        vec low = -vsqrt(2 * vlog1p(1 / e)) - v - 1, high = d + 1 + 1e-9 * vabs(d);
+        vmask open = ALL_LANES;
+        for (int step = 0; step < MERTON_STEPS && any(open); step++) {
+            merton_point at = merton_at(d, e, v);
+            low = pick(at.miss < 0, d, low);
+            high = pick(at.miss > 0, d, high);
+            vec next = d - at.miss / at.slope, size = 1 + vabs(d);
+            vmask inside = (next >= low) & (next <= high) & (at.slope > 0);
+            vmask settled = (inside & (vabs(next - d) < 1e-9 * size)) | (high - low < 1e-14 * size);
+            /* Rounding can leave Newton's steps wandering, so late ones alternate with halving. */
+            if (step > 20 && step % 2) inside &= settled;
+            d = pick(open, pick(inside, next, 0.5 * (low + high)), d);
+            open &= ~settled;
+        }
+        vec s = pick(open, splat(NAN), v * e / (e + normal_cdf(d)));
+        store_some(log_assets + i, s * (d + 0.5 * s), count - i);
+        store_some(asset_deviation + i, s, count - i);
+    }
+}

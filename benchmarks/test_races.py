@@ -3,20 +3,17 @@
 import os
 import tracemalloc
 from functools import lru_cache
+from importlib import import_module
+from pathlib import Path
 from time import perf_counter
 
-import cox_races
-import kernel_races
-import nonparametric_races
 import numpy as np
-import ordinal_races
 import pytest
-import survival_races
 
 RACES = {
     race.name: race
-    for races in (kernel_races, cox_races, survival_races, nonparametric_races, ordinal_races)
-    for race in races.RACES
+    for path in sorted(set(Path(__file__).parent.glob("*_races.py")) - {Path(__file__)})
+    for race in import_module(path.stem).RACES
 }
 ENTRIES = [
     (race.name, entrant)

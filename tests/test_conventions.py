@@ -1,10 +1,9 @@
-"""What every regression model must do alike. A new model is one entry of MODELS."""
+"""What every regression model must do alike."""
 
 import pickle
 import tracemalloc
-from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import FrozenInstanceError, dataclass, field
+from dataclasses import FrozenInstanceError
 from decimal import Decimal
 
 import numpy as np
@@ -12,66 +11,11 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
-from helpers import COLUMNS, RATERS, assert_same_fit, make_frame
+from helpers import COLUMNS, assert_same_fit, make_frame
+from models import MODELS
 from numpy.testing import assert_allclose, assert_array_equal
 
 import ordsurv
-
-
-@dataclass
-class Model:
-    function: Callable
-    roles: dict
-    predict: Callable
-    separator: Callable  # from a frame, a column that predicts some outcomes perfectly
-    options: dict = field(default_factory=dict)
-
-    def __call__(self, data, **changes):
-        return self.function(data, **{"covariates": COLUMNS} | self.roles | self.options | changes)
-
-
-def survival(fit, new):
-    return fit.predict_survival(new, [5, 20])
-
-
-def never_fails(frame):
-    return (frame["event"] == 0) & (frame["firm"] % 2 == 0)
-
-
-def always_best(frame):
-    return frame[RATERS].min(axis=1) == 4
-
-
-SPELL = {"time": "month", "event": "event", "entry": "entry"}
-MODELS = {
-    "cox": Model(ordsurv.cox, SPELL, survival, never_fails),
-    "ordinal": Model(
-        ordsurv.ordinal, {"outcome": "r0"}, lambda f, new: f.predict_proba(new), always_best
-    ),
-    "weibull": Model(ordsurv.parametric, SPELL, survival, never_fails),
-    "gengamma": Model(ordsurv.parametric, SPELL, survival, never_fails, {"dist": "gengamma"}),
-    "spline": Model(ordsurv.parametric, SPELL, survival, never_fails, {"dist": "spline"}),
-    "piecewise": Model(
-        ordsurv.parametric, SPELL, survival, never_fails, {"dist": "piecewise", "breaks": [10, 20]}
-    ),
-    "discrete": Model(
-        ordsurv.discrete_hazard, {"period": "entry", "event": "event"}, survival, never_fails
-    ),
-    "fine_gray": Model(
-        ordsurv.fine_gray,
-        {"time": "month", "cause": "cause", "entry": "entry"},
-        lambda fit, new: fit.predict_incidence(new, [5, 20]),
-        never_fails,
-        {"of": 1},
-    ),
-    "joint": Model(
-        ordsurv.multivariate_ordinal,
-        {"outcomes": RATERS},
-        lambda fit, new: fit.predict_proba(new, "r1"),
-        always_best,
-        {"coefficients": "shared"},
-    ),
-}
 
 
 @pytest.fixture(params=MODELS)

@@ -46,7 +46,10 @@ static void find_centre(const os_column *c, ptrdiff_t rows, double *centre, doub
         sample[place] = value;
     }
     double range = sample[SAMPLE - 1] - sample[0];
+    double spread = sample[SAMPLE - 1 - SAMPLE / 4] - sample[SAMPLE / 4];
     *centre = sample[SAMPLE / 2];
+    /* Rounded, so that a saved model does not hold one borrower's own value. */
+    if (isnormal(spread / 8)) *centre -= remainder(*centre, ldexp(1, ilogb(spread) - 2));
     *scale = isnormal(range) ? ldexp(1, -ilogb(range)) : 1;
 }
 

@@ -1,5 +1,8 @@
 """Fast survival and ordinal models for credit risk."""
 
+from importlib import import_module
+from types import ModuleType
+
 from ordsurv import _core, datasets, special
 from ordsurv._engine.inference import ConvergenceWarning
 from ordsurv._ordinal.cumulative import ordinal
@@ -8,6 +11,7 @@ from ordsurv._ordinal.joint_result import MultivariateOrdinalResult
 from ordsurv._ordinal.results import OrdinalResult
 from ordsurv._results.comparison import compare
 from ordsurv._results.score_tests import ChiSquareTest
+from ordsurv._saving.files import load
 from ordsurv._survival.accuracy import brier_score, concordance, time_dependent_auc
 from ordsurv._survival.cox import cox
 from ordsurv._survival.cox_result import CoxResult
@@ -47,6 +51,7 @@ __all__ = [
     "discrete_hazard",
     "fine_gray",
     "kaplan_meier",
+    "load",
     "logrank",
     "multivariate_ordinal",
     "ordinal",
@@ -61,3 +66,10 @@ __all__ = [
 def build_info() -> dict[str, str]:
     """The version, and as "simd" the instruction set in use, which ORDSURV_SIMD can cap."""
     return {"version": __version__, "simd": _core.SIMD}
+
+
+def __getattr__(name: str) -> ModuleType:
+    """These are imported on first use, as two of them need optional packages."""
+    if name in ("credit", "plots", "sklearn"):
+        return import_module(f"{__name__}.{name}")
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -4,7 +4,7 @@ import re
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
-from typing import Any, Protocol
+from typing import Any, Protocol, runtime_checkable
 
 import pandas as pd
 
@@ -22,6 +22,7 @@ _PLAIN_TERM = re.compile(r"\s*(?:([^\W\d]\w*)|C\(([^\W\d]\w*)\))\s*")
 _NUMBER_AS_TEXT = re.compile(r"\s*[-+(]?[$€£]?\s*[.,]?\d[\d,. ']*([eE][-+]?\d+)?\s*[%)]?\s*")
 
 
+@runtime_checkable
 class Encoder(Protocol):
     """Turns a frame's columns into a matrix's, the same way for a fit and for new rows."""
 

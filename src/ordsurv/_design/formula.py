@@ -1,8 +1,5 @@
 """Formulas with transforms or interactions, by formulaic. Imported only when one is given."""
 
-import ast
-import builtins
-import re
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -15,42 +12,29 @@ from formulaic.parser.types import Factor, Term
 from formulaic.transforms import TRANSFORMS
 
 from ordsurv._design import columns as convert
-from ordsurv._design.covariates import Source, check_level_count, learn_levels
+from ordsurv._design.covariates import MAX_LEVELS, Source, check_level_count, learn_levels
+from ordsurv._design.formula_text import columns_read, parse, unlisted_part
 from ordsurv._design.frames import Table
 from ordsurv._design.sample import Rows
 
-_BACKTICKS = re.compile(r"`([^`]*)`")
 _MOST_REPEATED = 10**7  # rows; beyond it counts are scaled down to place a transform's knots
-_BUILT_IN = {*TRANSFORMS, *dir(builtins)}
 
 
-def _factor_levels(spec: Any) -> dict[str, list[Any]]:
+def _factor_levels(spec: Any) -> dict[str, tuple[Any, ...]]:
     return {
-        expression: list(state["categories"])
+        expression: tuple(state["categories"])
         for expression, (kind, state) in spec.encoder_state.items()
         if kind is Factor.Kind.CATEGORICAL
     }
 
 
-def _names_in(factor: Factor, table: Table) -> list[str]:
-    """The columns that a factor reads. formulaic's own list omits those in stateful transforms."""
-    if factor.eval_method is not Factor.EvalMethod.PYTHON:
-        return [factor.expr] if factor.eval_method is Factor.EvalMethod.LOOKUP else []
-    nodes = list(ast.walk(ast.parse(_BACKTICKS.sub("None", factor.expr), mode="eval")))
-    calls = [node for node in nodes if isinstance(node, ast.Call)]
-    functions = {call.func for call in calls}
-    names = [node.id for node in nodes if isinstance(node, ast.Name) and node not in functions]
-    return [
-        *(name for name in names if name in table.names or name not in _BUILT_IN),
-        *(ast.literal_eval(call.args[0]) for call in calls if ast.unparse(call.func) == "Q"),
-        *_BACKTICKS.findall(factor.expr),
-    ]
-
-
 def _checked_factor(data: Any, *contrasts: Any, levels: Any = None, **options: Any) -> Any:
     """formulaic's C, which would code a value outside `levels` as the first."""
-    if levels is not None and (others := set(pd.unique(data)) - set(levels)):
+    found = pd.unique(data)
+    if levels is not None and (others := set(found) - set(levels)):
         raise ValueError(f"levels= leaves out {convert.quote_some(sorted(others, key=str))}")
+    if len(found) > MAX_LEVELS:
+        check_level_count(len(found), len(data), getattr(data, "name", None) or "C(...)")
     return TRANSFORMS["C"](data, *contrasts, levels=levels, **options)
 
 
@@ -66,26 +50,34 @@ def _sources(matrix: Any, frame: pd.DataFrame) -> list[Source]:
 
 @dataclass(frozen=True)
 class Formula:
+    """The text, and as plain data all that formulaic learnt from the fit's rows."""
+
     text: str
     variables: tuple[Hashable, ...]
-    levels: Mapping[Hashable, tuple[Any, ...]] = field(default_factory=dict)
-    spec: Any = None
+    levels: Mapping[Hashable, tuple[Any, ...]] = field(default_factory=dict)  # of text columns
+    factor_levels: Mapping[str, tuple[Any, ...]] = field(default_factory=dict)  # by expression
+    state: Mapping[str, Any] = field(default_factory=dict)  # knots, means and the like, by call
+    terms_of_columns: tuple[str, ...] = ()
+    mixes_rows: bool = False
 
     @classmethod
     def parse(cls, text: str, table: Table) -> "Formula":
-        """The model supplies its own intercept, so factors are always coded against one."""
-        try:
-            parsed = formulaic.Formula(text)
-        except (FormulaicError, SyntaxError) as error:
-            raise ValueError(f"cannot read the formula {text!r}: {error}") from error
-        if not isinstance(parsed, formulaic.SimpleFormula):
-            raise ValueError(f"covariates is only the right-hand side of a formula, not {text!r}")
-        names = {name for term in parsed for f in term.factors for name in _names_in(f, table)}
-        return cls(text, tuple(sorted(names)))
+        return cls(text, tuple(sorted(columns_read(text, table.names))))
 
-    @property
-    def terms_of_columns(self) -> list[str]:
-        return [str(term) for term, columns in self.spec.term_indices.items() for _ in columns][1:]
+    def check_saved(self) -> None:
+        if part := unlisted_part(self.text, self.variables):
+            raise ValueError(
+                f"the formula {self.text!r} uses {part}, which a model file may not hold; "
+                "compute that as a column of the frame instead"
+            )
+
+    def _spec(self) -> Any:
+        factors = {
+            expression: (Factor.Kind.CATEGORICAL, {"categories": list(levels)})
+            for expression, levels in self.factor_levels.items()
+        }
+        state = dict(self.state)
+        return formulaic.ModelSpec(parse(self.text), transform_state=state, encoder_state=factors)
 
     def _materialise(self, spec: Any, frame: pd.DataFrame) -> Any:
         try:
@@ -118,32 +110,51 @@ class Formula:
         for name in frame.columns.difference(list(levels)):
             if f"C({name})" in self.text:
                 check_level_count(frame[name].nunique(), rows.count, name)
-        matrix = self._materialise(f"{self.text} + 1", frame)
+        matrix = self._materialise(parse(self.text), frame)
         spec = matrix.model_spec
         if spec.transform_state and rows.counts is not None:
             # Knots and means must be those of the repeated rows.
             copies = np.ceil(rows.counts * min(1.0, _MOST_REPEATED / rows.counts.sum())).astype(int)
             repeated = frame.take(np.arange(rows.count).repeat(copies)).reset_index(drop=True)
-            spec = self._materialise(f"{self.text} + 1", repeated).model_spec
+            spec = self._materialise(parse(self.text), repeated).model_spec
             matrix = self._materialise(spec, frame)
-        return (
-            replace(self, levels=levels, spec=spec),
-            list(spec.column_names[1:]),
-            _sources(matrix, frame),
+        terms = [str(term) for term, columns in spec.term_indices.items() for _ in columns][1:]
+        learnt = Formula(
+            self.text, self.variables, levels, _factor_levels(spec), spec.transform_state, (*terms,)
         )
+        if unlisted_part(self.text, self.variables):
+            learnt = replace(learnt, mixes_rows=learnt._mixes_rows(frame, matrix))
+        return learnt, list(spec.column_names[1:]), _sources(matrix, frame)
+
+    def _mixes_rows(self, frame: pd.DataFrame, matrix: pd.DataFrame) -> bool:
+        """Do a few rows, alone, get other values than they had among all the rows?"""
+        for some in (slice(None, None, -1 - len(frame) // 7), slice(1)):
+            alone = self._materialise(self._spec(), frame[some].reset_index(drop=True))
+            if not np.allclose(alone, matrix[some], 1e-9, 0, equal_nan=True):
+                return True
+        return False
 
     def encode(self, rows: Rows) -> list[Source]:
         frame = self._frame(rows)
-        for expression, known in _factor_levels(self.spec).items():
+        for expression, known in self.factor_levels.items():
             if expression not in self.levels:  # formulaic would code a new level as the first
                 factor = formulaic.Formula([Term([Factor(expression, eval_method="python")])])
-                found = _factor_levels(self._materialise(factor, frame).model_spec)
+                spec = formulaic.ModelSpec(factor, transform_state=dict(self.state))
+                found = _factor_levels(self._materialise(spec, frame).model_spec)
                 convert.codes_in(known, np.array(found[expression], object), expression)
-        return _sources(self._materialise(self.spec, frame), frame)
+        matrix = self._materialise(self._spec(), frame)
+        if self.mixes_rows or matrix.model_spec.transform_state.keys() - self.state.keys():
+            raise ValueError(
+                f"under the formula {self.text!r} a row's values depend on the other rows, so new "
+                "rows cannot be coded as the fit's were; use center(), scale() or a ready column"
+            )
+        return _sources(matrix, frame)
 
 
 def _as_given(column: Any, floats: Any) -> Any:
     """Whole numbers and flags keep their kind, which shows in the names of C()'s levels."""
     if column.dtype.kind == "b":
         return floats.astype(bool)
-    return np.asarray(column, np.int64) if column.dtype.kind in "iu" else floats
+    values = (np.asarray(column, np.int64) if column.dtype.kind in "iu" else floats).view()
+    values.flags.writeable = False  # a formula's out= must not reach the caller's frame
+    return values

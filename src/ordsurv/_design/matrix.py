@@ -56,6 +56,10 @@ class Layout:
     offset: Hashable | None
     offset_centre: float
 
+    def check_saved(self) -> None:
+        if not (len(self.names),) == (len(self.encoder.terms_of_columns),) == self.centre.shape:
+            raise ValueError("the covariates do not match the matrix's columns")
+
     def read(self, new: Any, *others: Hashable | None) -> Rows:
         names = [*self.encoder.variables, self.offset, *others]
         return Rows(table_of_new_rows(new), [n for n in names if n is not None], can_drop=False)

@@ -14,6 +14,7 @@ from ordsurv._design.matrix import Layout
 from ordsurv._engine.inference import Estimates
 from ordsurv._results.comparison import Basis
 from ordsurv._results.printing import Section, as_html, as_text
+from ordsurv._saving.files import Saveable
 
 
 def critical_value(level: float) -> float:
@@ -33,7 +34,7 @@ def wald_table(
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Result(ABC):
+class Result(Saveable, ABC):
     """A fitted model. It is immutable, and builds its tables on demand."""
 
     _estimates: Estimates

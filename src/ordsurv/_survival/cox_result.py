@@ -24,7 +24,7 @@ from ordsurv._survival.intervals import interval_frame
 
 @dataclass(frozen=True)
 class Source:
-    """How to read a fit's rows, and a reference to them that pickling leaves behind."""
+    """How to read a fit's rows, and a reference to them that saving or pickling leaves behind."""
 
     roles: Mapping[str, Any]
     missing: str
@@ -61,8 +61,8 @@ class PartialResult(Result):
 class CoxResult(PartialResult):
     """What `ordsurv.cox` returns. `loglik` is the log partial likelihood, with no penalty.
 
-    It refers to its rows, for the methods that take `data`. A pickled one does not, and must be
-    given the same frame again.
+    It refers to its rows, for the methods that take `data`. A saved or pickled one does not, and
+    must be given the same frame again.
     """
 
     l1: float
@@ -118,9 +118,8 @@ class CoxResult(PartialResult):
             hazard = np.exp(log_hazard - self._layout.predictor_at_centre(self._estimates.values))
         if baseline.strata is None:
             return pd.Series(hazard[:, 0], time_index(times), name="cumulative_hazard")
-        return pd.DataFrame(
-            hazard, time_index(times), pd.Index(baseline.labels, name=baseline.strata)
-        )
+        columns = pd.Index(baseline.labels, name=baseline.strata, tupleize_cols=False)
+        return pd.DataFrame(hazard, time_index(times), columns)
 
     def residuals(
         self, kind: str = "martingale", *, data: Any = None
@@ -156,7 +155,9 @@ class CoxResult(PartialResult):
         if data is not None:
             sample = Sample(Table(data), encoder.variables, source.roles, source.missing, ())
         if sample is None:
-            raise ValueError("a pickled fit leaves its rows behind: pass the same frame as data=")
+            raise ValueError(
+                "a saved or pickled fit leaves its rows behind: pass the same frame as data="
+            )
         follow_up = read_follow_up(sample)
         with Workers(None) as workers:
             problem = CoxProblem(encoder, sample, follow_up, self.ties, workers)

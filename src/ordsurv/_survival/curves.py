@@ -11,6 +11,7 @@ from ordsurv import _core
 from ordsurv._arrays import Array, Floats
 from ordsurv._design.inputs import read_inputs
 from ordsurv._engine.blocks import Workers
+from ordsurv._saving.files import Saveable
 from ordsurv._survival.event_table import EventTable, life_table
 from ordsurv._survival.follow_up import (
     just_below,
@@ -24,7 +25,7 @@ from ordsurv._survival.risk_sets import Steps
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class _Curves:
+class _Curves(Saveable):
     """Step functions of time, one set for each group."""
 
     _steps: Steps
@@ -49,7 +50,7 @@ class _Curves:
 
     @property
     def _group_index(self) -> "pd.Index[Any]":
-        return pd.Index(self._groups or ["all"], name=self._by)
+        return pd.Index(self._groups or ["all"], name=self._by, tupleize_cols=False)
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -1,0 +1,1 @@
+"""Fitted models as JSON files, which run no code when they are opened."""

@@ -1,0 +1,107 @@
+"""A result's fields as JSON values, and back. docs/saving.md describes the format."""
+
+import inspect
+import math
+from collections.abc import Mapping
+from functools import cache
+from pkgutil import resolve_name
+from types import UnionType
+from typing import Any, Union, get_args, get_origin, get_type_hints
+
+import numpy as np
+
+from ordsurv._arrays import Array, Codes, Floats, Mask
+from ordsurv._design.sample import Sample
+from ordsurv._saving.classes import CLASSES
+from ordsurv._saving.labels import LABELS
+
+_NAMES = {f"ordsurv.{place}": name for name, place in CLASSES.items()}
+_DTYPES = {name: np.dtype(name) for name in ("float64", "int64", "int32", "bool")}
+_ARRAYS: dict[Any, Any] = {Floats: np.float64, Codes: np.int32, Mask: np.bool_, Array: np.generic}
+
+
+@cache
+def _arguments(kind: type) -> dict[str, tuple[str, Any]]:
+    """By their names in a file: the class's arguments, which are its attributes too, and types."""
+    hints = get_type_hints(kind) or get_type_hints(kind.__init__)  # type: ignore[misc]
+    return {name.lstrip("_"): (name, hints[name]) for name in inspect.signature(kind).parameters}
+
+
+def _checked(value: Any) -> Any:
+    """A class refuses what it must not be saved or loaded with in a method `check_saved`."""
+    if hasattr(value, "check_saved"):
+        value.check_saved()
+    return value
+
+
+def _encode_array(array: Array) -> dict[str, Any]:
+    flat = array.ravel()
+    values = flat.tolist()
+    for k in np.flatnonzero(~np.isfinite(flat)).tolist():
+        values[k] = repr(values[k])
+    return {"type": "array", "dtype": array.dtype.name, "shape": [*array.shape], "values": values}
+
+
+def encode(value: Any) -> Any:
+    if isinstance(value, np.number | np.bool_ | np.str_):
+        value = value.item()
+    if isinstance(value, Sample):  # the borrowers' rows stay behind
+        return None
+    if value is None or isinstance(value, str | int):
+        return value
+    if isinstance(value, float) and math.isfinite(value):
+        return value
+    if isinstance(value, tuple):
+        return [*map(encode, value)]
+    if isinstance(value, list):
+        return {"type": "list", "parts": encode(tuple(value))}
+    if isinstance(value, Mapping):
+        return {"type": "dict", "parts": encode(tuple(value.items()))}
+    if isinstance(value, np.ndarray) and value.dtype.name in _DTYPES:
+        return _encode_array(value)
+    kind: type = type(value)
+    if name := _NAMES.get(f"{kind.__module__}:{kind.__qualname__}"):
+        _checked(value)
+        fields = {key: encode(getattr(value, own)) for key, (own, _) in _arguments(kind).items()}
+        return {"type": name, **fields}
+    for name, label in LABELS.items():
+        if isinstance(value, label.kind):
+            return {"type": name, "parts": encode(label.parts(value))}
+    raise ValueError(f"a model file cannot hold {value!r:.60}, which is a {kind.__name__}")
+
+
+def _fits(value: Any, hint: Any) -> bool:
+    if hint in _ARRAYS:
+        return isinstance(value, np.ndarray) and np.issubdtype(value.dtype, _ARRAYS[hint])
+    origin, parts = get_origin(hint) or hint, get_args(hint)
+    if origin in (Union, UnionType):
+        return any(_fits(value, part) for part in parts)
+    if origin is tuple and isinstance(value, tuple) and ... in parts:
+        return all(_fits(item, parts[0]) for item in value)
+    return hint is Any or isinstance(value, float | int if hint is float else origin)
+
+
+def _decode_object(kind: type, fields: dict[str, Any]) -> Any:
+    arguments, known = {}, _arguments(kind)
+    for key, stored in fields.items():
+        (name, hint), value = known[key], decode(stored)
+        if not _fits(value, hint):
+            raise ValueError(f"the field {key!r} holds a {type(value).__name__}")
+        arguments[name] = value
+    return _checked(kind(**arguments))
+
+
+def decode(stored: Any) -> Any:
+    if isinstance(stored, list):
+        return tuple(map(decode, stored))
+    if not isinstance(stored, dict):
+        return stored
+    name, fields = stored["type"], {key: x for key, x in stored.items() if key != "type"}
+    if name in CLASSES:
+        return _decode_object(resolve_name(f"ordsurv.{CLASSES[name]}"), fields)
+    if name == "array":
+        return np.array(fields["values"], _DTYPES[fields["dtype"]]).reshape(fields["shape"])
+    parts = decode(fields["parts"])
+    if name in ("list", "dict"):
+        return list(parts) if name == "list" else dict(parts)
+    return LABELS[name].build(*parts)

@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import FrozenInstanceError
 from decimal import Decimal
 
+import models
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -220,7 +221,7 @@ def test_separation_by_two_columns_together(model, frame, size):
     )
     with pytest.warns(ordsurv.ConvergenceWarning, match="exists for 'before', 'after',") as caught:
         fit = model(frame, covariates=[*COLUMNS, "before", "after"], cluster="firm")
-    assert caught[0].filename == __file__
+    assert caught[0].filename == models.__file__
     assert not fit.converged
     assert not fit.summary().isna().any(axis=None)
     assert "NOT CONVERGED" in str(fit)

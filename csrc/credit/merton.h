@@ -11,7 +11,7 @@
 enum { MERTON_STEPS = 200 };
 
 typedef struct {
-    vec deviation, miss, slope;
+    vec miss, slope;
 } merton_point;
 
 INLINE merton_point merton_at(vec d, vec e, vec v) {
@@ -25,8 +25,20 @@ INLINE merton_point merton_at(vec d, vec e, vec v) {
     vec hazard = INV_SQRT_2PI * pick(upper > 0, upper_gauss / (1 - upper_tail), 1 / ratio);
 
     vec growth = INV_SQRT_2PI * gauss / claims; /* of log_claims, and minus that of log s */
-    return (merton_point){s, s * (d + 0.5 * s) + log_cdf - log_claims,
-                          s + hazard - growth * (1 + s * (upper + hazard))};
+    merton_point at = {s * (d + 0.5 * s) + log_cdf - log_claims,
+                       s + hazard - growth * (1 + s * (upper + hazard))};
+
+    /* At a tiny s those terms cancel. The miss is also the integral of g = t + N'(t) / N(t) from d
+     * to d + s, less log(1 + e / N(d)), and three terms of g's series then give it in full. */
+    vmask narrow = (s < 1e-4) & (d > -37);
+    if (any(narrow)) {
+        vec cdf = pick(d > 0, 1 - tail, tail), h = INV_SQRT_2PI * gauss / cdf;
+        vec g = d + h, g1 = 1 - h * g, g2 = h * (g * g - g1);
+        vec miss = s * (g + 0.5 * s * (g1 + s * g2 / 3)) - vlog1p(e / cdf);
+        vec slope = s * (g1 + 0.5 * s * g2 - growth * (upper + hazard)) + h * e / claims;
+        at = (merton_point){pick(narrow, miss, at.miss), pick(narrow, slope, at.slope)};
+    }
+    return at;
 }
 
 /* Gives log x and s, or NaN for a row that does not settle. */

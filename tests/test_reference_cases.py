@@ -26,6 +26,13 @@ def expecting(case):
     return nullcontext()
 
 
+def frames_of(case, folder):
+    """The data are a file or the columns themselves, and some calls take none."""
+    if isinstance(data := case.get("data"), str):
+        return [pd.read_csv(folder / data, float_precision="round_trip")]
+    return [] if data is None else [pd.DataFrame(data)]
+
+
 def verify(result, check):
     found = attrgetter(check["get"])(result) if check.get("get") else result
     if callable(found):
@@ -49,9 +56,8 @@ def verify(result, check):
 @pytest.mark.parametrize("path", CASES, ids=lambda path: f"{path.parent.name}/{path.stem}")
 def test_reference_case(path):
     case = json.loads(path.read_text())
-    frame = pd.read_csv(path.parent / case["data"], float_precision="round_trip")
     with expecting(case):
-        result = getattr(ordsurv, case["call"])(frame, **case["args"])
+        result = attrgetter(case["call"])(ordsurv)(*frames_of(case, path.parent), **case["args"])
     for check in case.get("expect", []):
         with expecting(check):
             verify(result, check)

@@ -1,0 +1,74 @@
+"""Dates of any type as whole days since 1970, and calendar arithmetic on them."""
+
+from collections.abc import Hashable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ordsurv._arrays import Array
+from ordsurv._design import columns as convert
+from ordsurv._design.dates import DAYS
+from ordsurv._design.frames import Column
+from ordsurv.credit._inputs import flatten
+
+YEAR = DAYS["years"]
+MAX_MONTHS = 12_000
+_FIRST_DAY, _LAST_DAY = -719_162, 2_932_896  # of the years 1 and 9999
+
+
+def as_days(column: Column, name: Hashable) -> Array:
+    """The calendar day, in the column's own time zone. Nothing may be missing."""
+    if not len(column):
+        return np.zeros(0, np.int32)
+    if isinstance(column, np.ndarray) and column.dtype.kind == "M":
+        days = column.astype("datetime64[D]").view(np.int64)
+        convert.refuse_rows((days < _FIRST_DAY) | (days > _LAST_DAY), name, "is not a usable date")
+        return days.astype(np.int32)
+    if isinstance(column.dtype, pd.DatetimeTZDtype):
+        return as_days(pd.DatetimeIndex(column).tz_localize(None).to_numpy(), name)
+    if convert.holds_numbers(column):
+        raise ValueError(
+            f"column {name!r} holds numbers, not dates; convert it with pandas.to_datetime"
+        )
+    codes, found = pd.factorize(column)  # type: ignore[arg-type]
+    values = np.asarray(found, object)
+    if isinstance(values[0], pd.Period):
+        raise ValueError(
+            f"column {name!r} holds periods; say which day is meant, with to_timestamp()"
+        )
+    # Every kind of date object prints as ISO text, which opens with its local day.
+    text = pd.Series(values.astype(str)).str.extract(r"^\s*(\d{4}-\d\d-\d\d)(?:[T\s]|$)")[0]
+    if text.isna().any():
+        raise ValueError(
+            f"column {name!r} holds {convert.quote_some(values[text.isna()][:6])}, which is not a "
+            "date written as 2024-12-31; convert it with pandas.to_datetime and its format="
+        )
+    try:
+        return as_days(text.to_numpy(object).astype("datetime64[D]"), name)[codes]
+    except ValueError as error:
+        raise ValueError(f"column {name!r} holds an impossible date: {error}") from None
+
+
+def read_days(dates: Any, name: str) -> Array:
+    """An argument that is one date or several."""
+    column, _ = flatten(dates, name)
+    convert.refuse_missing(convert.missing_rows(column), name, can_drop=False)
+    return as_days(column, name)
+
+
+def add_months(days: Array, months: Any) -> Array:
+    """The same day of a later or earlier month, or that month's last if it is shorter."""
+    dates = days.astype("datetime64[D]")
+    month = dates.astype("datetime64[M]")
+    reached = month + np.asarray(months).astype("timedelta64[M]")
+    last = (reached + np.timedelta64(1, "M")).astype("datetime64[D]") - np.timedelta64(1, "D")
+    return np.minimum(reached + (dates - month), last).astype(np.int32)
+
+
+def year_of(days: Array) -> Array:
+    return days.astype("datetime64[D]").astype("datetime64[Y]").astype(np.int64) + 1970
+
+
+def day_text(day: Any) -> str:
+    return str(np.datetime64(int(day), "D"))

@@ -1,0 +1,65 @@
+"""From distances to default to the default rates that were seen at them."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ordsurv._survival.follow_up import refuse_no_events
+from ordsurv.credit._inputs import check_number, read_floats, read_sample
+from ordsurv.credit._power import read_defaults, tally_scores
+from ordsurv.credit._printing import Report
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class EdfMap(Report):
+    """What `edf_map` returns."""
+
+    floor: float
+    cap: float
+    _table: pd.DataFrame
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """Each stretch of distances, `lower` to `upper`, with its `n` rows and unclipped `rate`."""
+        return self._table.copy()
+
+    def edf(self, distances: Any) -> Any:
+        """The expected default frequency: linear between stretches, level beyond, and clipped."""
+        asked, form = read_floats(distances, "distances")
+        ends = self._table[["lower", "upper"]].to_numpy().ravel()
+        rates = np.interp(asked, ends, self._table["rate"].to_numpy().repeat(2))
+        return form.give(rates.clip(self.floor, self.cap), "edf")
+
+    def _overview(self) -> tuple[list[str], pd.DataFrame]:
+        return [
+            f"Default rates by distance, clipped to [{self.floor:g}, {self.cap:g}]"
+        ], self._table
+
+
+def edf_map(
+    data: Any = None,
+    *,
+    distance: Any,
+    default: Any,
+    counts: Any = None,
+    floor: float = 1e-4,
+    cap: float = 0.5,
+    missing: str = "raise",
+) -> EdfMap:
+    """Fit default rates that never rise with the distance to default, by isotonic regression."""
+    from scipy.optimize import isotonic_regression  # slow to import
+
+    check_number("floor", floor, 0, 1)
+    check_number("cap", cap, floor, 1)
+    sample = read_sample(
+        data, {"distance": distance, "default": default, "counts": counts}, missing
+    )
+    failed = read_defaults(sample)
+    refuse_no_events(failed, sample.roles["default"])
+    at, bad, good = tally_scores(sample.numbers(sample.roles["distance"]), failed, sample.counts)
+    fit = isotonic_regression(bad / (bad + good), weights=bad + good, increasing=False)
+    firsts, lasts = fit.blocks[:-1], fit.blocks[1:] - 1
+    columns = {"lower": at[firsts], "upper": at[lasts], "n": fit.weights.astype(np.int64)}
+    return EdfMap(floor, cap, pd.DataFrame(columns | {"rate": fit.x[firsts]}))

@@ -1,0 +1,43 @@
+"""A fit's hazard integrated over each row of a scenario: all that reads a fit's insides."""
+
+import warnings
+from collections.abc import Hashable
+
+import numpy as np
+
+from ordsurv._arrays import Floats
+from ordsurv._design import columns as convert
+from ordsurv._design.frames import Table
+from ordsurv._survival.cox_result import CoxResult
+from ordsurv._survival.follow_up import just_below
+from ordsurv._survival.parametric_result import ParametricResult
+
+
+def cox_hazard(fit: CoxResult, table: Table, entry: Floats, time: Floats, role: str) -> Floats:
+    baseline, layout = fit._baseline, fit._layout
+    rows = layout.read(table, baseline.strata)
+    stratum, steps = baseline.stratum_of(rows), baseline.steps
+    last = np.append(steps.times, -np.inf)[steps.latest(stratum, np.array([np.inf]))]
+    if (late := just_below(time) > last).any():
+        age = np.broadcast_to(last, late.shape)[late].max()
+        where = f"age {age:g}" if np.isfinite(age) else "a stratum has none"
+        warnings.warn(
+            f"the scenario outlasts the {role} fit's last event ({where}) in "
+            f"{convert.rows_text(late.sum())}; a Cox hazard is zero from that age on, so use a "
+            "parametric fit to go further",
+            stacklevel=4,
+        )
+    before, after = (baseline.log_cumulative_hazard(stratum, age) for age in (entry, time))
+    eta = layout.centred_predictor(rows, fit._estimates.values)
+    with np.errstate(over="ignore", divide="ignore", invalid="ignore"):
+        return np.exp(eta + after + np.log(-np.expm1(np.fmin(before - after, 0))))
+
+
+def parametric_hazard(
+    fit: ParametricResult, table: Table, entry: Floats, time: Floats, name: Hashable
+) -> Floats:
+    convert.refuse_rows(entry < 0, name, "is negative")
+    curve, shift = fit._curve, fit._shift(fit._layout.read(table))
+    before, after = (curve.tail(shift + curve.read(age)[0])[0] for age in (entry, time))
+    with np.errstate(invalid="ignore"):
+        return np.where(after == -np.inf, np.inf, np.where(entry > 0, before, 0) - after).clip(0)

@@ -1,0 +1,161 @@
+"""Arguments as columns: from a frame, or as bare scalars, arrays and Series."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ordsurv._arrays import Array, Floats
+from ordsurv._design import columns as convert
+from ordsurv._design.frames import Column, Table
+from ordsurv._design.inputs import _gather_arrays
+from ordsurv._design.sample import Sample
+from ordsurv._design.scales import rating_column
+
+
+def open_table(data: Any) -> Table:
+    """A table whose dates keep their time zones, which decide the day that they fall on."""
+    table = Table(data)
+    if isinstance(data, pd.DataFrame):
+        return table
+    import narwhals as nw
+
+    columns = data if isinstance(data, Mapping) else nw.from_native(data).to_dict()
+    for name, values in columns.items():
+        series = nw.from_native(values, series_only=True, pass_through=True)
+        if isinstance(series, nw.Series) and (zone := getattr(series.dtype, "time_zone", None)):
+            utc = series.dt.convert_time_zone("UTC").dt.replace_time_zone(None).to_numpy()
+            table.replace(name, pd.DatetimeIndex(utc, tz="UTC").tz_convert(zone).array)
+    return table
+
+
+def read_roles(data: Any, roles: Mapping[str, Any]) -> tuple[Table, dict[str, Any]]:
+    """The table, and each role's column in it. With no frame the roles are the arrays."""
+    if data is not None:
+        return open_table(data), dict(roles)
+    _, _, names, _ = _gather_arrays(None, roles, None)
+    return open_table({role: roles[role] for role, name in names.items() if name}), names
+
+
+def read_sample(
+    data: Any, roles: Mapping[str, Any], missing: str, ratings: Sequence[str] = ()
+) -> Sample:
+    """In the roles that are `ratings`, blank text is missing."""
+    table, names = read_roles(data, roles)
+    for name in (names[role] for role in ratings if names[role] is not None):
+        table.replace(name, rating_column(table.column(name)))
+    return Sample(table, [], names, missing, ())
+
+
+def as_pandas(data: Any) -> pd.DataFrame:
+    if isinstance(data, pd.DataFrame):
+        return data
+    table = open_table(data)
+    return pd.DataFrame({name: table.column(name) for name in table.names})
+
+
+def as_list(names: Any) -> list[Any]:
+    """One name or label, or several."""
+    return list(names) if pd.api.types.is_list_like(names) else [names]
+
+
+def as_floats(column: Column, name: Hashable) -> Floats:
+    """Numbers, which may be infinite, with NaN for a gap."""
+    if not convert.holds_numbers(column) and pd.isna(column).all():
+        return np.full(len(column), np.nan)
+    return np.asarray(convert.as_stored_numbers(column, name), np.float64)
+
+
+def finite_or_missing(table: Table, name: Hashable) -> Floats:
+    values = as_floats(table.column(name), name)
+    convert.refuse_rows(np.isinf(values), name, "is infinite")
+    return values
+
+
+def refuse_non_probabilities(values: Floats, name: Hashable) -> None:
+    cure = "; a probability is a fraction, not a percentage"
+    convert.refuse_rows((values < 0) | (values > 1), name, "is outside [0, 1]", cure)
+
+
+def check_number(
+    name: str, value: Any, low: float, high: float = np.inf, whole: bool = False
+) -> None:
+    fits = isinstance(value, Real) and low <= float(value) <= high and np.isfinite(float(value))
+    if not fits or (whole and value % 1):
+        limits = f"from {low:g} " + ("up" if high == np.inf else f"to {high:g}")
+        raise ValueError(f"{name} must be a {'whole ' * whole}number {limits}, not {value!r}")
+
+
+def check_positive(name: str, value: Any) -> None:
+    if not isinstance(value, Real) or not 0 < float(value) < np.inf:
+        raise ValueError(f"{name} must be a positive number, not {value!r}")
+
+
+@dataclass(frozen=True)
+class Form:
+    """The shape and labels that an argument came in, to give its result the same."""
+
+    shape: tuple[int, ...]
+    index: Any = None
+    columns: Any = None
+
+    def give(self, values: Any, name: str | None = None) -> Any:
+        """A copy of flat values as a scalar, an array, a Series or a frame."""
+        if not self.shape:
+            return values[0].item() if isinstance(values[0], np.generic) else values[0]
+        if len(self.shape) == 1:
+            return (
+                values.copy()
+                if self.index is None
+                else pd.Series(values, self.index, None, name, True)
+            )
+        if self.index is None:
+            return np.array(values).reshape(self.shape)
+        width = self.shape[1]
+        frame = pd.DataFrame({k: values[k::width] for k in range(width)}, self.index)
+        return frame.set_axis(self.columns, axis=1)
+
+
+def flatten(values: Any, name: str) -> tuple[Column, Form]:
+    if isinstance(values, pd.DataFrame):
+        return values.to_numpy().ravel(), Form(values.shape, values.index, values.columns)
+    shape = np.shape(values)
+    if len(shape) != 1:
+        array: Array = np.asarray(values, object if isinstance(values, list | tuple) else None)
+        return array.ravel(), Form(shape)
+    index = values.index if isinstance(values, pd.Series) else None
+    return Table({name: values}).column(name), Form(shape, index)
+
+
+def read_floats(values: Any, name: str) -> tuple[Floats, Form]:
+    column, form = flatten(values, name)
+    return as_floats(column, name), form
+
+
+def read_finite(values: Any, name: str) -> tuple[Floats, Form]:
+    column, form = flatten(values, name)
+    convert.refuse_missing(convert.missing_rows(column), name, can_drop=False)
+    return convert.as_finite(column, name), form
+
+
+def broadcast(arguments: Mapping[str, Any]) -> tuple[dict[str, Floats], Form]:
+    """Finite numbers as flat arrays of one length, and their common form."""
+    read = {name: read_finite(values, name) for name, values in arguments.items()}
+    try:
+        shape = np.broadcast_shapes(*(form.shape for _, form in read.values()))
+    except ValueError:
+        shapes = ", ".join(f"{name} {form.shape}" for name, (_, form) in read.items() if form.shape)
+        raise ValueError(f"the arguments' shapes do not match: {shapes}") from None
+    labelled = {name: form for name, (_, form) in read.items() if form.index is not None}
+    common = next((form for form in labelled.values() if form.shape == shape), Form(shape))
+    for name, form in labelled.items():
+        if form.shape == shape and not form.index.equals(common.index):
+            raise ValueError(f"{name} has another index than the other Series")
+    flat = {
+        name: np.broadcast_to(values.reshape(form.shape), shape).reshape(-1)
+        for name, (values, form) in read.items()
+    }
+    return flat, common

@@ -1,0 +1,77 @@
+"""Migration as cuts in a normal asset return, for one obligor and for two."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtri
+
+from ordsurv._arrays import Floats
+from ordsurv.credit._inputs import Form, check_number
+from ordsurv.credit._printing import Report
+from ordsurv.credit._tables import labelled_table, read_probabilities
+from ordsurv.special import bvn_logprob
+
+
+def _cuts(shares: Floats) -> Floats:
+    """Each from its nearer tail, where it keeps its digits."""
+    above, below = shares.cumsum(axis=-1)[..., :-1], shares[..., ::-1].cumsum(axis=-1)[..., -2::-1]
+    return np.minimum.accumulate(np.where(above < below, -ndtri(above), ndtri(below)), axis=-1)
+
+
+def asset_thresholds(probabilities: Any) -> Any:
+    """The falling cut points of a standard normal return that give a migration row.
+
+    The row has the best grade first and default last. Each cut bears the label of the grade below
+    it. A matrix gives a row of cuts for each of its rows.
+    """
+    shares, form = read_probabilities(labelled_table(probabilities), "probabilities")
+    cuts = _cuts(shares)
+    if form.index is None:
+        return cuts
+    if cuts.ndim == 1:
+        return pd.Series(cuts, form.index[1:], name="threshold")
+    return pd.DataFrame(cuts, form.index, form.columns[1:])
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class JointMigration(Report):
+    """What `joint_migration` returns."""
+
+    default_correlation: float
+    """That of the two default indicators; NaN if a PD is 0 or 1, when there is none."""
+    _cells: Floats
+    _form: Form
+
+    @property
+    def matrix(self) -> Any:
+        """The chance of each pair of outcomes, the first obligor's in rows."""
+        return self._form.give(self._cells.ravel())
+
+    def _overview(self) -> tuple[list[str], pd.DataFrame]:
+        title = f"Joint migration; default correlation {self.default_correlation:.4f}"
+        return [title], pd.DataFrame(self.matrix)
+
+
+def joint_migration(first: Any, second: Any, rho: float) -> JointMigration:
+    """Two obligors' migration rows, joined by the correlation `rho` of their asset returns."""
+    check_number("rho", rho, -1, 1)
+    (p, rows), (q, columns) = (
+        read_probabilities(first, "first"),
+        read_probabilities(second, "second"),
+    )
+    if p.ndim != 1 or q.ndim != 1:
+        raise ValueError("first and second must each be one row of a migration matrix")
+    x, y = (np.concatenate([[np.inf], _cuts(row), [-np.inf]]) for row in (p, q))
+    cells = np.exp(bvn_logprob(x[1:, None], x[:-1, None], y[1:], y[:-1], rho))
+    for _ in range(20):  # the rectangles are good to nine digits; this makes the margins exact
+        cells *= q / cells.sum(axis=0).clip(1e-300)
+        cells *= (p / cells.sum(axis=1).clip(1e-300))[:, None]
+    spread = np.sqrt(p[-1] * (1 - p[-1]) * q[-1] * (1 - q[-1]))
+    correlation = float((cells[-1, -1] - p[-1] * q[-1]) / spread) if spread else np.nan
+    form = Form(cells.shape)
+    if rows.index is not None or columns.index is not None:
+        axes = [pd.RangeIndex(f.shape[0]) if f.index is None else f.index for f in (rows, columns)]
+        form = Form(cells.shape, axes[0].rename("first"), axes[1].rename("second"))
+    return JointMigration(correlation, cells, form)

@@ -1,0 +1,142 @@
+"""The term structure of default under a scenario, with prepayment competing."""
+
+from collections.abc import Hashable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ordsurv._arrays import Array, Codes, Floats
+from ordsurv._design import columns as convert
+from ordsurv._design.frames import Table
+from ordsurv._design.sample import Rows
+from ordsurv._results.result import Result
+from ordsurv._survival.cox_result import CoxResult
+from ordsurv._survival.discrete import DiscreteHazardResult
+from ordsurv._survival.fine_gray import FineGrayResult
+from ordsurv._survival.follow_up import just_above, just_below, refuse_empty_spells
+from ordsurv._survival.parametric_result import ParametricResult
+from ordsurv.credit._hazards import cox_hazard, parametric_hazard
+from ordsurv.credit._inputs import refuse_non_probabilities
+from ordsurv.credit._timelines import stable_order
+
+_COLUMNS = ["survival", "marginal_pd", "cumulative_pd", "cumulative_prepayment"]
+
+
+def _gives_hazards(causes: dict[str, Any]) -> bool:
+    for role, source in causes.items():
+        if isinstance(source, FineGrayResult):
+            raise ValueError(
+                f"{role} is a fine_gray fit, whose hazard is not cause-specific; fit each cause "
+                "with cox, parametric or discrete_hazard, or use its own predict_incidence"
+            )
+        if isinstance(source, Result) and not isinstance(
+            source, CoxResult | ParametricResult | DiscreteHazardResult
+        ):
+            raise TypeError(f"{role} must be a hazard fit or a column, not {type(source).__name__}")
+    kinds = {isinstance(source, CoxResult | ParametricResult) for source in causes.values()}
+    if len(kinds) > 1:
+        raise ValueError(
+            "default and prepayment must both give hazards (cox, parametric), or both give "
+            "one-period chances (discrete_hazard, a column)"
+        )
+    return kinds.pop()
+
+
+def _order_rows(rows: Rows, loan: Any, entry: Hashable, time: Hashable) -> tuple[Codes, Array]:
+    """The rows by loan and age, and their loans in that order."""
+    start, stop = rows.numbers(entry), rows.numbers(time)
+    refuse_empty_spells(start >= just_below(stop), entry, time)
+    owner = np.zeros(rows.count, np.int32)
+    if loan is not None:
+        owner, _ = convert.number_groups(rows.column(loan))
+    order = stable_order(owner, pd.factorize(start, sort=True)[0])
+    owner, start, stop = owner[order], start[order][1:], stop[order][:-1]
+    for fault, rows_after in [
+        ("leaves a gap after", start > just_above(stop)),
+        ("overlaps", start < just_below(stop)),
+    ]:
+        if (wrong := rows_after & (owner[1:] == owner[:-1])).any():
+            first = wrong.argmax()
+            whose = (
+                ""
+                if loan is None
+                else f" of loan {convert.quote_some(rows.column(loan)[order[[first]]])}"
+            )
+            where = f", first at age {start[first]:g}{whose}; a loan's rows must be consecutive"
+            convert.refuse_rows(wrong, entry, f"{fault} the row before", where)
+    return order, owner
+
+
+def _from_hazards(
+    causes: dict[str, Any], rows: Rows, entry: Hashable, time: Hashable
+) -> tuple[Floats, Floats, Floats]:
+    """The chances that a loan alive at the row's start survives, defaults and prepays in it."""
+    spell = rows.table, rows.numbers(entry), rows.numbers(time)
+    hazards = np.zeros((2, rows.count))
+    for k, (role, fit) in enumerate(causes.items()):
+        is_cox = isinstance(fit, CoxResult)
+        hazards[k] = (
+            cox_hazard(fit, *spell, role) if is_cox else parametric_hazard(fit, *spell, entry)
+        )
+    a, b = hazards.clip(0, 1e300)
+    ending = -np.expm1(-a - b) / np.maximum(a + b, 1e-300)
+    return np.exp(-a - b), a * ending, b * ending
+
+
+def _from_chances(causes: dict[str, Any], table: Table) -> tuple[Floats, Floats, Floats]:
+    chances = np.zeros((2, len(table)))
+    for k, source in enumerate(causes.values()):
+        if isinstance(source, DiscreteHazardResult):
+            chances[k] = source.predict_hazard(table)
+        else:
+            chances[k] = Rows(table, [source], can_drop=False).numbers(source)
+            refuse_non_probabilities(chances[k], source)
+    p, q = chances
+    if count := int(np.count_nonzero(p + q > 1 + 1e-12)):
+        names = [role if isinstance(x, Result) else repr(x) for role, x in causes.items()]
+        raise ValueError(
+            f"the chances of {' and '.join(names)} add up to more than 1 in "
+            f"{convert.rows_text(count)}"
+        )
+    return (1 - p - q).clip(0), p, q
+
+
+def lifetime_pd(
+    data: Any,
+    default: Any,
+    prepayment: Any = None,
+    *,
+    loan: Hashable | None = None,
+    entry: Hashable,
+    time: Hashable,
+) -> pd.DataFrame:
+    """`survival`, `marginal_pd`, `cumulative_pd` and `cumulative_prepayment`, on `data`'s index.
+
+    Args:
+        data: A scenario: each loan's consecutive ages (entry, time], with the covariates then. The
+            loan is alive at its first entry. Rows may come in any order.
+        default: A cause-specific `cox`, `parametric` or `discrete_hazard` fit, or a column of
+            one-period chances.
+        prepayment: The same, for the cause that competes. Without it the PD is overstated.
+        loan: May be left out if there is one loan.
+    """
+    causes = {"default": default} | ({} if prepayment is None else {"prepayment": prepayment})
+    gives_hazards, table = _gives_hazards(causes), Table(data)
+    rows = Rows(table, [entry, time, *([] if loan is None else [loan])], can_drop=False)
+    if not rows.count:
+        raise ValueError("the scenario has no rows")
+    order, owner = _order_rows(rows, loan, entry, time)
+    chances = (
+        _from_hazards(causes, rows, entry, time) if gives_hazards else _from_chances(causes, table)
+    )
+    stay, fail, prepay = (values[order] for values in chances)
+
+    loans = pd.Series(pd.Categorical.from_codes(owner, pd.RangeIndex(owner[-1] + 1)))
+    survival = pd.Series(stay).groupby(loans, observed=False).cumprod().to_numpy()
+    before = np.where(np.diff(owner, prepend=-1) > 0, 1.0, np.roll(survival, 1))
+    ended = pd.DataFrame({"default": before * fail, "prepayment": before * prepay}, copy=False)
+    totals = ended.groupby(loans, observed=False).cumsum().to_numpy().clip(0, 1)
+    result = np.empty((rows.count, len(_COLUMNS)))
+    result[order] = np.column_stack([survival, before * fail, totals])
+    return pd.DataFrame(result, table.index, _COLUMNS, copy=False)

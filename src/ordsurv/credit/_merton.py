@@ -1,0 +1,180 @@
+"""Merton's model: a firm's assets and their volatility, from the value of its equity."""
+
+import warnings
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from ordsurv import _core
+from ordsurv._arrays import Array, Floats
+from ordsurv._design import columns as convert
+from ordsurv._design.sample import Rows
+from ordsurv._engine.blocks import Workers, cut_blocks
+from ordsurv._engine.inference import ConvergenceWarning
+from ordsurv.credit._dates import as_days
+from ordsurv.credit._inputs import Form, broadcast, check_positive, read_roles
+from ordsurv.credit._merton_result import MertonResult
+from ordsurv.credit._options import invert_call
+
+MAX_ITERATIONS = 2000
+_MAY_BE_NEGATIVE = ("rate", "drift")
+
+
+def _warn_of_failures(log_assets: Floats) -> None:
+    if count := int(np.count_nonzero(np.isnan(log_assets))):
+        message = f"the Merton equations were not solved in {convert.rows_text(count)}, left as NaN"
+        warnings.warn(message, ConvergenceWarning, stacklevel=3)
+
+
+def _strike(x: dict[str, Floats], names: dict[str, Any]) -> Floats:
+    """The discounted debt, once the arguments `x` are checked."""
+    for role, values in x.items():
+        if role not in _MAY_BE_NEGATIVE:
+            convert.refuse_rows(values <= 0, names.get(role, role), "is not positive")
+    discount = x["rate"] * x["horizon"]
+    cure = "; a rate is a fraction, such as 0.03, and the horizon is in years"
+    convert.refuse_rows(abs(discount) > 100, names.get("rate", "rate"), "is out of range", cure)
+    return x["debt"] * np.exp(-discount)
+
+
+def merton(
+    debt: Any,
+    rate: Any,
+    equity: Any = None,
+    equity_volatility: Any = None,
+    horizon: Any = 1,
+    drift: Any = None,
+    *,
+    assets: Any = None,
+    asset_volatility: Any = None,
+    threads: int | None = None,
+) -> MertonResult:
+    """Solve for the assets on which the equity is a call, struck at the debt due at `horizon`.
+
+    Given `assets` and `asset_volatility` in place of the equity's two, it runs forwards. `drift`
+    is the assets' expected return, and defaults to `rate`. The arguments broadcast.
+    """
+    pairs = {"equity": equity, "equity_volatility": equity_volatility}
+    pairs |= {"assets": assets, "asset_volatility": asset_volatility}
+    given = {name: values for name, values in pairs.items() if values is not None}
+    if [*given] not in (["equity", "equity_volatility"], ["assets", "asset_volatility"]):
+        raise ValueError("give either equity and equity_volatility, or assets and asset_volatility")
+    terms = {"debt": debt, "rate": rate, "horizon": horizon}
+    x, form = broadcast(given | terms | {"drift": rate if drift is None else drift})
+    strike, (value, volatility) = _strike(x, {}), (x[name] for name in given)
+    with np.errstate(over="ignore"):
+        ratio, deviation = value / strike, volatility * np.sqrt(x["horizon"])
+    if assets is not None:
+        log_assets = np.log(value / x["debt"]) + x["rate"] * x["horizon"]
+    else:
+        arrays = ratio, deviation, np.empty(len(ratio)), np.empty(len(ratio))
+        jobs = [tuple(a[i:j] for a in arrays) for i, j in cut_blocks(len(ratio), 8192)]
+        with Workers(threads) as workers:
+            workers.map(_core.merton, jobs if len(ratio) else [])
+        log_assets, deviation = arrays[2:]
+        _warn_of_failures(log_assets)
+    kept = [x[name].copy() for name in ("rate", "drift", "horizon")]  # the caller's may change
+    return MertonResult(log_assets, deviation, strike, kept[0], kept[1], kept[2], form)
+
+
+def default_point(short_term_debt: Any, long_term_debt: Any) -> Any:
+    """KMV's default point: the short-term debt and half the long-term."""
+    x, form = broadcast({"short_term_debt": short_term_debt, "long_term_debt": long_term_debt})
+    for name, values in x.items():
+        convert.refuse_rows(values < 0, name, "is negative")
+    return form.give(x["short_term_debt"] + x["long_term_debt"] / 2, "default_point")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class MertonSeriesResult(MertonResult):
+    """What `merton_series` returns: the attributes of `merton` by row, with one volatility."""
+
+    _volatility: float
+    estimated_drift: float
+    """The annualised mean change in log V, plus s^2 / 2."""
+
+    @property
+    def asset_volatility(self) -> float:
+        return self._volatility
+
+    def _heading(self) -> list[str]:
+        return [
+            f"Merton model on a series of {len(self._log_assets):,} rows",
+            f"Asset volatility {self._volatility:.4f}, estimated drift {self.estimated_drift:.4f}",
+        ]
+
+
+def _returns(rows: Rows, date: Any, merger: Any) -> tuple[Array, Array]:
+    """The rows at which each return starts and ends."""
+    order = np.arange(rows.count)
+    if date is not None:
+        column = rows.column(date)
+        when = rows.numbers(date) if convert.holds_numbers(column) else as_days(column, date)
+        order = when.argsort()
+        convert.refuse_rows(np.diff(when[order]) == 0, date, "repeats", "; give one firm's series")
+    jumps = (
+        np.zeros(rows.count, bool)
+        if merger is None
+        else convert.as_flags(rows.column(merger), merger)
+    )
+    is_return = ~jumps[order[1:]]
+    if is_return.sum() < 2:
+        raise ValueError("a volatility needs at least two returns, and so three rows")
+    return order[:-1][is_return], order[1:][is_return]
+
+
+def merton_series(
+    data: Any = None,
+    *,
+    equity: Any,
+    debt: Any,
+    rate: Any,
+    periods_per_year: float,
+    horizon: Any = 1,
+    drift: Any = None,
+    date: Any = None,
+    merger: Any = None,
+) -> MertonSeriesResult:
+    """One firm's assets by row, at the volatility that their own changes have.
+
+    Args:
+        rate: A number or a column, as are `debt`, `horizon` and `drift`.
+        periods_per_year: 252 for trading days, 52 for weeks.
+        date: Orders the rows. Without it they must be in order of time.
+        merger: Flags the rows whose change from the row before is no return, and is left out.
+    """
+    check_positive("periods_per_year", periods_per_year)
+    terms = {"equity": equity, "debt": debt, "rate": rate, "horizon": horizon}
+    terms["drift"] = rate if drift is None else drift
+    constants = {
+        x: value for x, value in terms.items() if isinstance(value, Real) and x != "equity"
+    }
+    roles = {role: x for role, x in terms.items() if role not in constants}
+    table, names = read_roles(data, roles | {"date": date, "merger": merger})
+    rows = Rows(table, [name for name in names.values() if name is not None], can_drop=False)
+    x, _ = broadcast({role: rows.numbers(names[role]) for role in roles} | constants)
+    strike, (before, after) = _strike(x, names), _returns(rows, names["date"], names["merger"])
+
+    call, log_strike = x["equity"] / strike, np.log(strike[after] / strike[before])
+    log_assets, volatility = np.log1p(call), 0.0  # which solves the call at no volatility
+    for _ in range(MAX_ITERATIONS):
+        changes = log_assets[after] - log_assets[before] + log_strike
+        previous, volatility = volatility, float(changes.std(ddof=1) * np.sqrt(periods_per_year))
+        if volatility < 1e-14:
+            raise ValueError(f"column {names['equity']!r} does not move, so it has no volatility")
+        deviation = volatility * np.sqrt(x["horizon"])
+        log_assets = invert_call(call, deviation, log_assets)
+        if not abs(volatility - previous) > 1e-10 * min(volatility, 1):
+            break
+    else:
+        log_assets, volatility = np.full(rows.count, np.nan), np.nan
+    _warn_of_failures(log_assets)
+    growth = float(changes.mean() * periods_per_year + volatility**2 / 2)
+    kept = [x[name].copy() for name in ("rate", "drift", "horizon")]
+    index = equity.index if data is None and hasattr(equity, "iloc") else table.index
+    form = Form((rows.count,), index)
+    return MertonSeriesResult(
+        log_assets, deviation, strike, kept[0], kept[1], kept[2], form, volatility, growth
+    )

@@ -1,0 +1,63 @@
+"""Leaving out the firms that a corporate model is not meant for."""
+
+from collections.abc import Hashable
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from ordsurv._design import columns as convert
+from ordsurv.credit._inputs import as_floats, as_list, as_pandas, check_number, open_table
+from ordsurv.credit._ratios import financial_ratios
+from ordsurv.credit._spellings import group_labels, spelling
+
+
+class Screened(NamedTuple):
+    kept: pd.DataFrame
+    removed: "pd.Series[int]"
+
+
+def screen(
+    data: Any,
+    *,
+    sector: Hashable,
+    exclude: Any,
+    min_debt_to_assets: float = 0,
+    min_years_listed: float = 0,
+    debt_to_assets: Hashable = "debt_to_assets",
+    years_listed: Hashable = "years_listed",
+    missing: str = "raise",
+) -> Screened:
+    """The rows outside the sectors `exclude` that reach both minimums, and what each rule removed.
+
+    The rules apply in that order, so a row counts once. A minimum of 0 reads no column. Without a
+    column `debt_to_assets`, it is worked out from `debt` and `assets`. Under missing="drop", a row
+    with a gap fails the rule that needs the value.
+    """
+    convert.check_choice("missing", missing, ("raise", "drop"))
+    check_number("min_debt_to_assets", min_debt_to_assets, 0)
+    check_number("min_years_listed", min_years_listed, 0)
+    table = open_table(data)
+    if debt_to_assets == "debt_to_assets" not in table.names and {"debt", "assets"} <= {
+        *table.names
+    }:
+        items = {item: table.column(item) for item in ("debt", "assets")}
+        table.replace(debt_to_assets, financial_ratios(items)["debt_to_assets"].to_numpy())
+
+    codes, sectors = group_labels(table.column(sector))
+    unwanted = {*map(spelling, as_list(exclude))}
+    is_wanted = np.array([*(spelling(label) not in unwanted for label in sectors), False])
+    rules = {"sector": (sector, codes < 0, is_wanted[codes])}
+    for rule, name, minimum in [
+        ("debt_to_assets", debt_to_assets, min_debt_to_assets),
+        ("years_listed", years_listed, min_years_listed),
+    ]:
+        values = as_floats(table.column(name), name) if minimum else np.zeros(len(table))
+        rules[rule] = name, np.isnan(values), values >= minimum
+
+    kept, removed = np.ones(len(table), bool), {}
+    for rule, (name, gaps, passes) in rules.items():
+        convert.refuse_missing(gaps & kept if missing == "raise" else None, name, can_drop=True)
+        removed[rule] = np.count_nonzero(kept & ~passes)
+        kept &= passes
+    return Screened(as_pandas(data).take(np.flatnonzero(kept)), pd.Series(removed, name="removed"))

@@ -1,0 +1,104 @@
+"""Ratings and other labels as people write them."""
+
+import re
+import unicodedata
+from collections.abc import Hashable, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ordsurv._arrays import Codes
+from ordsurv._design import columns as convert
+from ordsurv._design.frames import Column
+from ordsurv._design.scales import _spelling
+
+_MODIFIED = ["AA", "A", "BBB", "BB", "B", "CCC"]
+_NUMBERED = ["Aa", "A", "Baa", "Ba", "B", "Caa"]
+SP = ["AAA", *(x + mark for x in _MODIFIED for mark in ("+", "", "-")), "CC", "C", "D"]
+MOODYS = ["Aaa", *(x + mark for x in _NUMBERED for mark in "123"), "Ca", "C", "C"]
+
+NOTCHES: dict[str, float] = {
+    **{label.lower(): float(k) for k, label in enumerate(MOODYS[:-1], 1)},
+    **{label.lower(): float(k) for k, label in enumerate(SP, 1)},
+    **{"baa": 9.0, "ba": 12.0, "caa": 18.0, "nr": np.nan},
+}
+_SYNONYMS = {"sd": "d", "rd": "d", "wr": "nr", "wd": "nr"}
+
+_DASHES_AND_INVISIBLES = str.maketrans(
+    "\u2010\u2011\u2012\u2013\u2014\u2015\u2212", "-------", "\u200b\ufeff"
+)
+_DIRECTION = r"(?:neg(?:ative)?|pos(?:itive)?|sta(?:ble)?|dev(?:eloping)?|evo(?:lving)?)"
+_REVIEW = r"(?:cw|(?:credit|rating)?watch|outlook)"
+_OUTLOOK = rf"(?:{_REVIEW}:?{_DIRECTION}?|{_DIRECTION}{_REVIEW}?|rw[npe]|rur|nm|\*[+-]?)"
+_MARK = rf"(?:{_OUTLOOK}|u|pi|sf|exp|prelim)"
+_RATING = re.compile(
+    r"(?:\(p\))?(?P<grade>" + "|".join(map(re.escape, [*NOTCHES, *_SYNONYMS])) + ")"
+    rf"(?:[/,]?(?:{_MARK}|\((?:{_MARK}|p)\))|/--){{0,6}}"
+    # A short-term grade may follow. B, C and D need an outlook first: BB/B may be a split rating.
+    rf"(?:/(?:a-[123]\+?|p-[123]|f[123]\+?|np|--|nr)u?|/(?:{_OUTLOOK}|--)/(?:[bcd]|sd|rd)u?)?"
+)
+
+
+def spelling(label: Any) -> str:
+    """Without case or spaces, and with every dash as a hyphen."""
+    return unicodedata.normalize("NFKC", _spelling(label)).translate(_DASHES_AND_INVISIBLES)
+
+
+def bare_grade(label: Any) -> str | None:
+    """The key in NOTCHES of an agency's long-term rating, or None if it is not one."""
+    match = _RATING.fullmatch(spelling(label))
+    return None if match is None else _SYNONYMS.get(match["grade"], match["grade"])
+
+
+def find_level(value: Any, levels: Sequence[Any]) -> int | None:
+    """The one level that equals the value, or is spelt like it, or is the same bare grade."""
+    for form in (lambda label: label), spelling, bare_grade:
+        key = form(value)
+        matches = [k for k, level in enumerate(levels) if key is not None and form(level) == key]
+        if len(matches) == 1:
+            return matches[0]
+    return None
+
+
+def positions_among(levels: Sequence[Any], column: Column, name: Hashable) -> Codes:
+    """Each row's level, or -1 for a gap. Any other value is refused."""
+    codes, values = convert.factorize(column, sort=False)
+    exact = {level: k for k, level in enumerate(levels)}
+    positions, unknown = [], []
+    for value in values:
+        positions.append(exact[value] if value in exact else find_level(value, levels))
+        unknown += [convert.plain(value)] * (positions[-1] is None)
+        if len(unknown) > 5:
+            break
+    if unknown:
+        raise ValueError(
+            f"column {name!r} holds {convert.quote_some(unknown)}, which is not among "
+            f"{', '.join(map(repr, levels[:25]))}{', ...' * (len(levels) > 25)}"
+        )
+    return np.array([*positions, -1], np.int32)[codes]
+
+
+def read_levels(levels: Any) -> list[Any]:
+    if isinstance(levels, set | frozenset) or not pd.api.types.is_list_like(levels):
+        raise TypeError(f"levels must be a list in order, not {levels!r}")
+    stated = [convert.plain(level) for level in levels]
+    if not stated or len(set(stated)) < len(stated):
+        raise ValueError(f"levels must name each grade once, not {convert.quote_some(stated)}")
+    return stated
+
+
+def group_labels(column: Column) -> tuple[Codes, list[Any]]:
+    """Codes (-1 for a gap or a blank) and sorted labels, with spellings of one label merged.
+
+    The commonest spelling stands for the others.
+    """
+    codes, values = convert.factorize(column)
+    if not any(isinstance(value, str) for value in values):
+        return codes, [*map(convert.plain, values)]
+    keys, sizes = [*map(spelling, values)], np.bincount(codes + 1)[1:]
+    commonest = {keys[k]: k for k in (-sizes).argsort(kind="stable")[::-1] if keys[k]}
+    kept = sorted(commonest.values())
+    numbers = {keys[k]: number for number, k in enumerate(kept)}
+    lookup = np.array([*(numbers.get(key, -1) for key in keys), -1], np.int32)
+    return lookup[codes], [values[k] for k in kept]

@@ -1,0 +1,50 @@
+"""Accounts joined as they were known at the time."""
+
+from collections.abc import Hashable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ordsurv._design.columns import quote_some
+from ordsurv._design.sample import Rows
+from ordsurv.credit._dates import MAX_MONTHS, add_months, as_days
+from ordsurv.credit._inputs import as_pandas, check_number, open_table
+from ordsurv.credit._timelines import Timelines
+
+
+def side_by_side(frame: pd.DataFrame, more: pd.DataFrame) -> pd.DataFrame:
+    """Rows pair by position, under the first frame's index."""
+    if clash := [name for name in more.columns if name in frame.columns]:
+        raise ValueError(f"the result would have two columns named {quote_some(clash)}; rename one")
+    return pd.concat([frame, more.set_axis(frame.index)], axis=1)
+
+
+def join_statements(
+    data: Any,
+    statements: Any,
+    *,
+    firm: Hashable,
+    date: Hashable,
+    period_end: Hashable,
+    lag_months: int = 3,
+    max_age_months: int = 18,
+) -> pd.DataFrame:
+    """Each row of `data`, with the firm's newest statement that was public on its date.
+
+    A statement is public `lag_months` calendar months after its `period_end`. Its columns are
+    missing if there is none yet, or if it ended more than `max_age_months` before the date.
+    """
+    check_number("lag_months", lag_months, 0, MAX_MONTHS, whole=True)
+    check_number("max_age_months", max_age_months, lag_months, MAX_MONTHS, whole=True)
+    filed = Rows(open_table(statements), [firm, period_end], can_drop=False)
+    ended = Timelines.read(filed, firm, period_end)
+    public = replace(ended, day=add_months(ended.day, lag_months))
+    rows = Rows(open_table(data), [firm, date], can_drop=False)
+    owner, day = ended.codes_of(rows), as_days(rows.column(date), date)
+    newest = public.through(owner, day) - 1
+    too_old = ended.through(owner, add_months(day, -max_age_months) - 1)
+    chosen = np.append(ended.order, -1)[np.where(newest >= too_old, newest, -1)]
+    accounts = as_pandas(statements).drop(columns=[firm]).reset_index(drop=True)
+    return side_by_side(as_pandas(data), accounts.reindex(chosen))

@@ -1,0 +1,94 @@
+"""Migration matrices as they are published."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ordsurv._arrays import Floats
+from ordsurv._design import columns as convert
+from ordsurv._design.frames import Table
+from ordsurv.credit._inputs import Form, as_pandas, read_finite
+from ordsurv.credit._spellings import find_level
+
+ROUNDING = 1e-3  # by which a row of published probabilities may miss 1
+
+
+def labelled_table(matrix: Any) -> Any:
+    """A frame with the rows' grades as its index, even if they came as a column of text."""
+    if not isinstance(matrix, Mapping) and not hasattr(matrix, "columns"):
+        return matrix
+    frame = as_pandas(matrix)
+    table = Table(frame)
+    text = [name for name in table.names if not convert.holds_numbers(table.column(name))]
+    if len(text) > 1:
+        raise ValueError(f"the matrix must hold numbers, but {convert.quote_some(text)} do not")
+    if text:
+        return frame.set_index(text[0])
+    if frame.index.equals(pd.RangeIndex(len(frame))) and len(frame) <= frame.shape[1]:
+        return frame.set_axis(frame.columns[: len(frame)])
+    return frame
+
+
+def columns_of_rows(frame: pd.DataFrame) -> list[int]:
+    """For each row, the position of its grade among the columns."""
+    places = [find_level(label, [*frame.columns]) for label in frame.index]
+    if strays := [x for x, k in zip(frame.index, places, strict=True) if k is None]:
+        raise ValueError(f"the matrix has a row but no column for {convert.quote_some(strays)}")
+    if len(set(places)) < len(places):
+        raise ValueError("the matrix has several rows for one grade; choose a single horizon")
+    return [k for k in places if k is not None]
+
+
+def read_probabilities(rows: Any, name: str) -> tuple[Floats, Form]:
+    """One row or several, each rescaled to add up to exactly 1."""
+    values, form = read_finite(rows, name)
+    if len(form.shape) not in (1, 2) or form.shape[-1] < 2:
+        raise ValueError(f"{name} must have a row of two or more probabilities")
+    if (values < 0).any():
+        raise ValueError(f"{name} has a negative probability, {values.min():g}")
+    values = values.reshape(form.shape)
+    totals = values.sum(axis=-1, keepdims=True)
+    if (wrong := abs(totals.ravel() - 1) > ROUNDING + 1e-12).any():
+        first = int(wrong.argmax())
+        label = first if form.index is None else form.index[first]
+        which = name if values.ndim == 1 else f"row {convert.quote_some([label])} of {name}"
+        raise ValueError(
+            f"{which} sums to {totals.flat[first]:g}, not 1; remove_withdrawn rescales a table "
+            "that is in percent or has withdrawals"
+        )
+    return values / totals, form
+
+
+def remove_withdrawn(matrix: Any, withdrawn: Any = "NR") -> pd.DataFrame:
+    """A published table without its withdrawals: square, with rows that sum to 1.
+
+    The table has a row for each live grade, in percent or not. Its one column with no row is
+    default, which comes last and gets an absorbing row.
+    """
+    frame = pd.DataFrame(labelled_table(matrix))
+    columns = [*frame.columns]
+    if (gone := find_level(withdrawn, columns)) is None:
+        raise ValueError(
+            f"the matrix has no column {withdrawn!r}, only {convert.quote_some(columns)}"
+        )
+    values, rows = read_finite(frame, "matrix")[0].reshape(frame.shape), columns_of_rows(frame)
+    if (values < 0).any():
+        raise ValueError(f"matrix has a negative rate, {values.min():g}")
+    live = sorted({*rows} - {gone})
+    absorbing = [k for k in range(len(columns)) if k not in (*live, gone)]
+    if len(absorbing) > 1:
+        raise ValueError(
+            f"columns {convert.quote_some(columns[k] for k in absorbing)} have no row, but only "
+            "default may lack one; drop the others"
+        )
+    states = live + absorbing
+    rates = np.zeros((len(states), len(states)))
+    rates[: len(live)] = values[np.ix_([*map(rows.index, live)], states)]
+    rates[-1, -1] += not rates[-1].any()
+    if empty := [columns[k] for k, row in zip(states, rates, strict=True) if not row.any()]:
+        raise ValueError(f"row {convert.quote_some(empty)} has nothing but withdrawals")
+    labels = pd.Index([columns[k] for k in states])
+    shares = rates / rates.sum(axis=1, keepdims=True)
+    return pd.DataFrame(shares, labels.rename("from"), labels.rename("to"))

@@ -1,0 +1,84 @@
+"""Rows in order of owner and then of day, and look-ups among them."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from ordsurv import _core
+from ordsurv._arrays import Array, Codes, Mask
+from ordsurv._design import columns as convert
+from ordsurv._design.sample import Rows
+from ordsurv.credit._dates import as_days, day_text
+
+
+def stable_order(*keys: Array) -> Codes:
+    """The rows by the first key, then the next, then their own order. Keys span few integers."""
+    order = np.arange(len(keys[0]), dtype=np.int32)
+    for number, key in enumerate(reversed(keys) if len(order) else ()):
+        key = np.subtract(key.take(order) if number else key, key.min(), dtype=np.int32)
+        place, _ = _core.counting_sort(key, int(key.max()) + 1)
+        order = _core.move(order, place, len(order))
+    return order
+
+
+def last_of_runs(*keys: Array) -> Mask:
+    """Does the next row differ in some key?"""
+    last = np.zeros(len(keys[0]), bool)
+    last[-1:] = True
+    for key in keys:
+        last[:-1] |= key[1:] != key[:-1]
+    return last
+
+
+def _key(owner: Array, day: Array) -> Array:
+    return (owner.astype(np.int64) << 32) + day
+
+
+@dataclass(frozen=True)
+class Timelines:
+    """A frame's rows by firm and day, of which each has at most one row."""
+
+    order: Codes
+    firm: Array
+    day: Array
+    firms: "pd.Index[str]"
+    name: Hashable
+    are_numbers: bool
+
+    @classmethod
+    def read(cls, rows: Rows, firm: Hashable, date: Hashable) -> Self:
+        column, day = rows.column(firm), as_days(rows.column(date), date)
+        codes, found = pd.factorize(column)  # type: ignore[arg-type]
+        firms, order = pd.Index(np.asarray(found, object)), stable_order(codes, day)
+        codes, day = codes[order], day[order]
+        if (repeats := ~last_of_runs(codes, day)).any():
+            first = repeats.argmax()
+            example = f", as {firms[codes[first]]!r} on {day_text(day[first])}; keep one of each"
+            convert.refuse_rows(repeats, date, f"repeats for the same {firm!r}", example)
+        return cls(order, codes, day, firms, firm, convert.holds_numbers(column))
+
+    @cached_property
+    def _keys(self) -> Array:
+        return _key(self.firm, self.day)
+
+    def codes_of(self, rows: Rows) -> Array:
+        """The firms of another frame's rows; -1 for one that is not here."""
+        column = rows.column(self.name)
+        if len(column) and len(self.day) and convert.holds_numbers(column) != self.are_numbers:
+            raise ValueError(
+                f"column {self.name!r} holds numbers in one frame and text in the other, so no "
+                "firm would match"
+            )
+        codes, found = pd.factorize(column)  # type: ignore[arg-type]
+        return self.firms.get_indexer(pd.Index(np.asarray(found, object)))[codes]
+
+    def through(self, firm: Array, day: Array) -> Array:
+        """The position just after the firm's rows up to the day."""
+        keys = _key(firm, day)
+        order, positions = keys.argsort(), np.empty(len(keys), np.intp)
+        positions[order] = self._keys.searchsorted(keys[order], "right")  # in order, for the cache
+        return positions

@@ -1,3 +1,5 @@
+import tracemalloc
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -142,3 +144,24 @@ def test_bad_causes_and_an_emptied_risk_set():
         fine_gray(make_frame(), of=3)
     with pytest.raises(ValueError, match="every row at risk ends at time 1,"):
         ordsurv.fine_gray(time=[1, 5, 6], entry=[0, 2, 2], cause=[2, 1, 0], of=1)
+
+
+@pytest.mark.parametrize("entry", [None, "entry"])
+def test_fine_gray_in_blocks_and_a_few_columns_at_a_time(entry):
+    frame = make_frame(15_000).assign(cause=lambda f: f["event"] * (1 + (f["firm"] % 5 == 0)))
+    options = {"time": "time", "cause": "cause", "of": 1, "covariates": COLUMNS, "entry": entry}
+    whole = ordsurv.fine_gray(frame.assign(n=5), counts="n", **options)
+    assert_same_fit(ordsurv.fine_gray(pd.concat([frame] * 5), **options), whole)
+    fit = ordsurv.fine_gray(pd.concat([frame] * 3), cluster="firm", ties="breslow", **options)
+    single = ordsurv.fine_gray(frame, cluster="firm", ties="breslow", **options)
+    assert_allclose(fit.cov, single.cov, 1e-7)
+
+
+def test_fine_gray_on_untied_times_stays_within_twice_the_matrix():
+    frame, names = make_frame(200_000), [f"x{k}" for k in range(10)]
+    frame[names] = np.random.default_rng(1).normal(size=(len(frame), 10))
+    tracemalloc.start()
+    ordsurv.fine_gray(frame, time="time", cause="cause", of=1, covariates=names, threads=2)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak <= 2 * 8 * len(frame) * len(names)

@@ -52,13 +52,13 @@ INLINE double exposure_of(const os_cox *c, const double *cumulative, ptrdiff_t r
     return exposure;
 }
 
-/* For a range of steps; `cumulative` is from cox_accumulate of the hazard. */
+/* For a range of rows; `cumulative` is from cox_accumulate of the hazard. */
 static void cox_information(const os_cox *shared, const double *cumulative, ptrdiff_t begin,
                             ptrdiff_t end, double *score, double *gross) {
     const os_cox copy = *shared, *c = &copy; /* no store can alias a local */
-    ptrdiff_t columns = c->x.columns, stop = c->joins[2 * end];
-    for (ptrdiff_t start = c->joins[2 * begin]; start < stop; start += TILE) {
-        ptrdiff_t count = least(TILE, stop - start);
+    ptrdiff_t columns = c->x.columns;
+    for (ptrdiff_t start = begin; start < end; start += TILE) {
+        ptrdiff_t count = least(TILE, end - start);
         double exposure[TILE], surprise[TILE];
         for (ptrdiff_t i = 0; i < count; i++) {
             exposure[i] = exposure_of(c, cumulative, start + i);

@@ -126,7 +126,8 @@ INLINE double sum_events(const os_cox *c, ptrdiff_t from, ptrdiff_t to, double *
     return risks;
 }
 
-/* `scratch` is os_sweep_scratch(columns) zeros. Either of `outer` and `means` may be NULL. */
+/* `scratch` is os_sweep_scratch(columns) zeros. Either of `outer` and `means` may be NULL.
+ * `lingering` and `lingering_x` start at the range's first step. */
 static void cox_sweep(const os_cox *shared, ptrdiff_t begin, ptrdiff_t end, const double *carry,
                       double *scratch, double *loglik, double *outer, const os_cox_means *means) {
     const os_cox copy = *shared, *c = &copy; /* no store can alias a local */
@@ -158,10 +159,11 @@ static void cox_sweep(const os_cox *shared, ptrdiff_t begin, ptrdiff_t end, cons
 
         if (queue.count + 2 > TILE) flush(&queue, columns, loglik, outer);
         double unit = c->lingering && c->tree ? exp(-c->shift[k]) : 1;
-        double at_risk = c->lingering ? s0 + unit * c->lingering[k] : s0;
+        double at_risk = c->lingering ? s0 + unit * c->lingering[k - begin] : s0;
         double inverse = 1 / at_risk, *mean = enqueue(&queue, columns, weight, at_risk);
         set_row(mean, inverse, s1, columns);
-        if (c->lingering) add_row(mean, unit * inverse, c->lingering_x + k * columns, columns);
+        if (c->lingering)
+            add_row(mean, unit * inverse, c->lingering_x + (k - begin) * columns, columns);
         if (means)
             memcpy(means->mean + k * means->width, mean + means->first,
                    means->width * sizeof *mean);

@@ -26,16 +26,16 @@ cdef class Cox:
     cdef Matrix tree
     cdef readonly Matrix hazard, shift
     cdef readonly object at_risk
-    cdef object emphasis, lingering
+    cdef object emphasis
 
     def __cinit__(self, Matrix x not None, sets, weight, count, offset, bint efron):
-        cdef ptrdiff_t rows = x.c.rows, steps = len(sets.stratum_end)
-        require(steps > 0 and sets.joins[2 * steps] == rows)
+        cdef ptrdiff_t rows = len(sets.key), steps = len(sets.stratum_end)
+        require(steps > 0 and sets.joins[2 * steps] == rows <= x.c.rows)
         risk, at_risk, relief = np.empty(rows), np.empty(steps), np.zeros(steps)
         self.hazard = Matrix(steps, 1, zeroed=False)
         self.inputs, self.at_risk = (x, sets, weight, count, offset, risk, relief), at_risk
         self.c = os_cox(
-            x=x.c, steps=steps, efron=efron,
+            x=os_matrix(x.c.values, rows, x.c.columns), steps=steps, efron=efron,
             weight=floats(weight, rows), count=floats(count, rows), offset=floats(offset, rows),
             key=indices(sets.key, rows), joins=indices(sets.joins, 2 * steps + 1),
             stratum_end=indices(sets.stratum_end, steps), leaves_at=indices(sets.leaves_at, rows),
@@ -47,12 +47,6 @@ cdef class Cox:
 
     def emphasise(self, emphasis):
         self.emphasis, self.c.emphasis = emphasis, floats(emphasis, self.c.steps)
-
-    def add_lingering(self, risk, Matrix moments not None):
-        """`moments` may later serve as a CoxMeans's `mean`: a step reads it before it writes."""
-        require(moments.c.rows >= self.c.steps and moments.c.columns == self.c.x.columns)
-        self.lingering = risk, moments
-        self.c.lingering, self.c.lingering_x = floats(risk, self.c.steps), moments.c.values
 
     def use_tree(self, bint wanted):
         self.tree = Matrix(2 * self.c.steps, os_node_size(self.c.x.columns)) if wanted else None
@@ -81,8 +75,13 @@ cdef class Cox:
         with nogil:
             kernels.cox_grow_tree(&self.c)
 
-    def sweep(self, carry, outer, CoxMeans means, ptrdiff_t begin, ptrdiff_t end):
+    def sweep(self, carry, outer, CoxMeans means, ptrdiff_t begin, ptrdiff_t end,
+              lingering=None, Matrix lingering_x=None):
         require_range(begin, end, self.c.steps)
+        cdef os_cox c = self.c
+        if lingering is not None:
+            require(lingering_x is not None and lingering_x.values.shape == (end - begin, c.x.columns))
+            c.lingering, c.lingering_x = floats(lingering, end - begin), lingering_x.c.values
         cdef ptrdiff_t side = os_padded(self.c.x.columns)
         cdef Matrix scratch = Matrix(1, os_sweep_scratch(self.c.x.columns))
         cdef const double *start = floats(carry, 1 + side)
@@ -90,7 +89,7 @@ cdef class Cox:
         cdef const os_cox_means *kept = NULL if means is None else self.checked(means)
         cdef double loglik = 0
         with nogil:
-            kernels.cox_sweep(&self.c, begin, end, start, scratch.c.values, &loglik, products, kept)
+            kernels.cox_sweep(&c, begin, end, start, scratch.c.values, &loglik, products, kept)
         return loglik
 
     cdef os_cox_means *checked(self, CoxMeans means) except NULL:
@@ -114,7 +113,8 @@ cdef class Cox:
         return sums.values.reshape(-1)
 
     def information(self, cumulative, score, gross, ptrdiff_t begin, ptrdiff_t end):
-        require_range(begin, end, self.c.steps)
+        """This range is of rows."""
+        require_range(begin, end, self.c.x.rows)
         cdef ptrdiff_t side = os_padded(self.c.x.columns)
         cdef const double *sums = floats(cumulative, self.sums_size(1))
         cdef double *first = output(score, side)

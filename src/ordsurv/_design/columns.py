@@ -55,6 +55,8 @@ def missing_rows(column: Column) -> Mask | None:
     """Where the column has no value, or None if it is complete."""
     if not isinstance(column, np.ndarray) or column.dtype.kind not in "fiub":
         missing = np.asarray(pd.isna(column))
+        if column.dtype.kind == "f":  # nullable and Arrow floats can hold NaN beside their gaps
+            missing = np.isnan(as_stored_numbers(column, None))
     elif column.dtype.kind == "f":
         missing = np.isnan(column)
     else:
@@ -99,8 +101,8 @@ def as_stored_numbers(column: Column, name: Hashable) -> Array:
             f"column {name!r} holds dates, not numbers or durations; subtract a starting date"
         )
     if content not in _NUMBERS:
-        values = pd.unique(np.asarray(column, dtype=object))
-        odd = [value for value in values if isinstance(value, str)] or values
+        values = np.asarray(column, dtype=object)
+        odd = [*dict.fromkeys(value for value in values if isinstance(value, str))] or values
         raise ValueError(f"column {name!r} must hold numbers, not {quote_some(odd[:6])}")
     return pd.Series(column, copy=False).to_numpy(np.float64, na_value=np.nan)
 

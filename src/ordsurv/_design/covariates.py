@@ -19,7 +19,11 @@ Source = tuple[Array, Codes | None, int]
 """A matrix column: values, the entries in use (None for all), and the code to indicate or -1."""
 
 _PLAIN_TERM = re.compile(r"\s*(?:([^\W\d]\w*)|C\(([^\W\d]\w*)\))\s*")
-_NUMBER_AS_TEXT = re.compile(r"\s*[-+(]?[$€£]?\s*[.,]?\d[\d,. ']*([eE][-+]?\d+)?\s*[%)]?\s*")
+_NUMBER_AS_TEXT = re.compile(
+    r"\s*[-+(\N{MINUS SIGN}]?[$€£¥]?\s*-?[.,]?\d[\d,.'\s]*([eE][-+]?\d+)?\s*([%)$€£¥x]|bps?)?\s*"
+)
+_DATE_AS_TEXT = re.compile(r"\s*\d{1,4}[-/](\d\d?|[A-Za-z]{3})[-/]\d{1,4}([ T]\d.*)?\s*")
+_MOST_DATES = 24  # a few reporting dates make a fair factor
 
 
 @runtime_checkable
@@ -50,6 +54,12 @@ def learn_levels(column: Column, name: Hashable, asked: bool) -> tuple[Codes, tu
             raise ValueError(
                 f"column {name!r} holds numbers stored as text ({convert.quote_some(numbers)}); "
                 "convert it to numbers, or to a categorical if they are codes"
+            )
+        dates = [level for level in levels if _DATE_AS_TEXT.fullmatch(level)]
+        if len(dates) > _MOST_DATES:
+            raise ValueError(
+                f"column {name!r} holds dates stored as text ({convert.quote_some(dates)}); "
+                "convert it to an age, or to a categorical to give each date a coefficient"
             )
     check_level_count(len(levels), len(column), name)
     return codes, tuple(levels)

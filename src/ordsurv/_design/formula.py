@@ -11,10 +11,11 @@ from formulaic.errors import FormulaicError
 from formulaic.parser.types import Factor, Term
 from formulaic.transforms import TRANSFORMS
 
+from ordsurv._arrays import Array
 from ordsurv._design import columns as convert
 from ordsurv._design.covariates import MAX_LEVELS, Source, check_level_count, learn_levels
-from ordsurv._design.formula_text import columns_read, parse, unlisted_part
-from ordsurv._design.frames import Table
+from ordsurv._design.formula_text import columns_as_codes, columns_read, parse, unlisted_part
+from ordsurv._design.frames import Column, Table
 from ordsurv._design.sample import Rows
 
 _MOST_REPEATED = 10**7  # rows; beyond it counts are scaled down to place a transform's knots
@@ -96,8 +97,7 @@ class Formula:
                 codes = convert.codes_in(self.levels[name], column, name)
                 columns[name] = pd.Categorical.from_codes(codes, pd.Index(self.levels[name]))
             else:
-                floats = convert.as_finite(column, name)
-                columns[name] = _as_given(column, floats)
+                columns[name] = _numbers(column, name, name in columns_as_codes(self.text))
         return pd.DataFrame(columns, index=pd.RangeIndex(rows.count), copy=False)
 
     def learn(self, rows: Rows) -> tuple["Formula", list[str], list[Source]]:
@@ -151,10 +151,11 @@ class Formula:
         return _sources(matrix, frame)
 
 
-def _as_given(column: Any, floats: Any) -> Any:
-    """Whole numbers and flags keep their kind, which shows in the names of C()'s levels."""
-    if column.dtype.kind == "b":
-        return floats.astype(bool)
-    values = (np.asarray(column, np.int64) if column.dtype.kind in "iu" else floats).view()
+def _numbers(column: Column, name: Hashable, is_code: bool) -> Array:
+    """Floats, since whole numbers overflow in silence and flags add up to a flag."""
+    values: Array = convert.as_finite(column, name)
+    if is_code and column.dtype.kind in "biu":
+        values = np.asarray(column, bool if column.dtype.kind == "b" else np.int64)
+    values = values.view()
     values.flags.writeable = False  # a formula's out= must not reach the caller's frame
     return values

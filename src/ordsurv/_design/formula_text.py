@@ -17,6 +17,7 @@ from formulaic.utils.code import sanitize_variable_names
 MAX_TERMS = 100_000  # before repeats are merged
 
 _BUILT_IN = {*TRANSFORMS, *dir(builtins)}
+_BITWISE = ast.BitAnd | ast.BitOr | ast.BitXor | ast.Invert | ast.LShift | ast.RShift
 _STATEFUL = {"bs", "cc", "cr", "cs", "center", "poly", "scale", "standardize", "Q"}
 _CONTRASTS = {"Diff", "Helmert", "Poly", "Sum", "Treatment"} | {
     f"contr.{name}" for name in ("SAS", "diff", "helmert", "poly", "sum", "treatment")
@@ -81,6 +82,23 @@ def columns_read(text: str, present: Collection[Hashable]) -> set[str]:
         names = [aliases.get(name, name) for name in names]
         found |= {name for name in names if name in present or name not in _BUILT_IN}
         found |= {ast.literal_eval(c.args[0]) for c in calls if ast.unparse(c.func) == "Q"}
+    return found
+
+
+@lru_cache(maxsize=64)
+def columns_as_codes(text: str) -> set[str]:
+    """Those whose whole numbers or flags must stay so: in C(), and under &, | or ~."""
+    found: set[str] = set()
+    for tree, aliases in _expressions(text):
+        for node in ast.walk(tree):
+            is_factor = isinstance(node, ast.Call) and ast.unparse(node.func) in ("C", "hashed")
+            if is_factor or isinstance(getattr(node, "op", None), _BITWISE):
+                # A comparison gives flags, whatever it compares.
+                inside = [part for part in ast.walk(node) if isinstance(part, ast.Compare)]
+                compared = {leaf for part in inside for leaf in ast.walk(part)}
+                leaves = [leaf for leaf in ast.walk(node) if leaf not in compared]
+                found |= {aliases.get(x.id, x.id) for x in leaves if isinstance(x, ast.Name)}
+                found |= {str(x.value) for x in leaves if isinstance(x, ast.Constant)}  # in Q()
     return found
 
 

@@ -15,7 +15,11 @@ MAX_ROWS = 2**30 - 1  # twice a row's number fits the core's 32-bit indices
 
 
 def _from_pandas(series: "pd.Series[Any] | pd.Index[Any]") -> Column:
-    return series.values if isinstance(series.dtype, np.dtype) else series.array
+    if isinstance(series.dtype, np.dtype):
+        return series.values
+    if isinstance(series.dtype, pd.ArrowDtype) and hasattr(series.dtype.pyarrow_dtype, "ordered"):
+        return series.array.__arrow_array__().to_pandas().array
+    return series.array
 
 
 def _from_narwhals(series: Any) -> Column:
@@ -38,7 +42,7 @@ def _from_sequence(values: Any, name: Hashable) -> Column:
     if isinstance(values, pd.Series | pd.Index):
         return _from_pandas(values)
     if isinstance(values, ExtensionArray):
-        return values
+        return _from_pandas(pd.Series(values, copy=False))
     if isinstance(values, list | tuple | np.ma.MaskedArray) and np.ndim(values) == 1:
         return _from_pandas(pd.Series(values))
     if not isinstance(values, np.ndarray):

@@ -116,6 +116,13 @@ class Design:
                 f"column {self.names[int(constant.argmax())]!r} is constant, so its coefficient "
                 "cannot be estimated; leave it out"
             )
+        size = reach / self.scale
+        if len(size) and not 1 / LARGEST_VALUE < size.min() <= size.max() < LARGEST_VALUE:
+            first = int(np.abs(np.log(size)).argmax())  # its variance would leave the floats
+            raise ValueError(
+                f"column {self.names[first]!r} varies by about {size[first]:.0e}, which is too "
+                "large or too small to use; rescale it"
+            )
         return matrix, reach
 
     def deviations(self) -> Floats:

@@ -90,6 +90,11 @@ class Sample(Rows):
 
         self.counts = self._read_counts()
         self.weight = self.optional("weights")  # times counts
+        if self.weight is not None and not 1e-50 < (largest := self.weight.max()) < 1e50:
+            raise ValueError(
+                f"column {roles['weights']!r} reaches {largest:.0e}, which is too large or too "
+                "small to use; rescale it"
+            )
         self.is_robust = self.weight is not None or roles.get("cluster") is not None
         if self.counts is not None:
             self.weight = self.counts if self.weight is None else self.weight * self.counts
@@ -147,6 +152,11 @@ class Sample(Rows):
     @property
     def total_weight(self) -> float:
         return self.count if self.weight is None else float(self.weight.sum())
+
+    @property
+    def mean_weight(self) -> float:
+        """The unit of a log-likelihood."""
+        return self.total_weight / self.nobs
 
     def describe_errors(self, always: str = "") -> str:
         """`always` names a sandwich that the model uses even with no clusters or weights."""

@@ -24,6 +24,11 @@ def cut_blocks(count: int, smallest: int) -> list[Block]:
     return list(pairwise(count * k // blocks for k in range(blocks + 1)))
 
 
+def rows_in_block(width: int) -> int:
+    """For X'X. Ctrl-C waits for a block, so wide rows come few at a time."""
+    return min(max(10**9 // max(width, 1) ** 2, 256), 16_384)
+
+
 class Workers:
     """Threads that live for one call, so that nothing is left to break after a fork."""
 

@@ -65,16 +65,18 @@ class CoxProblem:
         at = objective(start)
         if not l2 and not (l1 and len(names) >= self.events):  # where a penalty settles the choice
             where = " within each stratum's risk sets" if self.labels else " within the risk sets"
+            if self.sample.offset is not None and (span := np.ptp(self.sample.offset)) > 30:
+                where += f" under exp(offset), where the offset spans {span:,.0f}"
             check_identified(at.information, at.gross, names, where)
         # A lasso's errors are only a guide, so its last step needs no information matrix after it.
         is_quick = bool(l1) and not robust
         best = maximise(objective, start, at, settled=1e-3 if is_quick else SETTLED)
         if penalty is not None and is_quick:
             best.last.loglik = likelihood.move_to(best.point, False)[0] - penalty.size(best.point)
+        products = likelihood.score_products() if robust else None
         baseline = Baseline(
             self.steps, likelihood.log_jumps(), self.sample.roles.get("strata"), self.labels
         )
-        products = likelihood.score_products() if robust else None
         at, loglik = best.last, best.last.loglik
         if penalty is None:
             cov, _ = covariance(at.information, at.gross, products, np.diag(scale), best.runaway)

@@ -87,7 +87,8 @@ class KaplanMeierResult(_Curves):
 
     def at_risk(self, times: Any) -> Any:
         """The weight of the rows with entry < t <= time."""
-        steps, step, ages = self._steps, self._latest(times), read_times(times)[:, None]
+        steps, step = self._steps, self._latest(times)
+        ages = steps.rounded(read_times(times))[:, None]
         is_on_step = (step >= 0) & (steps.times[step] >= just_below(ages.clip(-1e300, 1e300)))
         step = np.where(step < 0, steps.bounds[:-1], step + ~is_on_step)
         values = np.where(step < steps.bounds[1:], self._at_risk.take(step, mode="clip"), 0.0)

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from ordsurv import _core
-from ordsurv._arrays import Floats
+from ordsurv._arrays import Array, Floats
 from ordsurv._design import columns as convert
 from ordsurv._design.frames import table_of_new_rows
 from ordsurv._design.inputs import read_inputs
@@ -100,12 +100,17 @@ class DiscreteHazardResult(Result):
                 f"survival needs periods with an order, but {self._period!r} holds labels"
             )
         convert.refuse_missing(convert.missing_rows(asked.array), "times", can_drop=False)
-        ends, table = periods.searchsorted(asked, "right"), table_of_new_rows(new)
+
+        def count_up_to(column: Any, name: Hashable) -> Array:
+            if periods.dtype.kind not in "fium":
+                return periods.searchsorted(column, "right")
+            days = convert.as_stored_numbers(periods.to_numpy(), self._period)
+            return days.searchsorted(convert.as_stored_numbers(column, name), "right")
+
+        ends, table = count_up_to(asked.array, "times"), table_of_new_rows(new)
         skipped: Any = 0
         if given is not None:
-            skipped = periods.searchsorted(
-                Rows(table, [given], can_drop=False).column(given), "right"
-            )
+            skipped = count_up_to(Rows(table, [given], can_drop=False).column(given), given)
         moves, eta = self._period in self._layout.encoder.variables, None
         survival, so_far = np.ones((len(table), len(ends))), np.ones(len(table))
         for k in range(ends.max(initial=0)):

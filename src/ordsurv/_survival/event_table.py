@@ -96,4 +96,4 @@ def life_table(
     )
     entered, present = (np.array([np.inf]), len(time)) if entry is None else (lists[2], 0)
     times, at_risk, events = _core.life_table(lists[0], lists[1], entered, present, TIE_TOLERANCE)
-    return Steps(times, np.array([0, len(times)], np.int32)), at_risk, events
+    return Steps(times, np.array([0, len(times)], np.int32), follow_up.is_float32), at_risk, events

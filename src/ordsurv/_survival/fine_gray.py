@@ -1,6 +1,6 @@
 """Fine and Gray's model of one cause's cumulative incidence, when other causes compete."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -13,7 +13,7 @@ from ordsurv._engine.blocks import Workers
 from ordsurv._engine.inference import warn_unconverged
 from ordsurv._survival.cox_problem import CoxProblem
 from ordsurv._survival.cox_result import PartialResult
-from ordsurv._survival.follow_up import FollowUp, read_competing, time_index
+from ordsurv._survival.follow_up import read_competing, time_index
 from ordsurv._survival.subdistribution import SubdistributionLikelihood
 
 
@@ -67,7 +67,7 @@ def fine_gray(
         raise ValueError(
             f"column {name!r} has no events of cause {of!r}, only {quote_some(causes)}"
         )
-    follow_up = FollowUp(any_cause.time, code == causes.index(of), any_cause.entry)
+    follow_up = replace(any_cause, event=code == causes.index(of))
     del code
     likelihood = partial(SubdistributionLikelihood, any_cause, follow_up.event)
     with Workers(threads) as workers:

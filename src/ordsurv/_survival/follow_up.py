@@ -39,6 +39,7 @@ class FollowUp:
     time: Floats
     event: Mask
     entry: Floats | None
+    is_float32: bool = False  # were the times stored so?
 
 
 def refuse_empty_spells(empty: Mask, entry: Hashable, time: Hashable) -> None:
@@ -46,15 +47,35 @@ def refuse_empty_spells(empty: Mask, entry: Hashable, time: Hashable) -> None:
     convert.refuse_rows(empty, entry, f"is not before {time!r}", cure)
 
 
+def as_float32(times: Floats) -> Floats:
+    with np.errstate(over="ignore"):
+        return times.astype(np.float32).astype(float)
+
+
+def _snap(entry: Floats, time: Floats) -> Floats:
+    """Where only one of them was float32, an entry that rounds like a time is at that time."""
+    times = np.unique(time)
+    nearest = times[as_float32(times).searchsorted(as_float32(entry), "right") - 1]
+    return np.where(as_float32(nearest) == as_float32(entry), nearest, entry)
+
+
+def _is_float32(sample: Sample, role: str) -> bool:
+    dtype = sample.whole(sample.roles[role]).dtype
+    return dtype.kind == "f" and getattr(dtype, "itemsize", 8) == 4
+
+
 def _read_spells(sample: Sample, event: Mask) -> FollowUp:
     roles = sample.roles
     time, entry = sample.numbers(roles["time"]), sample.optional("entry")
+    is_float32 = _is_float32(sample, "time")
     if entry is None:
         cure = "; pass entry= if follow-up starts before zero"
         convert.refuse_rows(time < 0, roles["time"], "is negative", cure)
     else:
+        if is_float32 != _is_float32(sample, "entry"):
+            entry = _snap(entry, time)
         refuse_empty_spells(entry >= just_below(time), roles["entry"], roles["time"])
-    return FollowUp(time, event, entry)
+    return FollowUp(time, event, entry, is_float32)
 
 
 def refuse_no_events(event: Mask, name: Hashable) -> None:

@@ -54,7 +54,22 @@ class _Totals(NamedTuple):
         )
 
 
-def _climb(likelihood: LifetimeLikelihood, link: str, start: Floats, design: Design) -> Maximum:
+def _start(clock: Clock, rate: float, offset: Floats | None) -> Floats:
+    """A constant hazard. Under an offset, one at which no row's hazard overflows."""
+    if offset is None:
+        return clock.start(rate)
+    effect = -offset if clock.accelerates else offset
+    slope = 1 / max(1.0, np.ptp(offset) / 10) if clock.accelerates and not clock.fixed else 1.0
+    start, peak = clock.start(rate), slope * effect.max()
+    start[clock.intercepts] -= peak + np.log(np.exp(slope * effect - peak).mean())
+    if clock.accelerates:
+        start[1] = slope
+    return start
+
+
+def _climb(
+    likelihood: LifetimeLikelihood, link: str, start: Floats, design: Design, enough: float
+) -> Maximum:
     size = len(start) - len(design.names) - 1
     first = "cloglog" if link == "gamma" else link
     point = likelihood.use_link(first, start)
@@ -68,7 +83,7 @@ def _climb(likelihood: LifetimeLikelihood, link: str, start: Floats, design: Des
     nested = []
     for simpler, shape in [("cloglog", 1.0), ("probit", 0.0)]:
         point = likelihood.use_link(simpler, start)
-        rough = maximise(likelihood, point, likelihood(point), ROUGHLY)
+        rough = maximise(likelihood, point, likelihood(point), enough)
         whole = likelihood.whole(rough.point)
         whole[size] = shape
         nested.append((rough.last.loglik, whole))
@@ -146,11 +161,11 @@ def parametric(
     clock = _make_clock(family, endings, {"breaks": breaks, "knots": knots})
     design, totals = Design(encoder, sample), _Totals.of(endings, clock)
     start = np.zeros(len(clock.knots) + 1 + len(design.names))
-    start[: len(clock.knots)] = clock.start(totals.events / totals.exposure)
+    start[: len(clock.knots)] = _start(clock, totals.events / totals.exposure, sample.offset)
 
     with Workers(threads) as workers:
         likelihood = LifetimeLikelihood(clock, family.link, design, sample, endings, workers)
-        best = _climb(likelihood, family.link, start, design)
+        best = _climb(likelihood, family.link, start, design, ROUGHLY * sample.mean_weight)
         products = likelihood.score_products(best.point) if sample.is_robust else None
 
     whole, free, at = likelihood.whole(best.point), likelihood.free, best.last

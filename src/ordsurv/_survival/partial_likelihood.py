@@ -1,6 +1,7 @@
 """Cox's log partial likelihood as an objective: the order in which the kernels run."""
 
 import math
+from collections.abc import Callable
 from itertools import pairwise
 
 import numpy as np
@@ -9,14 +10,17 @@ from ordsurv import _core
 from ordsurv._arrays import Codes, Floats
 from ordsurv._design.matrix import Design
 from ordsurv._design.sample import Sample
-from ordsurv._engine.blocks import Workers, cut_blocks
+from ordsurv._engine.blocks import Workers, cut_blocks, rows_in_block
 from ordsurv._engine.inference import cluster_products, mirror, score_products
 from ordsurv._engine.newton import Evaluation
 from ordsurv._survival.risk_sets import RiskSets
 
 
 class PartialLikelihood:
-    """Call it with coefficients of the scaled columns. The other methods use the last call."""
+    """Call it with coefficients of the scaled columns. The other methods use the last call.
+
+    `spare` rows of the matrix follow those of the risk sets, for a subclass's use.
+    """
 
     def __init__(
         self,
@@ -26,28 +30,29 @@ class PartialLikelihood:
         place: Codes,
         efron: bool,
         workers: Workers,
+        spare: int = 0,
     ) -> None:
         rows = len(sets.key)
-        self.x, self._reach = design.pack(place, rows, workers)
+        self.x, self._reach = design.pack(place, rows + spare, workers)
         by_row = sample.weight, sample.counts, sample.offset
-        weight, self._counts, offset = (_core.move(values, place, rows) for values in by_row)
+        weight, self._counts, offset = (_core.move(x, place, rows + spare) for x in by_row)
         self.kernel = _core.Cox(self.x, sets, weight, self._counts, offset, efron)
         self._sets, self._sample, self._place, self._efron = sets, sample, place, efron
         self._workers = workers
         self._side = _core.padded(len(self._reach))
 
-        # Blocks hold whole steps, with about equal numbers of rows.
-        firsts = [begin for begin, _ in cut_blocks(rows, max(16_384, 16 * self._side))]
-        starts = sorted({key // 2 for key in sets.key[firsts].tolist()})
+        # The sweep's blocks hold whole steps, with about equal numbers of rows.
+        self._row_blocks = cut_blocks(rows, rows_in_block(self._side))
+        starts = sorted({int(sets.key[begin]) // 2 for begin, _ in self._row_blocks})
         self._blocks = list(pairwise([*starts, len(sets.stratum_end)]))
+        self._numbers = [(number,) for number in range(len(starts))]
         self._carry = np.zeros((len(starts), 1 + self._side))
-        self._sweep_jobs = [(self._carry[k], *block) for k, block in enumerate(self._blocks)]
 
     def __call__(self, coefficients: Floats) -> Evaluation:
         count, side = len(coefficients), self._side
         loglik, products = self.move_to(coefficients)
         self._cumulative = self.kernel.accumulate(self.kernel.hazard)
-        sums = self._workers.sum(self._row_sums, self._blocks)
+        sums = self._workers.sum(self._row_sums, self._row_blocks)
         gross = sums[side:].reshape(side, side)[:count, :count]
         information = mirror(gross - products.reshape(side, side)[:count, :count])
         return Evaluation(loglik, sums[:count], information, gross.diagonal(), self._reach)
@@ -75,14 +80,19 @@ class PartialLikelihood:
         if tree:
             kernel.grow_tree()
 
-        def sweep(carry: Floats, begin: int, end: int) -> Floats:
+        def sweep(number: int) -> Floats:
             sums = np.zeros(self._side**2 + 1)
-            sums[-1] = kernel.sweep(carry, sums if products else None, None, begin, end)
+            sums[-1] = self._sweep_block(number, sums if products else None, None)
             return sums
 
-        sums = self._workers.sum(sweep, self._sweep_jobs)
+        sums = self._workers.sum(sweep, self._numbers)
         is_sound = tree or self._sets.leaves is None or kernel.is_accurate()
         return loglik + sums[-1] if is_sound else math.nan, sums[:-1]
+
+    def _sweep_block(
+        self, number: int, outer: Floats | None, means: _core.CoxMeans | None
+    ) -> float:
+        return self.kernel.sweep(self._carry[number], outer, means, *self._blocks[number])
 
     def _find_risks(self, beta: Floats, tree: bool) -> float:
         """Also finds the running sums that each block starts from."""
@@ -112,50 +122,45 @@ class PartialLikelihood:
 
     def score_products(self) -> Floats:
         """The sandwich's middle. This uses up the matrix, so it comes last."""
-        parts, sample = self._score_parts(), self._sample
+        scores, sample = self.score_residuals(), self._sample
         if sample.cluster is None:
             # A row's score is `count` times each copy's, and the copies' products add up.
-            weight = None if sample.counts is None else 1 / sample.counts
-            return sum(  # type: ignore[return-value]
-                score_products(scores, _core.move(weight, place, len(scores.values)), self._workers)
-                for scores, place in parts
-            )
-        parts = [(x, _core.move(sample.cluster, place, len(x.values))) for x, place in parts]
-        return cluster_products(parts, sample.clusters, self._workers)
-
-    def _score_parts(self) -> list[tuple[_core.Matrix, Codes]]:
-        """Matrices of scores, and each row's place in them. A row's whole score is in one."""
-        return [(self.score_residuals(), self._place)]
+            weight = None if self._counts is None else 1 / self._counts
+            return score_products(scores, weight, self._workers)
+        cluster = _core.move(sample.cluster, self._place, len(scores.values))
+        return cluster_products([(scores, cluster)], sample.clusters, self._workers)
 
     def exposures(self) -> Floats:
         """Each row's weight times its expected number of events."""
         return self.kernel.exposures(self._cumulative)
 
-    def means(self, room: _core.Matrix | None = None, first: int = 0) -> _core.CoxMeans:
-        """Of all the columns, or of those from `first` on that `room` has a place for."""
+    def means(self, columns: slice = slice(None)) -> _core.CoxMeans:
+        first, last, _ = columns.indices(len(self._reach))
         joins = self._sets.joins
         is_tied = self._efron & ((joins[2::2] - joins[1::2] > 1) | (self._counts is not None))
         tied = np.where(is_tied, np.cumsum(is_tied, dtype=np.int32) - 1, np.int32(-1))
-        means = _core.CoxMeans(tied, room or _core.Matrix(len(tied) + 1, len(self._reach)), first)
-        jobs = [(carry, None, means, *block) for carry, *block in self._sweep_jobs]
-        self._workers.map(self.kernel.sweep, jobs)
+        means = _core.CoxMeans(tied, _core.Matrix(len(tied) + 1, last - first), first)
+        self._workers.map(self._sweep_block, [(*job, None, means) for job in self._numbers])
         return means
 
     def score_residuals(self) -> _core.Matrix:
         """The rows' weighted scores, written over the matrix."""
         (rows, columns), steps = self.x.values.shape, len(self._sets.stratum_end)
         # With few ties the steps' means rival the matrix, so they come a few columns at a time.
-        parts = 1 if rows < 32_768 else max(min(1 + 4 * steps // rows, columns), 1)
-        for first, last in pairwise(columns * k // parts for k in range(parts + 1)):
-            self._write_scores(self.means(_core.Matrix(steps + 1, last - first), first))
+        width = columns if rows < 32_768 else columns * rows // (8 * steps)
+        for first in range(0, columns, max(width, 1)):
+            self._write_scores(slice(first, first + max(width, 1)))
         return self.x
 
-    def _write_scores(self, means: _core.CoxMeans) -> None:
+    def _write_scores(self, columns: slice) -> None:
         kernel, workers, blocks = self.kernel, self._workers, self._blocks
+        means = self.means(columns)
+        add_others = self._other_scores(columns)
         workers.map(kernel.own_scores, [(means, self._cumulative, *block) for block in blocks])
-        self._note_jumps(means.mean.values[:-1])
+        add_others(means.mean.values[:-1])
         cumulative = kernel.accumulate(means.mean)
         workers.map(kernel.shared_scores, [(means, cumulative, *block) for block in blocks])
 
-    def _note_jumps(self, jumps: Floats) -> None:
-        """Sees each step's hazard times its mean, before they are summed over."""
+    def _other_scores(self, columns: slice) -> Callable[[Floats], None]:
+        """Sees the columns while they are whole; what it gives sees each step's jump * mean."""
+        return lambda jumps: None

@@ -13,6 +13,7 @@ from ordsurv._engine.blocks import Workers, cut_blocks
 from ordsurv._survival.follow_up import (
     TIE_TOLERANCE,
     FollowUp,
+    as_float32,
     just_above,
     refuse_empty_spells,
     tie_grid,
@@ -33,6 +34,7 @@ class Steps:
 
     times: Floats
     bounds: Codes  # stratum s has times[bounds[s] : bounds[s + 1]]
+    is_float32: bool = False  # then an age that rounds to a step is on it
 
     @property
     def spans(self) -> list[slice]:
@@ -45,8 +47,12 @@ class Steps:
         stratum = np.repeat(np.arange(len(self.bounds) - 1), np.diff(self.bounds))
         return tie_grid(grid), stratum * len(grid) + ranks
 
+    def rounded(self, times: Floats) -> Floats:
+        return as_float32(times) if self.is_float32 else times
+
     def latest(self, stratum: Array, times: Floats) -> Array:
         """The stratum's last step up to each time, or -1. The arguments broadcast."""
+        times = self.rounded(times)
         if len(self.bounds) == 2:
             return self.times.searchsorted(just_above(times), "right") - 1 + stratum
         grid, keys = self._keys
@@ -105,7 +111,8 @@ def count_steps(
     by_exit = rank(grid, follow_up.time, workers)
     by_entry = None if follow_up.entry is None else rank(grid, follow_up.entry, workers)
     if stratum is None:
-        return Steps(times, np.array([0, len(times)], np.int32)), by_exit, by_entry
+        bounds = np.array([0, len(times)], np.int32)
+        return Steps(times, bounds, follow_up.is_float32), by_exit, by_entry
 
     # Lay the strata end to end on one axis of ranks, and rank again on that.
     span = len(times) + 1.0
@@ -113,7 +120,7 @@ def count_steps(
     entries = None if by_entry is None else stratum * span + by_entry
     grid = distinct(exits, entries, 0.0)
     bounds = np.searchsorted(grid, np.arange(strata + 1) * span).astype(np.int32)
-    steps = Steps(times[grid.astype(np.int64) % int(span) - 1], bounds)
+    steps = Steps(times[grid.astype(np.int64) % int(span) - 1], bounds, follow_up.is_float32)
     return (
         steps,
         rank(grid, exits, workers),

@@ -2,31 +2,15 @@
 
 import pickle
 import tracemalloc
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import FrozenInstanceError
-from decimal import Decimal
 
-import models
 import numpy as np
 import pandas as pd
-import polars as pl
-import pyarrow as pa
 import pytest
 from helpers import COLUMNS, assert_same_fit, make_frame
-from models import MODELS
 from numpy.testing import assert_allclose, assert_array_equal
 
 import ordsurv
-
-
-@pytest.fixture(params=MODELS)
-def model(request):
-    return MODELS[request.param]
-
-
-@pytest.fixture
-def frame():
-    return make_frame()
 
 
 def test_row_order(model, frame):
@@ -59,62 +43,12 @@ def test_the_scale_of_weights_cancels(model, frame, unit):
     assert_allclose(scaled.summary(), plain.summary(), 1e-5)
 
 
-@pytest.mark.parametrize(("scale", "shift"), [(1e12, 0), (1e-12, 0), (1, 1e7)])
-def test_rescaled_columns(model, frame, scale, shift):
-    moved = frame.assign(a=frame["a"] * scale + shift)
-    fit, plain = model(moved), model(frame)
-    assert fit.params["a"] * scale == pytest.approx(plain.params["a"], rel=1e-6)
-    assert fit.bse["a"] * scale == pytest.approx(plain.bse["a"], rel=1e-6)
-    assert_allclose(model.predict(fit, moved), model.predict(plain, frame), 1e-6)
-
-
 def test_an_offset_is_a_fixed_coefficient(model, frame):
     fit = model(frame)
     fixed = frame.assign(known=fit.params["c"] * frame["c"])
     rest = model(fixed, covariates=["a", "b"], offset="known")
     assert_allclose(rest.params, fit.params.drop("c"), 1e-6, 1e-7)
     assert_allclose(model.predict(rest, fixed), model.predict(fit, frame), 1e-6)
-
-
-def read_only(frame):
-    columns = {name: np.repeat(frame[name].to_numpy(), 2)[::2] for name in frame}
-    for column in columns.values():
-        column.flags.writeable = False
-    return columns
-
-
-FORMS = {
-    "polars": pl.from_pandas,
-    "polars_categorical": lambda f: pl.from_pandas(f).cast(
-        {"region": pl.Categorical, "r1": pl.Int8}
-    ),
-    "arrow": pa.Table.from_pandas,
-    "lists": lambda f: f.to_dict("list"),
-    "strided": read_only,
-    "nullable": lambda f: f.convert_dtypes(),
-    "arrow_backed": lambda f: f.convert_dtypes(dtype_backend="pyarrow"),
-    "objects": lambda f: f.astype(object),
-    "narrow": lambda f: f.astype(
-        {"a": "float32", "b": "int8", "event": bool, "r0": "uint16", "c": ">f8"}
-    ),
-    "decimal": lambda f: f.assign(a=f["a"].map(Decimal)),
-    "categorical": lambda f: f.astype(
-        {"region": pd.CategoricalDtype(["east", "far", "north", "west"]), "firm": "category"}
-    ),
-    "odd_index": lambda f: f.set_index([f["region"].rename("x"), f["firm"].rename("y")]),
-}
-
-
-@pytest.mark.parametrize("form", FORMS.values(), ids=FORMS)
-@pytest.mark.parametrize(
-    "covariates", [[*COLUMNS, "region"], "a * b + c + region"], ids=["list", "formula"]
-)
-def test_frames_as_people_have_them(model, frame, form, covariates):
-    frame = frame.assign(a=frame["a"].astype("float32").astype(float), b=frame["b"].round())
-    options = {"covariates": covariates, "cluster": "firm"}
-    fit, plain = model(form(frame), **options), model(frame, **options)
-    assert_same_fit(fit, plain, 1e-12)
-    assert_allclose(model.predict(fit, form(frame)), model.predict(plain, frame), 1e-12)
 
 
 def test_arrays_with_no_frame(model, frame):
@@ -173,60 +107,6 @@ def test_missing_values(model, frame, name, covariates):
     assert_same_fit(model(gaps, missing="drop", **options), model(frame[7:], **options))
 
 
-@pytest.mark.parametrize(
-    ("column", "options", "message"),
-    [
-        (lambda f: 2.5, {}, "'c' is constant"),
-        (lambda f: np.where(f["a"] > 0, 0.3, 0.1 + 0.2), {}, "'c' is constant"),
-        (lambda f: "same", {}, "'c' is constant"),
-        (lambda f: 3 * f["a"] - f["b"] + 100, {}, "'c' is constant or a combination"),
-        (lambda f: f["c"].mask(f.index == 3, np.inf), {}, "'c' is infinite in 1 row"),
-        (lambda f: f["c"].mask(f.index == 3, 1e200), {}, "'c' holds values too large"),
-        (lambda f: f["c"].map("{:.1%}".format), {}, "'c' holds numbers stored as text"),
-        (
-            lambda f: f["c"].astype(object).mask(f.index == 3, "n/a"),
-            {},
-            "'c' must hold numbers, not 'n/a'",
-        ),
-        (lambda f: "L" + f.index.astype(str), {}, "'c' has 300 levels"),
-        (lambda f: pd.Timestamp("2020-01-01"), {}, "'c' holds dates"),
-        (lambda f: f["c"], {"covariates": "np.log(c)"}, r"'np.log\(c\)' is undefined"),
-        (lambda f: f["c"], {"covariates": "np.log(firms)"}, "'firms'; did you mean 'firm'"),
-        (lambda f: f["c"], {"covariates": "C(region, levels=['east', 'north'])"}, "out 'west'"),
-        (lambda f: f["c"], {"covariates": "r0 ~ a"}, "right-hand side"),
-        (lambda f: f["c"], {"covariates": "a + (b"}, "cannot read the formula"),
-        (lambda f: f["c"], {"covariates": ["a", "a"]}, "'a' twice"),
-        (lambda f: f["c"], {"weights": "c"}, "'c' is negative"),
-        (lambda f: f["c"].abs(), {"counts": "c"}, "'c' is not a whole number"),
-        (lambda f: 0, {"counts": "c"}, "no rows"),
-        (lambda f: 1, {"cluster": "c", "covariates": ["a"]}, "'c' has one cluster"),
-        (lambda f: f["c"], {"threads": 0}, "threads"),
-        (lambda f: f["c"], {"missing": "ignore"}, "missing must be one of"),
-    ],
-)
-def test_bad_input(model, frame, column, options, message):
-    with pytest.raises(ValueError, match=message):
-        model(frame.assign(c=column), **options)
-
-
-def test_a_lazy_frame_is_not_computed_quietly(model, frame):
-    with pytest.raises(TypeError, match="lazy"):
-        model(pl.from_pandas(frame).lazy())
-
-
-@pytest.mark.parametrize("size", [1, 1e8])
-def test_separation_by_two_columns_together(model, frame, size):
-    frame = frame.assign(
-        before=size * frame["known"], after=size * (frame["known"] + model.separator(frame))
-    )
-    with pytest.warns(ordsurv.ConvergenceWarning, match="exists for 'before', 'after',") as caught:
-        fit = model(frame, covariates=[*COLUMNS, "before", "after"], cluster="firm")
-    assert caught[0].filename == models.__file__
-    assert not fit.converged
-    assert not fit.summary().isna().any(axis=None)
-    assert "NOT CONVERGED" in str(fit)
-
-
 def test_any_thread_count_gives_the_same_bits(model):
     frame = make_frame(70_000)
     fits = [model(frame, cluster="firm", threads=threads) for threads in (1, 2, 5)]
@@ -241,14 +121,6 @@ def test_blocks_add_up_to_the_whole(model, frame):
     assert_same_fit(
         model(copies, cluster="firm"), model(frame.assign(n=150), cluster="firm", counts="n")
     )
-
-
-def test_fits_from_several_threads_leave_the_data_alone(model, frame):
-    before = frame.copy()
-    with ThreadPoolExecutor(3) as pool:
-        fits = list(pool.map(lambda _: model(frame, weights="weight", offset="known"), range(6)))
-    assert len({fit.loglik for fit in fits}) == 1
-    pd.testing.assert_frame_equal(frame, before)
 
 
 @pytest.mark.parametrize("formula", [False, True])

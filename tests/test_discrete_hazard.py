@@ -91,3 +91,12 @@ def test_dated_periods(periods):
 def test_a_column_that_only_the_period_moves_is_refused(periods):
     with pytest.raises(ValueError, match=r"'c' is constant.*within the periods"):
         discrete(periods.assign(c=periods["period"] ** 2))
+
+
+def test_periods_may_be_durations():
+    frame, options = make_frame(), {"period": "entry", "event": "event", "covariates": COLUMNS}
+    spans = frame.assign(entry=pd.to_timedelta(frame["entry"], "D"))
+    expected = ordsurv.discrete_hazard(frame, **options).predict_survival(frame, [3, 5])
+    for times in [3, 5], pd.to_timedelta([3, 5], "D"):
+        survival = ordsurv.discrete_hazard(spans, **options).predict_survival(spans, times)
+        assert_allclose(survival, expected)

@@ -2,6 +2,10 @@
 #include "credit/merton.h"
 #include "design/pack.h"
 #include "design/rank.h"
+#include "ordinal/gee.h"
+#include "ordinal/mixture.h"
+#include "ordinal/quantile.h"
+#include "ordinal/steps.h"
 #include "ordinal/terms.h"
 #include "probability/arrays.h"
 #include "probability/sequential.h"
@@ -38,4 +42,11 @@ const os_kernels KERNELS = {
     .log_survival = log_survival_array,
     .merton = merton,
     .ordinal_terms = ordinal_terms,
+    .step_terms = step_terms,
+    .visit_terms = visit_terms,
+    .quantile_prior = quantile_prior,
+    .quantile_loglik = quantile_loglik,
+    .quantile_moves = quantile_moves,
+    .quantile_chances = quantile_chances,
+    .mixture_terms = mixture_terms,
 };

@@ -160,6 +160,67 @@ typedef struct {
     const double *pairs;       /* the correlation, and its two derivatives in that parameter */
 } os_ordinal;
 
+/* One rating; see steps.h. Parameters are the thresholds, the nominal terms by column and then by
+ * threshold, the coefficients, and those of the scale or the trend. */
+typedef enum { OS_CUMULATIVE, OS_SEQUENTIAL, OS_ADJACENT, OS_STEREOTYPE } os_step_family;
+
+typedef struct {
+    os_step_family family;
+    os_link link;
+    int levels;
+    ptrdiff_t nominal, location, third; /* how many columns each part has */
+    const os_column *columns;           /* float64, in that order */
+    const double *steps;                /* by threshold under a trend; NULL under a scale */
+    const int32_t *grade;               /* by row; equal ones should be adjacent */
+    const double *weight, *offset;      /* by row, or NULL */
+    const double *point;
+} os_steps;
+
+/* Repeated ratings; see gee.h. A unit's rows are adjacent and in order. */
+typedef struct {
+    os_matrix x;
+    int levels;
+    bool equal;                   /* or else ar1 */
+    const int32_t *grade, *visit; /* by row; visits count from 0 in each unit */
+    const double *weight;
+    double *square, *lagged; /* by row: the moments that the correlation is found from */
+    double correlation;
+    const double *cuts, *slopes; /* the slopes are padded */
+} os_visits;
+
+/* Ordinal quantile regression; see quantile.h. */
+typedef struct {
+    os_matrix x; /* columns by rows, which come in runs of OS_PAD at one level */
+    const int32_t *grade;
+    const double *weight;
+    int levels;
+    ptrdiff_t size; /* of the sampler's coordinates */
+    double quantile;
+    double cut;               /* the second threshold, or 0 if sigma is 1 instead */
+    double lower, upper;      /* the shape's bounds; both 0 if it is fixed */
+    const double *prior_root; /* square: times b, it gives standard normals */
+    const double *sigma_prior, *shape_prior;
+    double gap_variance;
+} os_quantile;
+
+/* A table's rows in clusters; see mixture.h. A cell's kind is its column's group and its grade,
+ * which is `levels` for a gap. */
+enum { OS_MAX_CLUSTERS = 64 };
+
+typedef struct {
+    const int32_t *grades; /* rows by columns */
+    const double *weight;  /* by row */
+    ptrdiff_t columns, levels, clusters;
+    ptrdiff_t width;         /* the clusters, filled up to a multiple of OS_PAD */
+    const int32_t *group;    /* by column */
+    const double *logprob;   /* kinds by width */
+    const double *log_share; /* width */
+    /* For the derivatives. By kind and cluster, the score's entries and where each belongs: */
+    ptrdiff_t size, entries;
+    const double *score;
+    const int32_t *place, *share_place;
+} os_mixture;
+
 typedef struct {
     const char *name;
 
@@ -207,6 +268,17 @@ typedef struct {
 
     bool (*ordinal_terms)(const os_ordinal *, ptrdiff_t begin, ptrdiff_t end, os_sums,
                           double *loglik);
+    bool (*step_terms)(const os_steps *, ptrdiff_t begin, ptrdiff_t end, os_sums, double *loglik);
+    bool (*visit_terms)(const os_visits *, ptrdiff_t begin, ptrdiff_t end, os_sums);
+    double (*quantile_prior)(const os_quantile *, const double *point, double *natural);
+    double (*quantile_loglik)(const os_quantile *, const double *natural, ptrdiff_t begin,
+                              ptrdiff_t end, double *each);
+    bool (*quantile_moves)(const os_quantile *, const double *centre, const double *root, double df,
+                           os_matrix noise, const double *state, double *out);
+    void (*quantile_chances)(const os_quantile *, os_matrix draws, const double *share,
+                             double *out);
+    bool (*mixture_terms)(const os_mixture *, ptrdiff_t begin, ptrdiff_t end, double mass,
+                          double *counts, double *members, os_sums, double *loglik);
 } os_kernels;
 
 /* The widest kernels that the CPU runs, at most `cap` lanes wide. Call it once, first. */

@@ -5,10 +5,11 @@ from types import ModuleType
 
 from ordsurv import _core, datasets, special
 from ordsurv._engine.inference import ConvergenceWarning
-from ordsurv._ordinal.cumulative import ordinal
 from ordsurv._ordinal.joint import multivariate_ordinal
 from ordsurv._ordinal.joint_result import MultivariateOrdinalResult
-from ordsurv._ordinal.results import OrdinalResult
+from ordsurv._ordinal.ordinal import OrdinalResult, ordinal
+from ordsurv._ordinal.stereotype import StereotypeResult, stereotype
+from ordsurv._ordinal.trend import TrendOddsResult, trend_odds
 from ordsurv._results.comparison import compare
 from ordsurv._results.score_tests import ChiSquareTest
 from ordsurv._saving.files import load
@@ -41,6 +42,8 @@ __all__ = [
     "MultivariateOrdinalResult",
     "OrdinalResult",
     "ParametricResult",
+    "StereotypeResult",
+    "TrendOddsResult",
     "brier_score",
     "build_info",
     "compare",
@@ -59,7 +62,9 @@ __all__ = [
     "special",
     "split_periods",
     "start_stop",
+    "stereotype",
     "time_dependent_auc",
+    "trend_odds",
 ]
 
 

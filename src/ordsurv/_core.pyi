@@ -7,7 +7,9 @@ _Values = TypeVar("_Values", bound=Array | None)
 
 SIMD: str
 MAX_CLOCK: int
+MAX_CLUSTERS: int
 MAX_DF: int
+PAD: int
 MAX_RATERS: int
 LINKS: dict[str, int]
 STORAGE: dict[Any, int]
@@ -128,6 +130,66 @@ class Spells(RowSums):
         offset: Floats | None,
         clock_size: int,
     ) -> None: ...
+
+class Steps(RowSums):
+    def __init__(
+        self,
+        family: str,
+        link: str,
+        levels: int,
+        parts: Sequence[Sequence[Floats]],
+        steps: Floats | None,
+        grade: Codes,
+        weight: Floats | None,
+        offset: Floats | None,
+    ) -> None: ...
+
+class Visits(RowSums):
+    square: Floats
+    lagged: Floats
+    def __init__(
+        self, x: Matrix, levels: int, equal: bool, grade: Codes, visit: Codes, weight: Floats
+    ) -> None: ...
+    def moments(self, arguments: Any, begin: int, end: int) -> None: ...
+
+class Quantile:
+    size: int
+    def __init__(
+        self,
+        x: Floats,
+        grade: Codes,
+        weight: Floats,
+        levels: int,
+        quantile: float,
+        cut: float,
+        bounds: tuple[float, float],
+        prior_root: Floats,
+        priors: Floats,
+    ) -> None: ...
+    def prior(self, points: Floats) -> tuple[Floats, Floats]: ...
+    def loglik(
+        self, naturals: Floats, begin: int, end: int, each: Floats | None = None
+    ) -> Floats: ...
+    def moves(
+        self, centre: Floats, root: Floats, df: float, noise: Floats, state: Floats
+    ) -> Floats: ...
+
+def quantile_chances(x: Floats, quantile: float, draws: Floats, share: Floats) -> Floats: ...
+
+class Mixture:
+    width: int
+    def __init__(self, grades: Codes, weight: Floats, levels: int, clusters: int) -> None: ...
+    def sums(
+        self,
+        logprob: Floats,
+        log_share: Floats,
+        groups: Codes,
+        mass: Floats,
+        scores: tuple[Floats, Codes, Codes, int] | None,
+        members: Floats | None,
+        begin: int,
+        end: int,
+    ) -> Floats: ...
 
 class Ordinal(RowSums):
     def __init__(

@@ -106,6 +106,59 @@ cdef extern from "ordsurv.h" nogil:
         const int32_t *pair_place
         const double *pairs
 
+    ctypedef int os_step_family
+    enum:
+        OS_CUMULATIVE, OS_SEQUENTIAL, OS_ADJACENT, OS_STEREOTYPE, OS_MAX_CLUSTERS
+
+    ctypedef struct os_steps:
+        os_step_family family
+        os_link link
+        int levels
+        ptrdiff_t nominal, location, third
+        const os_column *columns
+        const double *steps
+        const int32_t *grade
+        const double *weight
+        const double *offset
+        const double *point
+
+    ctypedef struct os_visits:
+        os_matrix x
+        int levels
+        cbool equal
+        const int32_t *grade
+        const int32_t *visit
+        const double *weight
+        double *square
+        double *lagged
+        double correlation
+        const double *cuts
+        const double *slopes
+
+    ctypedef struct os_quantile:
+        os_matrix x
+        const int32_t *grade
+        const double *weight
+        int levels
+        ptrdiff_t size
+        double quantile, cut, lower, upper
+        const double *prior_root
+        const double *sigma_prior
+        const double *shape_prior
+        double gap_variance
+
+    ctypedef struct os_mixture:
+        const int32_t *grades
+        const double *weight
+        ptrdiff_t columns, levels, clusters, width
+        const int32_t *group
+        const double *logprob
+        const double *log_share
+        ptrdiff_t size, entries
+        const double *score
+        const int32_t *place
+        const int32_t *share_place
+
     ctypedef struct os_sums:
         double *gradient
         double *hessian
@@ -152,6 +205,18 @@ cdef extern from "ordsurv.h" nogil:
         void (*merton)(const double *, const double *, ptrdiff_t, double *, double *) noexcept nogil
         cbool (*ordinal_terms)(const os_ordinal *, ptrdiff_t, ptrdiff_t, os_sums,
                                double *) noexcept nogil
+        cbool (*step_terms)(const os_steps *, ptrdiff_t, ptrdiff_t, os_sums,
+                            double *) noexcept nogil
+        cbool (*visit_terms)(const os_visits *, ptrdiff_t, ptrdiff_t, os_sums) noexcept nogil
+        double (*quantile_prior)(const os_quantile *, const double *, double *) noexcept nogil
+        double (*quantile_loglik)(const os_quantile *, const double *, ptrdiff_t, ptrdiff_t,
+                                  double *) noexcept nogil
+        cbool (*quantile_moves)(const os_quantile *, const double *, const double *, double,
+                                os_matrix, const double *, double *) noexcept nogil
+        void (*quantile_chances)(const os_quantile *, os_matrix, const double *,
+                                 double *) noexcept nogil
+        cbool (*mixture_terms)(const os_mixture *, ptrdiff_t, ptrdiff_t, double, double *,
+                               double *, os_sums, double *) noexcept nogil
 
     const os_kernels *os_select(int)
     ptrdiff_t os_merge_ties(double *, ptrdiff_t, double)

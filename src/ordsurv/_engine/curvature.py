@@ -17,9 +17,10 @@ ROUNDING = 1e-13  # curvature below this share of the gross is noise
 def _factor(information: Floats, gross: Floats, tolerance: float) -> tuple[Floats, int | None]:
     """The Cholesky factor, and the first parameter that adds too little to the earlier ones."""
     factor, failed = dpotrf(information)
-    sound = factor.diagonal() ** 2 > tolerance * gross
+    pivots = factor.diagonal()
     if failed:
-        sound[failed - 1 :] = False
+        pivots = np.where(np.arange(len(gross)) < failed - 1, pivots, np.nan)
+    sound = pivots**2 > tolerance * gross
     first = int(sound.argmin())
     return factor, None if sound[first] else first
 
@@ -38,6 +39,15 @@ def solve(information: Floats, gross: Floats, right: Floats) -> Floats:
     values, vectors, root = _spectrum(information, gross)
     half = vectors / root / np.sqrt(np.maximum(np.abs(values), ROUNDING))
     return half @ (half.T @ right)
+
+
+def with_positive_curvature(information: Floats, gross: Floats) -> Floats:
+    """The matrix that `solve` inverts."""
+    if _factor(information, gross, ROUNDING)[1] is None:
+        return information
+    values, vectors, root = _spectrum(information, gross)
+    half = vectors * root * np.sqrt(np.maximum(np.abs(values), ROUNDING))
+    return half @ half.T
 
 
 def flat_parameters(information: Floats, gross: Floats) -> Mask:

@@ -15,7 +15,7 @@ from ordsurv._engine.curvature import solve
 
 
 class ConvergenceWarning(UserWarning):
-    """A fit has no finite maximum, or did not reach it."""
+    """A fit has no finite maximum, did not reach it, or found it at the edge of its model."""
 
 
 @dataclass(frozen=True)
@@ -105,3 +105,9 @@ def warn_unconverged(reasons: Sequence[str]) -> None:
     """Call this from the public function itself, so that the warning points at the user's line."""
     message = "; also, ".join(reasons) or "the optimiser stopped short of a maximum"
     warnings.warn(f"The fit did not converge: {message}.", ConvergenceWarning, stacklevel=3)
+
+
+def warn_at_edge(message: str) -> None:
+    """For a true maximum with a flaw, if there is one. Call it from the public function too."""
+    if message:
+        warnings.warn(message, ConvergenceWarning, stacklevel=3)

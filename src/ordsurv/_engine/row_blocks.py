@@ -1,5 +1,6 @@
 """A log-likelihood that is a sum over rows: its blocks, its derivatives, its score products."""
 
+from functools import lru_cache
 from itertools import pairwise
 from typing import Any
 
@@ -13,6 +14,13 @@ from ordsurv._engine.inference import mirror
 from ordsurv._engine.newton import Evaluation
 
 _BLOCK_COST = 8192
+
+
+@lru_cache(maxsize=4)
+def _plain_places(size: int) -> tuple[Array, Array]:
+    places = np.arange(size)
+    row, column = np.maximum(places[:, None], places), np.minimum(places[:, None], places)
+    return places, row * _core.padded(size) + column
 
 
 class RowBlocks:
@@ -56,6 +64,12 @@ class RowBlocks:
         sums = self._workers.sum(kernel.derivatives, jobs)
         gradient, information = sums[_core.padded(kernel.size) ** 2 + places], -sums[hessian_places]
         return Evaluation(sums[-1], gradient, information, np.abs(information.diagonal()), reach)
+
+    def evaluate_all(
+        self, kernel: _core.RowSums, arguments: Any, reach: Floats, outer: bool = False
+    ) -> Evaluation:
+        """For a kernel whose sums are laid out as the parameters are."""
+        return self.evaluate(kernel, arguments, *_plain_places(kernel.size), reach, outer)
 
     def score_products(self, kernel: _core.RowSums, arguments: Any, places: Array) -> Floats:
         """The sandwich's middle: rows' scores, summed within clusters, then multiplied out."""

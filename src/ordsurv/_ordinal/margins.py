@@ -1,4 +1,4 @@
-"""The fit with the raters independent: all of a one-rater model, and a joint model's start."""
+"""The fit with the raters independent: a joint model's start."""
 
 import numpy as np
 

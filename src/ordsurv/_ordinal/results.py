@@ -1,6 +1,7 @@
-"""What fitted rating models share, and the one-rater model's result."""
+"""What fitted rating models share, and what those of one rating add."""
 
-from dataclasses import dataclass
+from abc import abstractmethod
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,8 @@ from ordsurv._arrays import Floats
 from ordsurv._design.frames import Column
 from ordsurv._design.sample import Rows
 from ordsurv._ordinal.parameters import RatingModel
-from ordsurv._results.printing import Section
+from ordsurv._ordinal.terms import Terms
+from ordsurv._results.printing import Section, sections_of
 from ordsurv._results.result import Result
 
 
@@ -64,29 +66,56 @@ class RatingResult(Result):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class OrdinalResult(RatingResult):
-    """What `ordsurv.ordinal` returns."""
+class OutcomeResult(RatingResult):
+    """A regression of one rating. A subclass gives `_marginal`, its levels' probabilities."""
 
     @property
     def levels(self) -> list[Any]:
         """From lowest to highest, those with no rows included."""
         return list(self._model.scales[0].levels)
 
-    def linear_predictor(self, new: Any) -> "pd.Series[float]":
-        """x'b plus the offset, on the scale of the thresholds."""
-        return self._linear_predictor(new, self._estimates.values[self._model.coefficients(0)])
+    @property
+    def _used_levels(self) -> list[Any]:
+        scale = self._model.scales[0]
+        return [scale.levels[position] for position in scale.used]
 
     def predict_proba(self, new: Any) -> pd.DataFrame:
         """The probability of each level: rows by levels."""
-        rows = self._layout.read(new)
+        rows = self._read(new)
         return self._by_level(self._marginal(rows, 0), rows, 0)
 
     def predict(self, new: Any) -> "pd.Series[Any]":
         """The likeliest level."""
-        rows = self._layout.read(new)
+        rows = self._read(new)
         return pd.Series(self._likeliest(rows, 0), rows.table.index, name=self._model.raters[0])
+
+    def _read(self, new: Any) -> Rows:
+        return self._layout.read(new)
+
+    @abstractmethod
+    def _title(self) -> str: ...
 
     def _describe(self) -> tuple[str, str]:
         model = self._model
         size = f"{self.nobs:,} rows, {len(model.scales[0].used)} levels of {model.raters[0]}"
-        return f"Ordinal regression, {self.link} link", size
+        return self._title(), size
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class StepResult(OutcomeResult):
+    """One whose parameters are thresholds and slopes, with any further `Terms`."""
+
+    _terms: Terms = field(default_factory=Terms)
+
+    def linear_predictor(self, new: Any) -> "pd.Series[float]":
+        """x'b plus the offset, on the scale of the thresholds."""
+        return self._linear_predictor(new, self._estimates.values[self._terms.slopes(self._model)])
+
+    def _read(self, new: Any) -> Rows:
+        return self._layout.read(new, *self._terms.variables)
+
+    def _marginal(self, rows: Rows, rater: int) -> Floats:
+        return self._terms.probabilities(self._model, self._layout, self._estimates.values, rows)
+
+    def _sections(self) -> list[Section]:
+        return sections_of(self._terms.parts(self._model))

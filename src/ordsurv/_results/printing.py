@@ -1,8 +1,9 @@
 """A result as text for a terminal and as HTML for a notebook."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from html import escape
+from itertools import accumulate, pairwise
 
 import pandas as pd
 
@@ -14,6 +15,15 @@ class Section:
     title: str
     labels: Sequence[str]  # as shown
     positions: Sequence[int]  # in the summary
+
+
+def sections_of(parts: Mapping[str, Sequence[str]]) -> list[Section]:
+    """From the parameters' names by title, in the summary's order."""
+    ends = accumulate(map(len, parts.values()), initial=0)
+    return [
+        Section(title, names, range(*span))
+        for (title, names), span in zip(parts.items(), pairwise(ends), strict=True)
+    ]
 
 
 def _cell(column: str, value: float) -> str:

@@ -26,7 +26,8 @@ def critical_value(level: float) -> float:
 def wald_table(
     estimate: Floats, error: Floats, names: "pd.Index[str]", level: float
 ) -> pd.DataFrame:
-    z = estimate / np.maximum(error, 1e-300)
+    fixed = np.where(estimate == 0, 0.0, np.copysign(np.inf, estimate))  # such as a tied score
+    z = np.divide(estimate, error, out=fixed, where=error != 0)
     margin = critical_value(level) * error
     p = [math.erfc(abs(value) / math.sqrt(2)) for value in z]
     table = np.column_stack([estimate, error, z, p, estimate - margin, estimate + margin])

@@ -1,4 +1,4 @@
-"""Score tests."""
+"""Score and likelihood-ratio tests."""
 
 from dataclasses import dataclass
 
@@ -6,7 +6,8 @@ import numpy as np
 from scipy.linalg.lapack import dsyev
 from scipy.special import chdtrc
 
-from ordsurv._arrays import Floats
+from ordsurv._arrays import Array, Floats
+from ordsurv._engine.curvature import solve
 
 _ROUNDING = 1e-10
 
@@ -32,3 +33,27 @@ def score_test(score: Floats, variance: Floats, gross: Floats, if_empty: str) ->
     if not df:
         raise ValueError(if_empty)
     return ChiSquareTest(statistic, df, float(chdtrc(df, statistic)))
+
+
+def efficient_scores(information: Floats, embedding: Floats, extra: Array) -> Floats:
+    """The map from a wide model's scores to its `extra` ones, less what a narrow one's explain.
+
+    `embedding` gives the wide model's parameters from the narrow one's.
+    """
+    across = embedding.T @ information
+    narrow = across @ embedding
+    explained = solve(narrow, np.abs(narrow.diagonal()), across[:, extra])
+    return np.eye(len(information))[extra] - explained.T @ embedding.T
+
+
+def likelihood_ratio_test(
+    statistic: float, df: int, stretch: Floats | None = None
+) -> ChiSquareTest:
+    """`stretch` is the tested scores' true variance over the likelihood's own, as a matrix.
+
+    The statistic is then a sum of chi-squares times its eigenvalues, and p comes from the multiple
+    of one chi-square that has the same mean and variance (Rao and Scott).
+    """
+    mean, square = (df, df) if stretch is None else (stretch.trace(), (stretch * stretch.T).sum())
+    p = chdtrc(mean * mean / square, statistic * mean / square)
+    return ChiSquareTest(float(statistic), df, float(p))

@@ -30,7 +30,11 @@ CLASSES = {
     "piecewise_clock": "_survival.families:Piecewise",
     "spline_clock": "_survival.families:Spline",
     # Ratings
-    "ordinal": "_ordinal.results:OrdinalResult",
+    "ordinal": "_ordinal.ordinal:OrdinalResult",
+    "trend_odds": "_ordinal.trend:TrendOddsResult",
+    "stereotype": "_ordinal.stereotype:StereotypeResult",
+    "rating_terms": "_ordinal.terms:Terms",
+    "chi_square_test": "_results.score_tests:ChiSquareTest",
     "multivariate_ordinal": "_ordinal.joint_result:MultivariateOrdinalResult",
     "rating_model": "_ordinal.parameters:RatingModel",
     "general_correlation": "_ordinal.correlations:General",

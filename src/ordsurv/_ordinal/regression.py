@@ -1,0 +1,173 @@
+"""A regression of one rating, from its inputs to its estimates."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+from itertools import accumulate, pairwise
+from typing import Any
+
+import numpy as np
+
+from ordsurv._arrays import Floats
+from ordsurv._design.columns import rows_text
+from ordsurv._design.covariates import Encoder
+from ordsurv._design.matrix import Design, check_parameters
+from ordsurv._design.sample import Sample
+from ordsurv._design.scales import learn_scale
+from ordsurv._engine.blocks import Workers
+from ordsurv._engine.curvature import check_identified
+from ordsurv._engine.inference import Estimates, covariance, describe_separation
+from ordsurv._engine.newton import ROUGHLY, Evaluation, Maximum, Objective, maximise
+from ordsurv._engine.penalty import Penalty
+from ordsurv._ordinal.parameters import RatingModel
+from ordsurv._ordinal.steps import Form, RatedRows, StepLikelihood
+from ordsurv._ordinal.terms import Terms
+
+_LARGEST_LOG_SCALE = 150.0  # at zero, beside that at the centre; its square must stay a float
+
+
+class Regression:
+    """Reads the rating and the columns. `pack` then makes `likelihood`, the objective."""
+
+    def __init__(
+        self, sample: Sample, covariates: Encoder, levels: Any, family: str, link: str,
+        nominal: Encoder | None = None, scale: Encoder | None = None,
+    ) -> None:  # fmt: skip
+        sample.require("outcome")
+        self.sample, name = sample, sample.roles["outcome"]
+        rating, positions = learn_scale(sample.column(name), name, levels)
+        self.grades = rating.grades(positions)
+        designs = [Design(e, sample) if e else None for e in (covariates, nominal, scale)]
+        self._designs = [design for design in designs if design]
+        self.layout = self._designs[0].layout
+        self.model = RatingModel(link, (name,), (rating,), self.layout.names)
+        layouts = [design.layout if design else None for design in designs]
+        self.terms = Terms(family, layouts[1], layouts[2])
+        ends = accumulate((len(design.names) if design else 0 for design in designs), initial=0)
+        location, own, third = (range(*span) for span in pairwise(ends))
+        self.form = Form(family, link, len(rating.used), own, location, third)
+        for column in self.terms.nominal.names if self.terms.nominal else ():
+            if column in self.layout.names:
+                raise ValueError(
+                    f"column {column!r} is in both covariates and nominal; its nominal terms "
+                    "include any common slope, so leave it out of covariates"
+                )
+
+    def add_trend(self, columns: Sequence[int], steps: Floats) -> None:
+        """The optimiser sees steps of mean 0 and range 1, whatever their units."""
+        self.terms = replace(self.terms, trend=tuple(columns), steps=tuple(steps.tolist()))
+        self.form = replace(self.form, third=columns, steps=(steps - steps.mean()) / np.ptp(steps))
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        return self.terms.names(self.model)
+
+    def pack(self, workers: Workers, largest: Form | None = None) -> None:
+        check_parameters(self.names)
+        rows = RatedRows(self.sample, self._designs, self.grades, largest or self.form, workers)
+        if self.terms.scale and rows.offset is not None:
+            rows.uncentre(self.form.third)  # the offset has no coefficient to absorb a new unit
+        self.likelihood = StepLikelihood(rows, self.form)
+
+    def climb(self, ridge: float = 0.0, enough: float = 0.0) -> Maximum:
+        """Maximise the log-likelihood less ridge * sum(b^2) / 2, for b on the columns as given.
+
+        A scale or a trend starts from the fit without it, which is kept as `simpler`.
+        """
+        rows, form = self.likelihood.rows, self.form
+        stages = [self.likelihood]
+        if form.third:
+            stages.insert(0, StepLikelihood(rows, form.without_third()))
+        if form.link == "cauchit":  # not concave, so it starts from the logistic maximum
+            stages.insert(0, StepLikelihood(rows, replace(stages[0].form, link="logit")))
+        point = stages[0].start()
+        for stage in stages:
+            is_first = stage is stages[0]
+            if stage.form.size > len(point):
+                point = np.concatenate([point, np.zeros(stage.form.size - len(point))])
+            objective = _with_ridge(stage, ridge)
+            at = objective(point)
+            if not ridge and at is not None and (is_first or stage.form.third):
+                self._check_identified(stage, point, at)
+            is_final = stage is stages[-1] or (form.steps is not None and stage is stages[-2])
+            best = maximise(objective, point, at, enough if is_final else ROUGHLY * self._unit)
+            if stage is not stages[-1]:
+                self.simpler = best
+            point = best.point
+        return best
+
+    @property
+    def _unit(self) -> float:
+        return self.sample.total_weight / self.sample.nobs
+
+    def _check_identified(self, stage: StepLikelihood, point: Floats, at: Evaluation) -> None:
+        form = stage.form
+        if form.third and form.steps is None:  # a scale's own curvature may have either sign
+            at = stage(point, outer=True)
+        elif form.third or stage.rows.offset is not None:  # it vanishes far into a tail
+            plain = StepLikelihood(stage.rows, replace(form, link="logit"), with_offset=False)
+            at = plain(plain.start())
+        where = " on the rows that inform it" if form.nominal or form.third else ""
+        check_identified(at.information, at.gross, self.names[: form.size], where)
+
+    def restore_units(self, point: Floats) -> tuple[Floats, Floats]:
+        """From parameters of the centred, scaled columns to the reported ones; the Jacobian."""
+        form, rows = self.form, self.likelihood.rows
+        steps, third = form.levels - 1, slice(form.slopes.stop, None)
+        jacobian = np.diag(self.likelihood.by_parameter(rows.scale, 1.0))
+        centre = self.likelihood.by_parameter(rows.centre, 0.0)
+        if form.steps is not None:
+            given = np.array(self.terms.steps)
+            jacobian[third] /= np.ptp(given)
+            jacobian[form.first_slope + np.array(form.third)] -= given.mean() * jacobian[third]
+            jacobian[:steps] += np.outer(given, centre[third] @ jacobian[third])
+        jacobian[:steps] += centre[form.slopes] @ jacobian[form.slopes]
+        for first in range(steps, form.first_slope, steps):
+            jacobian[:steps] -= centre[first] * jacobian[first : first + steps]
+        values = jacobian @ point
+        values[:steps] += self.sample.offset_centre
+        if self.terms.scale:
+            # The optimiser's scale is 1 at the columns' centre, and the reported one at zero.
+            logs = centre[third] * values[third]
+            if abs(logs.sum()) > _LARGEST_LOG_SCALE:
+                name = self.terms.scale.names[int(np.abs(logs).argmax())]
+                raise ValueError(
+                    f"column {name!r} lies so far from zero that the thresholds there overflow; "
+                    "centre it for use in scale"
+                )
+            scaled, unit = slice(form.slopes.stop), np.exp(logs.sum())
+            jacobian[scaled] += np.outer(values[scaled], centre[third] @ jacobian[third])
+            jacobian[scaled] *= unit
+            values[scaled] *= unit
+        return values, jacobian
+
+    def conclude(self, best: Maximum) -> tuple[Estimates, list[str]]:
+        """The estimates, and if the search did not converge the reasons."""
+        products = self.likelihood.score_products(best.point) if self.sample.is_robust else None
+        values, jacobian = self.restore_units(best.point)
+        runaway, steps = best.runaway.copy(), self.form.levels - 1
+        if runaway[steps:].any():  # thresholds drift along with a coefficient
+            runaway[:steps] = False
+        at = best.last
+        cov, _ = covariance(at.information, at.gross, products, jacobian, runaway)
+        estimates = Estimates(self.names, values, cov, at.loglik, best.converged, len(values))
+        return estimates, describe_separation(self.names, runaway)
+
+    def describe_crossings(self, best: Maximum) -> str:
+        """A warning's text, or nothing if every fitted row has proper probabilities."""
+        if not (count := self.likelihood.count_crossings(best.point)):
+            return ""
+        return (
+            f"The cumulative curves cross at {rows_text(count)} of the fit, where a level that "
+            'was not observed gets a negative probability; family="adjacent" or "sequential" in '
+            "ordsurv.ordinal cannot cross."
+        )
+
+
+def _with_ridge(likelihood: StepLikelihood, ridge: float) -> Objective:
+    if not ridge:
+        return likelihood
+    factors = ridge * likelihood.by_parameter(likelihood.rows.scale, 0.0) ** 2
+    factors[likelihood.form.slopes.stop :] = 0
+    penalty = Penalty(np.zeros(len(factors)), factors)
+    return lambda point: penalty.apply(likelihood(point), point)

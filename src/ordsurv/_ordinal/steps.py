@@ -1,0 +1,148 @@
+"""One rating's likelihood under any family, as an objective on columns that are packed once.
+
+Step k lies between levels k and k + 1. csrc/ordinal/steps.h has the families' formulas.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from ordsurv import _core
+from ordsurv._arrays import Codes, Floats
+from ordsurv._design.matrix import Design
+from ordsurv._design.sample import Sample
+from ordsurv._engine.blocks import Workers, cut_blocks
+from ordsurv._engine.newton import Evaluation
+from ordsurv._engine.row_blocks import RowBlocks
+from ordsurv._ordinal.links import QUANTILES
+from ordsurv._results.comparison import Basis
+
+FAMILIES = ("cumulative", "sequential", "adjacent")
+
+
+@dataclass(frozen=True)
+class Form:
+    """A model, by the numbers of its columns. Its parameters are in the order of the fields."""
+
+    family: str
+    link: str
+    levels: int
+    nominal: Sequence[int]  # each has a parameter for every threshold, after the thresholds
+    location: Sequence[int]
+    third: Sequence[int] = ()  # of the trend if there are steps, and else of the scale
+    steps: Floats | None = None
+
+    @property
+    def own(self) -> int:
+        """The parameters of each threshold; the stereotype's second is its gap."""
+        return 1 + len(self.nominal) + (self.family == "stereotype")
+
+    @property
+    def first_slope(self) -> int:
+        return self.own * (self.levels - 1)
+
+    @property
+    def slopes(self) -> slice:
+        return slice(self.first_slope, self.first_slope + len(self.location))
+
+    @property
+    def size(self) -> int:
+        return self.first_slope + len(self.location) + len(self.third)
+
+    @property
+    def row_cost(self) -> int:
+        """Beside a row of a small cumulative model, roughly."""
+        if self.family == "cumulative":
+            return 1 + (self.size - self.first_slope + 2 * self.own) ** 2 // 1000
+        return self.levels // 3 + 1 + self.size**2 // 1000
+
+    def without_third(self) -> "Form":
+        return replace(self, third=(), steps=None)
+
+
+class RatedRows:
+    """The designs' columns side by side, in blocks that suit the largest form to be fitted."""
+
+    def __init__(
+        self, sample: Sample, designs: Sequence[Design], grades: Codes, largest: Form,
+        workers: Workers,
+    ) -> None:  # fmt: skip
+        by_level = grades if largest.family in ("cumulative", "sequential") else None
+        self.blocks = blocks = RowBlocks(sample, largest.size, largest.row_cost, workers, by_level)
+        packed = [design.pack(blocks.place, sample.count, workers) for design in designs]
+        self.columns = [column for matrix, _ in packed for column in matrix.values.T]
+        self.reach = np.concatenate([reach for _, reach in packed])
+        self.centre = np.concatenate([design.layout.centre for design in designs])
+        self.scale = np.concatenate([design.scale for design in designs])
+        self.grades, self.counts = blocks.move(grades), blocks.move(sample.counts)
+        self.weight, self.offset = blocks.move(sample.weight), blocks.move(sample.offset)
+        self.totals = np.bincount(self.grades, self.weight).astype(float)
+
+    @property
+    def basis(self) -> Basis:
+        return Basis.of("a full likelihood of one rating", self.totals)
+
+    def uncentre(self, columns: Sequence[int]) -> None:
+        for j in columns:
+            shift, self.centre[j] = self.centre[j] * self.scale[j], 0.0
+            self.columns[j] += shift
+            self.reach[j] += abs(shift)
+
+
+class StepLikelihood:
+    def __init__(self, rows: RatedRows, form: Form, with_offset: bool = True) -> None:
+        self.rows, self.form = rows, form
+        parts = [[rows.columns[j] for j in p] for p in (form.nominal, form.location, form.third)]
+        self._kernel = _core.Steps(
+            form.family, form.link, form.levels, parts, form.steps, rows.grades, rows.weight,
+            rows.offset if with_offset else None,
+        )  # fmt: skip
+        self._reach = self.by_parameter(rows.reach, 1.0)
+
+    def by_parameter(self, by_column: Floats, others: float) -> Floats:
+        """From a number for each column to one for each parameter."""
+        form = self.form
+        own = [others] * (form.own - len(form.nominal)) + [by_column[j] for j in form.nominal]
+        rest = by_column[[*form.location, *form.third]]
+        return np.concatenate([np.array(own).repeat(form.levels - 1), rest])
+
+    def __call__(self, point: Floats, outer: bool = False) -> Evaluation:
+        """`outer` is for the cumulative family: the information is then that of the scores."""
+        return self.rows.blocks.evaluate_all(self._kernel, point, self._reach, outer)
+
+    def score_products(self, point: Floats) -> Floats:
+        return self.rows.blocks.score_products(self._kernel, point, np.arange(len(point)))
+
+    def start(self) -> Floats:
+        """No slopes, and the thresholds that then give each level its share of the rows."""
+        form, point = self.form, np.zeros(self.form.size)
+        totals = np.maximum(self.rows.totals, 1e-12 * self.rows.totals.sum())
+        shares: Any
+        if form.family == "cumulative":
+            shares = totals.cumsum()[:-1] / totals.sum()
+        elif form.family == "sequential":
+            shares = totals[:-1] / totals[::-1].cumsum()[:0:-1]
+        else:
+            shares = totals[:-1] / (totals[:-1] + totals[1:])
+        point[: form.levels - 1] = [*map(QUANTILES[form.link], shares.tolist())]
+        return point
+
+    def count_crossings(self, point: Floats) -> int:
+        """The rows at which some cumulative curve lies above the next."""
+        form, rows = self.form, self.rows
+        if form.family != "cumulative" or not (form.nominal or form.steps is not None):
+            return 0
+        moving, effects = [*form.nominal], point[: form.first_slope].reshape(form.own, -1)
+        if form.steps is not None:
+            moving += form.third
+            effects = np.vstack([effects, -np.outer(point[form.slopes.stop :], form.steps)])
+        gaps = np.diff(effects).T
+        gaps = gaps[gaps[:, 0] < np.abs(gaps[:, 1:]) @ rows.reach[moving]]  # those that may close
+        count = 0
+        for begin, end in cut_blocks(len(rows.grades), 4096) if len(gaps) else ():
+            x = np.array([rows.columns[j][begin:end] for j in moving])
+            crossed = (gaps[:, 1:] @ x < -gaps[:, :1]).any(axis=0)
+            count += crossed.sum() if rows.counts is None else rows.counts[begin:end] @ crossed
+        return int(count)

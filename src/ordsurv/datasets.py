@@ -17,9 +17,11 @@ __all__ = [
     "RATERS",
     "RATIOS",
     "LoanBook",
+    "RatingHistories",
     "RatingPanel",
     "latent_errors",
     "loan_book",
+    "rating_histories",
     "rating_panel",
 ]
 
@@ -70,6 +72,14 @@ class RatingPanel:
 
     data: pd.DataFrame
     params: "pd.Series[float]"
+
+
+@dataclass(frozen=True)
+class RatingHistories:
+    """`params` is the true generator: moves a year among the grades, best first, and default."""
+
+    data: pd.DataFrame
+    params: pd.DataFrame
 
 
 def _check_sizes(**sizes: Any) -> None:
@@ -200,3 +210,39 @@ def rating_panel(
                 number
             ]
     return RatingPanel(frame, pd.Series(true, name="true"))
+
+
+def rating_histories(obligors: int = 2000, *, years: int = 10, seed: int = 0) -> RatingHistories:
+    """A row for each rating action: the `obligor`, the `date` and the `rating`.
+
+    Obligors are first rated in the first half of the `years`, which start in 2010. They then move
+    among the `GRADES` as a Markov chain until they default ("D") or are withdrawn ("NR"). Some
+    actions only affirm the rating.
+    """
+    _check_sizes(obligors=obligors, years=years)
+    rng, live = np.random.default_rng(seed), len(GRADES)
+    labels = [*GRADES[::-1], "D", "NR"]
+    steps = np.arange(live + 1) - np.arange(live)[:, None]
+    rates = np.where(steps > 0, 0.06 * 1.3 ** np.arange(live)[:, None], 0.05) / 8.0 ** (
+        abs(steps) - 1
+    )
+    np.fill_diagonal(rates, 0.3)  # affirmations
+    ladder = np.column_stack([rates, np.full(live, 0.05)]).cumsum(axis=1)
+
+    obligor, state = np.arange(obligors), rng.binomial(live - 1, 0.5, obligors)
+    time, actions = rng.uniform(0, years / 2, obligors), []
+    while len(obligor):
+        actions.append(pd.DataFrame({"obligor": obligor, "date": time, "rating": state}))
+        rungs = ladder[state.clip(0, live - 1)]
+        time = time + rng.exponential(1 / rungs[:, -1])
+        goes_on = (state < live) & (time < years)
+        state = (rng.random((len(state), 1)) * rungs[:, -1:] > rungs).sum(axis=1)
+        obligor, time, state = obligor[goes_on], time[goes_on], state[goes_on]
+    frame = pd.concat(actions).sort_values("obligor", kind="stable", ignore_index=True)
+    frame["date"] = np.datetime64(f"{_FIRST_YEAR}-01-01") + (
+        365.25 * frame["date"].to_numpy()
+    ).astype(int)
+    frame["rating"] = np.array(labels, object)[frame["rating"]]
+    true = np.vstack([rates, np.zeros(live + 1)])
+    true -= np.diag(true.sum(axis=1))
+    return RatingHistories(frame, pd.DataFrame(true, labels[:-1], labels[:-1]))

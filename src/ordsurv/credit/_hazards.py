@@ -39,5 +39,5 @@ def parametric_hazard(
     convert.refuse_rows(entry < 0, name, "is negative")
     curve, shift = fit._curve, fit._shift(fit._layout.read(table))
     before, after = (curve.tail(shift + curve.read(age)[0])[0] for age in (entry, time))
-    with np.errstate(invalid="ignore"):
-        return np.where(after == -np.inf, np.inf, np.where(entry > 0, before, 0) - after).clip(0)
+    with np.errstate(invalid="ignore"):  # far enough out the kernel levels off, and cannot tell
+        return np.where(after < -1e100, np.inf, np.where(entry > 0, before, 0) - after).clip(0)

@@ -9,10 +9,10 @@ import pandas as pd
 from ordsurv._arrays import Array, Floats
 from ordsurv._design import columns as convert
 from ordsurv._design.sample import Sample
-from ordsurv._design.scales import MAX_GRADES, rating_column
+from ordsurv._design.scales import MAX_GRADES
 from ordsurv.credit._dates import MAX_MONTHS, YEAR, add_months, as_days, day_text, read_days
 from ordsurv.credit._generators import exponentiate
-from ordsurv.credit._inputs import as_list, check_positive, read_roles
+from ordsurv.credit._inputs import as_list, check_positive, mark_blanks, read_roles
 from ordsurv.credit._printing import Report
 from ordsurv.credit._spellings import positions_among, read_levels
 from ordsurv.credit._timelines import last_of_runs, stable_order
@@ -61,7 +61,7 @@ def _read_histories(
         )
     table, names = read_roles(data, roles)
     name, blank_withdraws = names["rating"], len(withdrawals) < len(as_list(withdrawn))
-    table.replace(name, rating_column(table.column(name)))
+    mark_blanks(table, name)
     sample = Sample(table, [], names | {"rating": None} if blank_withdraws else names, missing, ())
     ratings = sample.take(table.column(name)) if blank_withdraws else sample.column(name)
     live = len(grades)

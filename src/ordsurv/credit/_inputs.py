@@ -40,13 +40,22 @@ def read_roles(data: Any, roles: Mapping[str, Any]) -> tuple[Table, dict[str, An
     return open_table({role: roles[role] for role, name in names.items() if name}), names
 
 
+def mark_blanks(table: Table, name: Hashable) -> None:
+    """Blank text is missing from now on. Text keeps its sorted order, and a categorical its own."""
+    column = table.column(name)
+    marked = rating_column(column)
+    if isinstance(marked, pd.Categorical) and not isinstance(column, pd.Categorical):
+        marked = marked.reorder_categories(marked.categories.sort_values())
+    table.replace(name, marked)
+
+
 def read_sample(
     data: Any, roles: Mapping[str, Any], missing: str, ratings: Sequence[str] = ()
 ) -> Sample:
     """In the roles that are `ratings`, blank text is missing."""
     table, names = read_roles(data, roles)
     for name in (names[role] for role in ratings if names[role] is not None):
-        table.replace(name, rating_column(table.column(name)))
+        mark_blanks(table, name)
     return Sample(table, [], names, missing, ())
 
 

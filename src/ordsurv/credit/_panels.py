@@ -11,9 +11,8 @@ from ordsurv._arrays import Mask
 from ordsurv._design import columns as convert
 from ordsurv._design.frames import Column, Table
 from ordsurv._design.sample import Sample
-from ordsurv._design.scales import rating_column
 from ordsurv.credit._dates import as_days, year_of
-from ordsurv.credit._inputs import as_list, read_roles
+from ordsurv.credit._inputs import as_list, mark_blanks, read_roles
 from ordsurv.credit._spellings import bare_grade, group_labels, spelling
 from ordsurv.credit._statements import side_by_side
 from ordsurv.credit._timelines import last_of_runs, stable_order
@@ -33,7 +32,7 @@ def rating_panel(
         data, {"firm": firm, "date": date, "agency": agency, "rating": rating}
     )
     ratings = table.column(names.pop("rating"))
-    table.replace(names["agency"], rating_column(table.column(names["agency"])))
+    mark_blanks(table, names["agency"])
     sample = Sample(table, [], names, missing, ())
     firms, day = sample.column(names["firm"]), as_days(sample.column(names["date"]), names["date"])
     rater, raters = group_labels(sample.column(names["agency"]))

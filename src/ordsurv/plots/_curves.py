@@ -1,0 +1,226 @@
+"""Survival and incidence curves, with bands and the numbers at risk."""
+
+from collections.abc import Hashable, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
+
+from ordsurv._arrays import Floats
+from ordsurv._design.columns import quote_some
+from ordsurv._design.inputs import read_inputs
+from ordsurv._survival.cox_result import CoxResult
+from ordsurv._survival.curves import (
+    CumulativeIncidenceResult,
+    KaplanMeierResult,
+    cumulative_incidence,
+    kaplan_meier,
+)
+from ordsurv._survival.discrete import DiscreteHazardResult
+from ordsurv._survival.follow_up import read_competing, read_times
+from ordsurv._survival.intervals import survival_bounds
+from ordsurv._survival.parametric_result import ParametricResult
+from ordsurv.plots import _fits
+from ordsurv.plots import _style as style
+
+HAZARD_FITS = CoxResult | ParametricResult | DiscreteHazardResult
+_LINE_HEIGHT = 13  # points
+
+
+def from_zero(times: Floats) -> Floats:
+    """Sorted times, thinned for drawing, after a time at which nothing has yet happened."""
+    return np.append(
+        0 if times[0] > 0 else times[0] - 1e-9 * (1 - times[0]), times[style.thinned(len(times))]
+    )
+
+
+def ages_of(fit: Any, times: Any) -> Floats:
+    """Where to draw a regression's curve: at `times`, or else where the fit has its steps."""
+    if times is not None:
+        return np.unique(read_times(times))
+    if isinstance(fit, ParametricResult):
+        raise ValueError("a parametric fit has no ages of its own; pass times=")
+    if isinstance(fit, DiscreteHazardResult):
+        ends = read_times(fit.periods, "periods")
+        return np.append(ends[0] - (ends[1] - ends[0] if len(ends) > 1 else 1), ends)
+    return from_zero(_fits.step_times(fit))
+
+
+def _draw(ax: Axes, number: int, times: Floats, values: Any, band: Any, steps: bool = True) -> Any:
+    if band is not None:
+        shade: dict[str, Any] = {"color": style.colour(number), "alpha": 0.16, "linewidth": 0}
+        ax.fill_between(times, band[0], band[1], step="post" if steps else None, **shade)
+    kind = "steps-post" if steps else "default"
+    return ax.plot(times, np.asarray(values), drawstyle=kind, **style.line_style(number))[0]
+
+
+def _write_at_risk(
+    ax: Axes, curves: KaplanMeierResult, names: list[Any], start: float, end: float
+) -> None:
+    """A table under the axes, with a column at each tick."""
+    ticks = np.array(MaxNLocator(9, steps=[1, 2, 5, 10]).tick_values(start, end))
+    ticks = ticks[(ticks >= start) & (ticks <= end)]
+    ax.set_xticks(ticks)
+    # Nobody is at risk at their very entry, so age zero shows those who start there.
+    counts = pd.DataFrame(curves.at_risk(np.where(ticks == 0, 1e-9 * end, ticks)))
+    names = ["" if name is None else style.literal(name) for name in names]
+
+    def write(text: str, x: float | None, line: int, **font: Any) -> None:
+        """With no `x`, in the margin."""
+        offset = -22 * (x is None), -38 - _LINE_HEIGHT * line
+        place = "axes fraction" if x is None else "data", "axes fraction"
+        font |= {"ha": "right" if x is None else "center", "va": "top", "fontsize": 9}
+        ax.annotate(
+            text, (x or 0, 0), offset, place, "offset points", annotation_clip=False, **font
+        )
+
+    write("At risk", None, 0, fontweight="bold")
+    for line, (name, column) in enumerate(zip(names, counts.to_numpy().T, strict=True), any(names)):
+        write(name, None, line)
+        for tick, count in zip(ticks, column, strict=True):
+            write(f"{count:,.0f}", tick, line)
+
+
+def _group_names(by: Hashable | None, groups: Any) -> list[Any]:
+    """Text speaks for itself, and a number needs its column's name."""
+    return [None] if by is None else [x if isinstance(x, str) else f"{by} {x}" for x in groups]
+
+
+def _size(lines: int) -> tuple[float, float]:
+    return 7, 4.4 + lines * _LINE_HEIGHT / 72
+
+
+def _kaplan_meier(
+    curves: KaplanMeierResult, level: float | None, at_risk: bool, ax: Axes | None
+) -> Axes:
+    times, ends = from_zero(_fits.step_times(curves)), _fits.last_steps(curves)
+    style.check_series(len(ends), "groups")
+    times, groups = np.union1d(times, ends), pd.DataFrame(curves.survival(times[:1])).columns
+    table = curves.table(times, level or 0.95)[["survival", "lower", "upper"]].to_numpy()
+    ax, handles = style.axes(ax, "Age", "Survival", _size(at_risk * (len(ends) + 1))), []
+    for k, rows in enumerate(table.reshape(len(ends), len(times), 3)):
+        values, *band = rows[times <= ends[k]].T
+        handles.append(_draw(ax, k, times[: len(values)], values, band if level else None))
+    style.legend(ax, handles, names := _group_names(groups.name, groups))
+    if at_risk:
+        _write_at_risk(ax, curves, names, times[0], times[-1])
+    return ax
+
+
+def survival(
+    fit: Any,
+    new: Any = None,
+    times: Any = None,
+    *,
+    level: float | None = 0.95,
+    at_risk: bool = True,
+    data: Any = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Kaplan-Meier curves with the numbers at risk, or a regression's curve for each row of `new`.
+
+    Bands are pointwise at `level`; None leaves them out, and a discrete hazard has none. A
+    parametric fit needs `times`. `data` is for a Cox fit that has left its rows behind.
+    """
+    style.check_kind(fit, KaplanMeierResult | HAZARD_FITS, "kaplan_meier or of a hazard fit")
+    if isinstance(fit, KaplanMeierResult):
+        ax = _kaplan_meier(fit, level, at_risk, ax)
+    else:
+        if new is None:
+            raise ValueError("pass new=, a frame with the covariates of each curve")
+        ages = ages_of(fit, times)
+        style.check_series(len(fit.linear_predictor(new)), "rows")
+        table, bands = fit.predict_survival(new, ages), [None] * style.MAX_SERIES
+        if level and not isinstance(fit, DiscreteHazardResult):
+            rows = {"data": data} if isinstance(fit, CoxResult) else {}
+            both = fit.predict_survival_interval(new, ages, level=level, **rows)
+            bands = [*np.stack([both["lower"], both["upper"]], axis=1)]
+        ax, steps = (
+            style.axes(ax, "Age", "Predicted survival"),
+            not isinstance(fit, ParametricResult),
+        )
+        handles = [_draw(ax, k, ages, x, bands[k], steps) for k, x in enumerate(table.to_numpy())]
+        style.legend(ax, handles, [*table.index], table.index.name or "Row")
+    ax.set_ylim(max(ax.get_ylim()[0], 0), None)
+    style.in_percent(ax.yaxis)
+    return ax
+
+
+def incidence_variance(shares: Floats, at_risk: Floats) -> Floats:
+    """By the delta method, for incidences as times by causes, with every event time there."""
+    jumps, n = np.diff(shares, axis=0, prepend=0), at_risk.clip(1)[:, None]
+    ended = jumps.sum(axis=1, keepdims=True)
+    left = 1 - shares.sum(axis=1, keepdims=True)
+    greenwood = ended / n / np.where(left > 1e-12, left, np.inf)
+    # The sum over earlier steps of (F(t) - F)^2 greenwood - 2 (F(t) - F) jump / n + own.
+    own = jumps * (left + ended - jumps) / n
+    linear = (shares * greenwood + jumps / n).cumsum(axis=0)
+    constant = (shares**2 * greenwood + 2 * shares * jumps / n + own).cumsum(axis=0)
+    return (shares**2 * greenwood.cumsum(axis=0) - 2 * shares * linear + constant).clip(0)
+
+
+def _any_cause(data: Any, roles: Mapping[str, Any]) -> KaplanMeierResult:
+    """The curve of ending at all, which knows the numbers at risk."""
+    if roles.get("weights") is not None:
+        raise ValueError("weights have no bands here; plot the result of cumulative_incidence")
+    named = {role: roles.get(role) for role in ("time", "cause", "entry", "by", "counts")}
+    _, sample = read_inputs(data, None, named, roles.get("missing", "raise"))
+    spells, _, _ = read_competing(sample, roles.get("censored", 0))
+    by = None if named["by"] is None else sample.column(sample.roles["by"])
+    return kaplan_meier(
+        time=spells.time, event=spells.event, entry=spells.entry, by=by, counts=sample.counts
+    )
+
+
+def incidence(
+    data: Any = None,
+    *,
+    of: Hashable | None = None,
+    level: float | None = 0.95,
+    at_risk: bool = True,
+    ax: Axes | None = None,
+    **roles: Any,
+) -> Axes:
+    """The share ended by each cause, or by the cause `of`, with bands and the numbers at risk.
+
+    The other arguments are those of `cumulative_incidence`. Its result may stand in their place,
+    but holds only the curves.
+    """
+    is_result = isinstance(data, CumulativeIncidenceResult)
+    curves = data if is_result else cumulative_incidence(data, **roles)
+    risk_sets = None if is_result else _any_cause(data, roles)
+    if of is not None and of not in curves.causes:
+        raise ValueError(f"of must be one of the causes {quote_some(curves.causes)}, not {of!r}")
+    causes = [k for k, cause in enumerate(curves.causes) if of is None or cause == of]
+    steps, ends = _fits.step_times(curves), _fits.last_steps(risk_sets or curves)
+    style.check_series(len(ends) * len(causes), "curves")
+    times = np.union1d(np.append(from_zero(steps), steps), ends[np.isfinite(ends)])
+    table, drawn = curves.incidence(times), np.isin(times, [*from_zero(steps), *ends])
+    shares = table.to_numpy().reshape(len(times), len(ends), -1)
+    by = table.columns.names[0] if table.columns.nlevels > 1 else None
+    names = _group_names(by, table.columns.unique(0))
+
+    size = _size((len(ends) + 1) * (at_risk and not is_result))
+    ax, labels = style.axes(ax, "Age", "Cumulative incidence", size), []
+    handles: list[Any] = []
+    numbers = None if risk_sets is None else pd.DataFrame(risk_sets.at_risk(times)).to_numpy()
+    for g, end in enumerate(ends):
+        shown, own, bounds = drawn & (times <= end), shares[:, g].clip(0, 1), None
+        if numbers is not None and level:
+            variance = incidence_variance(own, numbers[:, g])
+            with np.errstate(divide="ignore", invalid="ignore"):
+                bounds = 1 - np.array(
+                    survival_bounds(-np.log1p(-own), variance / (1 - own) ** 2, level)
+                )
+        for k in causes:
+            band = None if bounds is None else bounds[:, shown, k]
+            handles.append(_draw(ax, len(handles), times[shown], own[shown, k], band))
+            labels.append(f"cause {curves.causes[k]}" + f", {names[g]}" * (by is not None))
+    style.legend(ax, handles, labels)
+    if risk_sets is not None and at_risk:
+        _write_at_risk(ax, risk_sets, names, times[0], times[-1])
+    ax.set_ylim(0, None)
+    style.in_percent(ax.yaxis)
+    return ax

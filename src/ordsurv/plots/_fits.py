@@ -1,0 +1,76 @@
+"""What the figures need from inside a fit. No other module here reads a private attribute."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ordsurv._arrays import Floats
+from ordsurv._results.result import Result
+from ordsurv._survival.cox_result import CoxResult, PartialResult
+from ordsurv._survival.curves import CumulativeIncidenceResult, KaplanMeierResult
+from ordsurv._survival.parametric_result import ParametricResult
+
+
+def step_times(result: KaplanMeierResult | CumulativeIncidenceResult | PartialResult) -> Floats:
+    steps = result._baseline.steps if isinstance(result, PartialResult) else result._steps
+    return np.unique(steps.times)
+
+
+def last_steps(curves: KaplanMeierResult | CumulativeIncidenceResult) -> Floats:
+    """Each group's last time."""
+    steps = curves._steps
+    return np.array([steps.times[span].max(initial=-np.inf) for span in steps.spans])
+
+
+def coefficient_names(fit: Result) -> list[str]:
+    """Without intercepts, baselines, thresholds and correlations."""
+    columns = set(fit._layout.names)
+    owners = ["", *(f"{rater}:" for rater in getattr(fit, "raters", ())), "scale:"]
+    return [
+        x for x in fit.params.index if any(x.removeprefix(owner) in columns for owner in owners)
+    ]
+
+
+def variables(fit: Result) -> list[Any]:
+    """The columns that a prediction reads."""
+    layout = fit._layout
+    return [*dict.fromkeys([*layout.encoder.variables, *{layout.offset} - {None}])]
+
+
+def threshold_tables(fit: Any, level: float) -> dict[Any, pd.DataFrame]:
+    """Each set of thresholds as rows of the summary, under names such as "BB|BBB"."""
+    model, summary = fit._model, fit.summary(level)
+    owners = model.raters if model.separate_thresholds else [None]
+    return {
+        owner: summary.iloc[span].set_axis(scale.threshold_names)
+        for owner, span, scale in zip(owners, model.threshold_sets, model.scales, strict=False)
+    }
+
+
+def correlation_groups(fit: Any) -> tuple[Any, tuple[Any, ...]]:
+    return fit._model.by, fit._model.groups
+
+
+def parametric_baseline(fit: ParametricResult, times: Floats) -> Floats:
+    """The cumulative hazard with the covariates and the offset at zero."""
+    curve, layout = fit._curve, fit._layout
+    shift = -layout.centre @ curve.point[len(curve.clock.knots) + 1 :]
+    shift -= (-curve.point[1] if curve.clock.accelerates else 1.0) * layout.offset_centre
+    return np.where(times > 0, -curve.tail(shift + curve.read(times)[0])[0], 0.0)
+
+
+def scaled_schoenfeld(fit: CoxResult, data: Any) -> tuple[Floats, Floats, Floats]:
+    """For each event: its time, its weight, and its own estimate of the coefficients.
+
+    That is Grambsch and Therneau's b + events * V r, for the residual r and the inverse
+    information V.
+    """
+    with fit._diagnose(data, "scaled Schoenfeld residuals") as diagnostics:
+        problem, event = diagnostics.problem, diagnostics.follow_up.event
+        scale, weight = problem.design.scale, problem.sample.weight
+        inverse = diagnostics._inverse_information() * scale * scale[:, None]
+        residuals = diagnostics.residuals("schoenfeld").to_numpy()
+    weight = np.ones(len(residuals)) if weight is None else weight[event]
+    estimates = fit.params.to_numpy() + weight.sum() * residuals @ inverse
+    return diagnostics.follow_up.time[event], weight, estimates

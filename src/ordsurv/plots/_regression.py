@@ -1,0 +1,139 @@
+"""A regression's coefficients, its baseline hazard, and whether its effects drift with age."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from ordsurv._arrays import Floats
+from ordsurv._design.columns import quote_some
+from ordsurv._results.result import Result, critical_value
+from ordsurv._survival.cox_result import CoxResult
+from ordsurv._survival.parametric_result import ParametricResult
+from ordsurv.credit._inputs import check_number
+from ordsurv.plots import _fits
+from ordsurv.plots import _style as style
+from ordsurv.plots._curves import HAZARD_FITS, ages_of
+
+
+def coefficients(
+    fits: Any, terms: list[str] | None = None, *, level: float = 0.95, ax: Axes | None = None
+) -> Axes:
+    """The coefficients of a fit, or of a dict of fits, with their intervals.
+
+    `terms` picks parameters by name. By default intercepts, baselines and thresholds are left out.
+    """
+    named = style.by_name(fits, Result, "a regression")
+    if terms is None:
+        terms = [*dict.fromkeys(x for fit in named.values() for x in _fits.coefficient_names(fit))]
+    terms = [terms] if isinstance(terms, str) else [*terms]
+    if unknown := [x for x in terms if all(x not in fit.params for fit in named.values())]:
+        raise ValueError(f"no fit has the parameter {quote_some(unknown)}")
+    if not terms:
+        raise ValueError("there are no coefficients to draw")
+    tables = {name: fit.summary(level) for name, fit in named.items()}
+    ax = style.intervals(ax, tables, terms, f"Coefficient, with its {100 * level:g}% interval", "")
+    ax.axvline(0, **style.GUIDE)
+    return ax
+
+
+def _cumulative_hazards(fit: Any, at: Any, times: Floats) -> dict[Any, Floats]:
+    """By stratum or by row of `at`; a lone curve is called None."""
+    if at is not None:
+        with np.errstate(divide="ignore"):
+            table = -np.log(fit.predict_survival(at, times).T)
+        return {None if table.shape[1] == 1 else row: x.to_numpy() for row, x in table.items()}
+    if isinstance(fit, ParametricResult):
+        return {None: _fits.parametric_baseline(fit, times)}
+    if not isinstance(fit, CoxResult):
+        raise ValueError(
+            "for a discrete hazard pass at=, a row with the covariates of the baseline"
+        )
+    hazard = fit.baseline_cumulative_hazard(times)
+    if isinstance(hazard, pd.Series):
+        return {None: np.asarray(hazard, float)}
+    return {stratum: x.to_numpy() for stratum, x in hazard.items()}
+
+
+def baseline_hazard(
+    fits: Any, at: Any = None, times: Any = None, *, cumulative: bool = True, ax: Axes | None = None
+) -> Axes:
+    """The baseline of a hazard fit, or of a dict of them; a curve for each stratum.
+
+    The covariates are zero, or those in the frame `at`. With `cumulative=False` it is the mean
+    rate between consecutive `times`, by default over 20 equal stretches for a Cox fit.
+    """
+    named = style.by_name(fits, HAZARD_FITS, "cox, parametric or discrete_hazard")
+    stepped = [fit for fit in named.values() if not isinstance(fit, ParametricResult)]
+    span = np.concatenate([ages_of(fit, times) for fit in stepped or named.values()])
+    curves = []
+    for name, fit in named.items():
+        is_smooth = isinstance(fit, ParametricResult)
+        if times is None and (is_smooth or (isinstance(fit, CoxResult) and not cumulative)):
+            ages = np.linspace(span.min(), span.max(), 201 if is_smooth else 21)
+        else:
+            ages = ages_of(fit, times)
+        for part, hazard in _cumulative_hazards(fit, at, ages).items():
+            label = ", ".join(str(x) for x in (name, part) if x is not None) or None
+            curves.append((label, ages, hazard, is_smooth))
+    style.check_series(len(curves), "curves")
+
+    title = ("Cumulative hazard" if cumulative else "Hazard") + ", covariates at zero" * (
+        at is None
+    )
+    ax, handles = style.axes(ax, "Age", title), []
+    for k, (_, ages, hazard, is_smooth) in enumerate(curves):
+        kind = "default" if is_smooth else "steps-post"
+        if not cumulative:
+            with np.errstate(invalid="ignore"):
+                rate = np.diff(hazard) / np.diff(ages)
+            ages, hazard = (
+                ((ages[1:] + ages[:-1]) / 2, rate)
+                if is_smooth
+                else (ages, np.append(rate, rate[-1:]))
+            )
+        handles += ax.plot(ages, hazard, drawstyle=kind, **style.line_style(k))
+    style.legend(ax, handles, [label for label, *_ in curves])
+    ax.set_ylim(0, None)
+    return ax
+
+
+def schoenfeld(
+    fit: CoxResult,
+    term: str,
+    *,
+    bins: int = 10,
+    level: float = 0.95,
+    data: Any = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """A coefficient's scaled Schoenfeld residuals by age, and their means in `bins` of events.
+
+    Under proportional hazards the means scatter about the coefficient. `data` is for a fit that
+    has left its rows behind.
+    """
+    style.check_kind(fit, CoxResult, "cox")
+    check_number("bins", bins, 2, 1000, whole=True)
+    if term not in (names := [*fit.params.index]):
+        raise ValueError(f"term must be one of {quote_some(names)}, not {term!r}")
+    times, weight, estimates = _fits.scaled_schoenfeld(fit, data)
+    values = estimates[:, names.index(term)]
+    shares = np.arange(1, bins) / bins
+    edges = np.quantile(times, shares, weights=weight, method="inverted_cdf")
+    _, group = np.unique(edges.searchsorted(times), return_inverse=True)
+    size = np.bincount(group, weight)
+    age, mean = (np.bincount(group, weight * x) / size for x in (times, values))
+    spread = np.average((values - fit.params[term]) ** 2, weights=weight)
+    margin = critical_value(level) * np.sqrt(spread / size)
+
+    ax = style.axes(ax, "Age", f"Coefficient of {term}")
+    some = times.argsort()[style.thinned(len(times))]
+    dots = ax.plot(times[some], values[some], ".", color="0.6", alpha=0.45, markersize=4)[0]
+    level_line = ax.axhline(fit.params[term], **style.line_style(1))
+    means = ax.errorbar(age, mean, margin, zorder=3, **style.point_style(0, linestyle="-"))
+    labels = ["scaled Schoenfeld residual", f"mean, with {100 * level:g}% interval", "fitted"]
+    style.legend(
+        ax, [dots, means, level_line], labels, loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3
+    )
+    return ax

@@ -1,0 +1,202 @@
+"""Ratios, market measures, statements, screening and preparation, against plain loops."""
+
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from awkward import FORMS
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.stats import linregress
+
+from ordsurv import credit
+
+NAN, INF = np.nan, np.inf
+any_form = pytest.mark.parametrize("form", FORMS.values(), ids=FORMS)
+
+
+def test_ratios_by_hand():
+    items = {"ebit": 30, "interest_expense": 10, "net_ppe": 50, "debt": 80, "assets": 200}
+    items |= {"retained_earnings": -20, "rnd": 4, "capex": 12, "long_term_debt": 60, "equity": 40}
+    items |= {"ebitda": 45, "sales": 300, "market_cap": 140, "liabilities": 160}
+    assert credit.financial_ratios(pd.DataFrame(items, ["x"])).loc["x"].to_dict() == {
+        "interest_coverage": 4,
+        "tangibility": 0.25,
+        "debt_to_assets": 0.4,
+        "retained_earnings_to_assets": -0.1,
+        "rnd_to_assets": 0.02,
+        "capex_to_assets": 0.06,
+        "lt_debt_to_capital": 0.6,
+        "return_on_capital": 0.25,
+        "ebitda_margin": 0.15,
+        "market_to_book": 1.5,
+    }
+
+
+@any_form
+def test_a_loss_over_negative_capital_is_no_profit(form):
+    accounts = pd.DataFrame(
+        {
+            "ebit": [5, -5, 0, 5, NAN],
+            "paid": [0, 0, 0, -1, 0],
+            "debt": 1,
+            "equity": [4, -6, -1, 0, 1],
+        }
+    )
+    for columns in {"interest_expense": "paid"}, {"paid": "interest_expense"}:
+        ratios = credit.financial_ratios(form(accounts), columns)
+        assert_array_equal(ratios.T, [[INF, NAN, NAN, NAN, NAN], [1, NAN, NAN, 5, NAN]])
+
+
+def test_ratios_refuse_unknown_names():
+    with pytest.raises(ValueError, match="no ratio"):
+        credit.financial_ratios({"AT": [1.0]})
+    with pytest.raises(ValueError, match="'asets' is not an item"):
+        credit.financial_ratios({"AT": [1.0]}, {"asets": "AT"})
+
+
+def daily_returns():
+    rng, days = np.random.default_rng(0), pd.bdate_range("2019-01-01", "2020-12-31")
+    frame = pd.DataFrame({"firm": np.repeat([3, 1, 2], len(days)), "date": np.tile(days, 3)})
+    frame["market"] = np.tile(rng.normal(0, 0.01, len(days)), 3)
+    frame["stock"] = frame["firm"] / 2 * frame["market"] + rng.normal(0.001, 0.02, len(frame))
+    frame[["cap", "total"]] = rng.uniform([1, 100], [2, 200], (len(frame), 2))
+    frame.loc[::17, "stock"], frame.loc[::2, "cap"], frame.loc[1, "stock"] = NAN, NAN, 1e9
+    return frame.sample(frac=0.9, random_state=0, ignore_index=True)
+
+
+MARKET = {"firm": "firm", "date": "date", "stock_return": "stock", "market_return": "market"}
+MARKET |= {"market_cap": "cap", "market_total": "total"}
+
+
+@any_form
+def test_market_measures_are_a_regression_on_the_past_year(form):
+    returns = daily_returns()
+    dates = ["2020-12-31", "2019-12-30", "2019-03-01", "2020-07-04", "2020-07-04", "2025-01-01"]
+    at = pd.DataFrame({"firm": [3, 1, 1, 2, 9, 2], "date": pd.to_datetime(dates)})
+    found = credit.market_measures(form(returns), at=form(at), **MARKET)
+    for k, (firm, date) in at.iterrows():
+        age = (date - returns["date"]).dt.days
+        year = returns[(returns["firm"] == firm) & age.between(0, 365.25)].sort_values("date")
+        used, expected = year.dropna(subset="stock"), [NAN] * 3
+        if len(used) >= 120:
+            line = linregress(used["market"], used["stock"])
+            errors = used["stock"] - line.intercept - line.slope * used["market"]
+            size = np.log(year["cap"] / year["total"]).dropna().iloc[-1]
+            expected = [line.slope, errors.std(ddof=2), size]
+        assert_allclose(found[["beta", "sigma", "rsize"]].iloc[k], expected, 1e-10)
+    assert found["beta"].notna().sum() == 3
+
+
+def test_market_measures_refuse_prices_and_repeated_days():
+    returns = daily_returns()
+    at = returns[["firm", "date"]].head()
+    with pytest.raises(ValueError, match="'stock' looks like prices"):
+        credit.market_measures(returns.assign(stock=returns["total"]), at=at, **MARKET)
+    with pytest.raises(ValueError, match="'date' repeats for the same 'firm' in 2 rows"):
+        credit.market_measures(pd.concat([returns, returns.head(2)]), at=at, **MARKET)
+
+
+JOIN = {"firm": "firm", "date": "date", "period_end": "end"}
+
+
+@any_form
+def test_statements_are_those_known_at_the_time(form):
+    rng, ends = np.random.default_rng(1), pd.date_range("2015-01-31", periods=60, freq="ME")
+    statements = pd.DataFrame(
+        {"firm": rng.choice([*"abcd"], 20), "end": rng.choice(ends, 20, False)}
+    )
+    statements["sales"] = np.arange(20)
+    dates = rng.choice(ends, 150) + rng.integers(-2, 2, 150).astype("timedelta64[D]")
+    rows = pd.DataFrame({"firm": rng.choice([*"abcde"], 150), "date": dates})
+    known = [(*row, row[1] + pd.DateOffset(months=3)) for row in statements.to_numpy()]
+    expected = []
+    for firm, date in rows.to_numpy():
+        oldest = date - pd.DateOffset(months=18)
+        usable = [
+            (end, x) for f, end, x, out in known if f == firm and oldest <= end and out <= date
+        ]
+        expected.append(max(usable)[1] if usable else NAN)
+    joined = credit.join_statements(form(rows), form(statements), **JOIN)
+    assert [*joined.columns] == ["firm", "date", "end", "sales"]
+    assert_array_equal(joined["sales"].astype("Float64").to_numpy(float, na_value=NAN), expected)
+
+
+def test_lags_are_calendar_months():
+    statements = pd.DataFrame({"firm": [1.0], "end": ["2022-11-30"], "sales": [5]})
+    dates = ["2023-02-27", "2023-02-28", "2024-05-30", "2024-06-01"]
+    rows = pd.DataFrame({"firm": 1, "date": dates}, index=[4, 4, 2, 9])
+    joined = credit.join_statements(rows, statements, **JOIN)
+    assert_array_equal(joined["sales"], [NAN, 5, 5, NAN])
+    assert joined.index.equals(rows.index)
+    assert credit.join_statements(rows, statements[:0], **JOIN)["sales"].isna().all()
+    assert credit.join_statements(rows[:0], statements, **JOIN).empty
+    for changed, message in [
+        (rows.assign(firm="1"), "numbers in one frame and text in the other"),
+        (rows.assign(sales=1), "two columns named 'sales'"),
+        (rows.assign(date="01/02/2023"), "'01/02/2023'"),
+        (rows.assign(date="2023-02-30"), "'date' holds an impossible date"),
+        (rows.assign(date=20230228), "'date' holds numbers"),
+        (rows.assign(date=pd.Period("2023-02")), "'date' holds periods"),
+        (rows.assign(date=pd.NaT), "'date' is missing in 4 rows"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            credit.join_statements(changed, statements, **JOIN)
+
+
+@any_form
+def test_screen_counts_each_row_once(form):
+    firms = pd.DataFrame({"gics": [40.0, 55, 20, 20, 20, 10], "years_listed": [NAN, 1, 1, 2, 3, 9]})
+    firms = firms.assign(debt=[1, 9, 1, 5, 2, 7], assets=10)
+    rules = {"sector": "gics", "exclude": [40, "55"], "min_debt_to_assets": 0.2}
+    kept, removed = credit.screen(form(firms), min_years_listed=3, **rules)
+    assert [*kept["debt"]] == [2, 7]
+    assert removed.to_dict() == {"sector": 2, "debt_to_assets": 1, "years_listed": 1}
+
+
+def test_screen_matches_spellings_and_refuses_gaps():
+    firms = pd.DataFrame({"sector": ["Real Estate", "real estate ", "Energy", None]})
+    with pytest.raises(ValueError, match="'sector' is missing in 1 row"):
+        credit.screen(firms, sector="sector", exclude="Real estate")
+    screened = credit.screen(firms, sector="sector", exclude="Real estate", missing="drop")
+    assert [*screened.kept.index] == [2]
+
+
+@any_form
+def test_preparation_agrees_with_pandas(form):
+    rng = np.random.default_rng(2)
+    frame = pd.DataFrame({"sector": rng.choice([*"abc"], 300), "year": rng.integers(3, size=300)})
+    frame["cover"], frame["roa"] = rng.lognormal(size=300), rng.standard_t(2, 300)
+    frame.loc[::7, "cover"], frame.loc[::11, "cover"], frame.loc[::5, "roa"] = NAN, INF, NAN
+    frame.loc[(frame["sector"] == "a") & (frame["year"] == 0), "roa"] = NAN
+    train, new = frame[:200], frame[200:].replace({"year": {2: 3}}).reset_index(drop=True)
+    new.loc[:9, "sector"], new.loc[1, "cover"] = None, -4
+    if form in (FORMS["nullable"], FORMS["arrow dtypes"]):  # convert_dtypes warns of infinity
+        train, new = train.replace(INF, 1e6), new.replace(INF, 1e6)
+    learnt = pickle.loads(
+        pickle.dumps(credit.prepare(form(train), ["cover", "roa"], ["sector", "year"]))
+    )
+    found = learnt.transform(form(new))
+    for name in found:
+        low, high = train[name][np.isfinite(train[name])].quantile([0.01, 0.99])
+        limits = low if name == "roa" else None, high
+        capped = train[name].clip(*limits)
+        medians = capped.groupby([train["sector"], train["year"]]).median().dropna().to_dict()
+        filled = []
+        for rows in train, new:
+            keys = zip(rows["sector"], rows["year"], strict=True)
+            fills = pd.Series([medians.get(key, capped.median()) for key in keys])
+            filled.append(rows[name].clip(*limits).fillna(fills))
+        assert_allclose(found[name], (filled[1] - filled[0].mean()) / filled[0].std(), 1e-12)
+    assert_array_equal(learnt.transform(new[:1]), found[:1])
+
+
+def test_preparation_refuses_what_it_cannot_scale():
+    for values, message in ([1, 1, NAN], "constant"), ([INF, NAN], "no finite"), (["1"], "numbers"):
+        with pytest.raises(ValueError, match=f"'x' .*{message}"):
+            credit.prepare({"x": values}, ["x"])
+    learnt = credit.prepare({"x": [1, 2, 4]}, ["x"])
+    assert "deviation" in repr(learnt)
+    assert np.isfinite(learnt.transform({"x": [None, None]})).all(axis=None)
+    with pytest.raises(ValueError, match="'x' is minus infinity"):
+        learnt.transform({"x": [-INF]})

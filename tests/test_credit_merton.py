@@ -1,0 +1,184 @@
+"""Merton's model against mpmath and simulation."""
+
+import mpmath as mp
+import numpy as np
+import pandas as pd
+import pytest
+from awkward import FORMS
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.optimize import brentq
+from scipy.special import ndtr
+
+from ordsurv import ConvergenceWarning, credit
+
+
+def textbook(assets, s, debt, rate, years, drift):
+    """Every attribute by its plain formula, which needs many digits."""
+    n, strike, total = mp.ncdf, debt * mp.exp(-rate * years), s * mp.sqrt(years)
+    d1 = mp.log(assets / strike) / total + total / 2
+    equity, put = assets * n(d1) - strike * n(d1 - total), strike * n(total - d1) - assets * n(-d1)
+    cover, growth = mp.log(assets / debt), (drift - s**2 / 2) * years
+    recover = mp.exp(-2 * growth * cover / total**2) * n((growth - cover) / total)
+    return {
+        "equity": equity,
+        "equity_volatility": s * assets * n(d1) / equity,
+        "assets": assets,
+        "asset_volatility": s,
+        "put": put,
+        "debt_value": assets - equity,
+        "spread": -mp.log1p(-put / strike) / years,
+        "distance_to_default": (cover + growth) / total,
+        "pd": n(-(cover + growth) / total),
+        "kmv_distance": (assets * mp.exp(drift * years) - debt) / (assets * total),
+        "hedge_ratio": n(-d1) / n(d1),
+        "first_passage_pd": n(-(cover + growth) / total) + recover if cover > 0 else 1,
+    }
+
+
+@pytest.mark.parametrize("s", [1e-18, 1e-9, 5e-5, 2e-4, 0.004, 0.05, 0.3, 2, 9])
+def test_every_attribute_against_mpmath(s):
+    """The firms run from an equity of 1e-35 of the debt to a put of 1e-200."""
+    for d2 in -8, -3, -0.7, 0.4, 3, 11.5, 30:
+        with mp.workdps(150):
+            debt, rate, years, total = mp.mpf(70), mp.mpf(0.03), mp.mpf(2), mp.mpf(s) * mp.sqrt(2)
+            assets = debt * mp.exp(total * (d2 + total / 2) - rate * years)
+            true = textbook(assets, mp.mpf(s), debt, rate, years, rate)
+        true = {name: float(value) for name, value in true.items()}
+        results = [credit.merton(70, 0.03, true["equity"], true["equity_volatility"], 2)]
+        if s > 1e-5:  # below that, a float cannot tell the assets from the discounted debt
+            results.append(
+                credit.merton(70, 0.03, horizon=2, assets=true["assets"], asset_volatility=s)
+            )
+        for result in results:
+            for name, value in true.items():
+                assert_allclose(getattr(result, name), value, 2e-7, err_msg=f"{name} at {d2}")
+
+
+@pytest.mark.parametrize("drift", [-0.3, 0.12, 0.9])
+def test_a_real_world_drift(drift):
+    with mp.workdps(40):
+        true = textbook(*map(mp.mpf, (130, 0.25, 100, -0.01, 3, drift)))
+    result = credit.merton(100, -0.01, horizon=3, drift=drift, assets=130, asset_volatility=0.25)
+    for name, value in true.items():
+        assert_allclose(getattr(result, name), float(value), 1e-11, err_msg=name)
+
+
+def test_a_wild_portfolio_is_solved_in_any_currency_on_any_threads():
+    rng = np.random.default_rng(0)
+    equity, volatility = 10 ** rng.uniform(-30, 12, 50_001), 10 ** rng.uniform(-6, 1.5, 50_001)
+    result = credit.merton(1, 0.02, equity, volatility, threads=1)
+    assert_allclose(result.equity, equity, 1e-8)
+    assert_allclose(result.equity_volatility, volatility, 1e-8)
+    assert_array_equal(credit.merton(1, 0.02, equity, volatility, threads=3).pd, result.pd)
+    assert_allclose(
+        credit.merton(1e12, 0.02, 1e12 * equity, volatility).pd, result.pd, 1e-6, 1e-250
+    )
+
+
+def test_arguments_broadcast_and_keep_an_index():
+    equity, rate = pd.Series([3, 5], ["a", "a"], "Int64"), np.array([0.05, 0.05])
+    result = credit.merton(10, rate, equity, 0.8)
+    before = result.first_passage_pd
+    rate[:] = 1
+    assert result.first_passage_pd.equals(before)
+    assert result.pd.index.equals(equity.index)
+    assert result.pd.iloc[0] == credit.merton(10, 0.05, 3, 0.8).pd
+    assert credit.merton(10, 0.05, [3, 5], 0.8, [[1], [2], [3]]).put.shape == (3, 2)
+    assert credit.merton([], 0.05, [], 0.8).pd.shape == (0,)
+    assert "2 firms" in repr(result)
+    assert [*credit.default_point(equity, 4)] == [5, 7]
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"equity": [1, 0]}, "'equity' is not positive in 1 row"),
+        ({"debt": -1}, "'debt' is not positive"),
+        ({"equity_volatility": 0}, "'equity_volatility' is not positive"),
+        ({"horizon": 0}, "'horizon' is not positive"),
+        ({"rate": [0.1, None]}, "'rate' is missing in 1 row"),
+        ({"debt": np.inf}, "'debt' is infinite"),
+        ({"debt": "10"}, "'debt' must hold numbers"),
+        ({"assets": 12}, "either equity"),
+        ({"debt": [1, 2], "equity": [1, 2, 3]}, "shapes do not match"),
+        ({"debt": pd.Series([1, 2]), "equity": pd.Series([1, 2], [1, 0])}, "another index"),
+    ],
+)
+def test_bad_arguments(change, message):
+    with pytest.raises(ValueError, match=message):
+        credit.merton(**{"debt": 10, "rate": 0.05, "equity": 3, "equity_volatility": 0.8} | change)
+
+
+def test_a_row_that_fails_is_nan_with_a_warning():
+    with pytest.warns(ConvergenceWarning, match="in 1 row"):
+        result = credit.merton([10, 1e-300], 0.05, [3, 1e300], 0.8)
+    for name in "assets", "pd", "put", "spread", "first_passage_pd", "hedge_ratio", "equity":
+        assert [*np.isnan(getattr(result, name))] == [False, True]
+
+
+def test_migration_against_simulation():
+    terms = {"debt": 100, "rate": 0.02, "horizon": 2, "drift": 0.07, "asset_volatility": 0.3}
+    edges, noise = [0.02, 0.2, 0.4, 0.9], np.random.default_rng(0).normal(size=400_000)
+    later = 140 * np.exp((0.07 - 0.045) * 1.5 + 0.3 * 1.5**0.5 * noise)
+    band = np.where(later < 100, 5, np.digitize(credit.merton(assets=later, **terms).pd, edges))
+    chances = credit.merton(assets=140, **terms).migration(edges, step=1.5)
+    assert_allclose(chances, np.bincount(band) / len(band), atol=0.002)
+    assert chances[4] == 0
+    table = credit.merton(assets=pd.Series([140, 9000], ["a", "b"]), **terms).migration(edges)
+    assert_allclose(table.sum(axis=1), 1, 1e-14)
+    assert_allclose(table.loc["b", "default"], ndtr(-(np.log(90) + 0.025) / 0.3), 1e-10)
+    with pytest.raises(ValueError, match="must rise"):
+        credit.merton(assets=140, **terms).migration([0.2, 0.1])
+
+
+def equity_series(start, days=120):
+    assets = start * np.exp(np.random.default_rng(3).normal(0, 0.2 / 252**0.5, days).cumsum())
+    frame = pd.DataFrame({"date": pd.bdate_range("2020-01-01", periods=days), "rate": 0.03})
+    frame["debt"] = np.where(np.arange(days) < 60, 100, 104)
+    truth = credit.merton(frame["debt"], 0.03, assets=assets, asset_volatility=0.2)
+    return frame.assign(equity=truth.equity)
+
+
+SERIES = {"equity": "equity", "debt": "debt", "periods_per_year": 252}
+
+
+@pytest.mark.parametrize("start", [70, 110, 5000])
+def test_series_is_the_fixed_point(start):
+    frame = equity_series(start)
+    result = credit.merton_series(frame, rate=0.03, **SERIES)
+    s = result.asset_volatility
+
+    def miss(assets, equity, strike):
+        d1 = np.log(assets / strike) / s + s / 2
+        return assets * ndtr(d1) - strike * ndtr(d1 - s) - equity
+
+    rows = zip(frame["equity"], frame["debt"] * np.exp(-0.03), strict=True)
+    assets = [brentq(miss, 1, 1e5, row) for row in rows]
+    changes = np.diff(np.log(assets))
+    assert_allclose(result.assets, assets, 1e-10)
+    assert_allclose(s, changes.std(ddof=1) * 252**0.5, 1e-8)
+    assert_allclose(result.estimated_drift, 252 * changes.mean() + s**2 / 2, 1e-7)
+    assert start < 100 or abs(s - 0.2) < 0.06  # an insolvent firm's equity says little
+
+
+@pytest.mark.parametrize("form", FORMS.values(), ids=FORMS)
+def test_series_in_any_order_and_across_a_merger(form):
+    frame = equity_series(130)
+    expected = credit.merton_series(frame, rate="rate", **SERIES)
+    doubled = frame[59:].assign(equity=2 * frame["equity"], debt=2 * frame["debt"])
+    merged = pd.concat([frame[:60], doubled], ignore_index=True)
+    merged = merged.assign(
+        date=pd.bdate_range("2020-01-01", periods=121), merger=merged.index == 60
+    )
+    result = credit.merton_series(
+        form(merged[::-1]), rate="rate", date="date", merger="merger", **SERIES
+    )
+    assert_allclose(result.asset_volatility, expected.asset_volatility, 1e-9)
+    assert_allclose(result.pd.iloc[0], expected.pd.iloc[-1], 1e-8)
+
+
+def test_series_needs_returns():
+    frame = equity_series(130)
+    for rows, message in (frame[:2], "three rows"), (frame[:9].assign(equity=5), "does not move"):
+        with pytest.raises(ValueError, match=message):
+            credit.merton_series(rows, rate=0.03, **SERIES)

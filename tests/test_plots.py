@@ -1,0 +1,183 @@
+"""Each figure draws the right numbers, on the axes given, with nothing cut off or unlabelled."""
+
+import subprocess
+import sys
+from functools import cache
+
+import matplotlib as mpl
+import numpy as np
+import pandas as pd
+import pytest
+from matplotlib import pyplot as plt
+from matplotlib.text import Text
+from numpy.testing import assert_allclose
+
+import ordsurv
+from ordsurv import credit, datasets, plots
+from ordsurv.plots._curves import incidence_variance
+from ordsurv.plots._fits import scaled_schoenfeld
+
+mpl.use("Agg")
+
+ODD = r"_$\oops{$"  # matplotlib would read it as broken mathematics, and hide it from a legend
+SPELL = {"entry": "start", "time": "stop"}
+LOANS = datasets.loan_book(600).data.replace({"region": {"east": ODD}})
+LOANS[ODD] = LOANS["ltv"]
+PANEL = datasets.rating_panel(300).data.replace({"sector": {"energy": ODD}})
+SCENARIO = pd.DataFrame({"start": [0, 1, 0, 1], "stop": [1, 2, 1, 2], "loan": [1, 1, 2, 2]})
+SCENARIO["p"] = [0.1, 0.5, 0.3, 0.0]
+
+
+@cache
+def fit(kind):
+    terms = {"event": "default", "covariates": [ODD, "fico"]}
+    ratings = {"covariates": [*datasets.RATIOS, "sector"]}
+    return {
+        "cox": lambda: ordsurv.cox(LOANS, **terms, **SPELL),
+        "strata": lambda: ordsurv.cox(LOANS, strata="region", **terms, **SPELL),
+        "weibull": lambda: ordsurv.parametric(LOANS, offset="investor", **terms, **SPELL),
+        "discrete": lambda: ordsurv.discrete_hazard(LOANS, period="start", **terms),
+        "curves": lambda: ordsurv.kaplan_meier(LOANS, event="default", by="region", **SPELL),
+        "ordinal": lambda: ordsurv.ordinal(PANEL, outcome="sp", missing="drop", **ratings),
+        "joint": lambda: ordsurv.multivariate_ordinal(
+            PANEL, outcomes=["sp", "moodys"], by="sector", **ratings
+        ),
+    }[kind]()
+
+
+def lifetime():
+    return credit.lifetime_pd(SCENARIO, "p", loan="loan", **SPELL)
+
+
+FIGURES = {
+    "kaplan-meier": lambda **ax: plots.survival(fit("curves"), **ax),
+    "cox": lambda **ax: plots.survival(fit("strata"), LOANS[:2], **ax),
+    "weibull": lambda **ax: plots.survival(fit("weibull"), LOANS[:2], range(60), **ax),
+    "discrete": lambda **ax: plots.survival(fit("discrete"), LOANS[:2], **ax),
+    "incidence": lambda **ax: plots.incidence(LOANS, cause="cause", by="region", **SPELL, **ax),
+    "incidence result": lambda **ax: plots.incidence(
+        ordsurv.cumulative_incidence(LOANS, cause="cause", **SPELL), of=1, **ax
+    ),
+    "baselines": lambda **ax: plots.baseline_hazard({ODD: fit("strata"), 2: fit("weibull")}, **ax),
+    "rates": lambda **ax: plots.baseline_hazard(fit("discrete"), LOANS[:1], cumulative=False, **ax),
+    "coefficients": lambda **ax: plots.coefficients({"a": fit("cox"), ODD: fit("joint")}, **ax),
+    "schoenfeld": lambda **ax: plots.schoenfeld(fit("cox"), ODD, **ax),
+    "probabilities": lambda **ax: plots.rating_probabilities(
+        fit("joint"), PANEL, "size", rater="moodys", **ax
+    ),
+    "thresholds": lambda **ax: plots.thresholds(fit("joint"), **ax),
+    "correlations": lambda **ax: plots.correlations(fit("joint"), **ax),
+    "one group": lambda **ax: plots.correlations(fit("joint"), ODD, **ax),
+    "power": lambda **ax: plots.power_curve(
+        {ODD: credit.power_curve(LOANS, default="default", risk="ltv")}, **ax
+    ),
+    "calibration": lambda **ax: plots.calibration(
+        credit.calibration(default=[0, 1, 0], probability=[0, 0.5, 0.4], grade=[ODD, "b", "b"]),
+        **ax,
+    ),
+    "misclassification": lambda **ax: plots.misclassification(
+        credit.misclassification(actual=[1, 22], predicted=[3, 20]), **ax
+    ),
+    "migration": lambda **ax: plots.migration(
+        credit.generator(pd.DataFrame([[0.9, 0.1], [0, 1]], [ODD, "D"], [ODD, "D"])), **ax
+    ),
+    "term structure": lambda **ax: plots.term_structure({ODD: lifetime()}, SCENARIO["stop"], **ax),
+}
+
+
+@pytest.fixture(autouse=True)
+def close_figures():
+    yield
+    plt.close("all")
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("name", FIGURES)
+def test_it_is_labelled_and_fits_its_figure(name):
+    ax = FIGURES[name]()
+    ax.figure.canvas.draw()
+    assert ax.get_xlabel()
+    assert ax.get_ylabel() or name == "coefficients"
+    box, page = ax.get_tightbbox(), ax.figure.bbox.padded(1)
+    assert page.contains(*box.min)
+    assert page.contains(*box.max)
+
+
+@pytest.mark.parametrize("name", FIGURES)
+def test_it_draws_on_the_axes_given(name):
+    ax = plt.figure().subplots()
+    assert FIGURES[name](ax=ax) is ax
+    assert ax.has_data()
+    assert len(plt.get_fignums()) == 1
+
+
+def test_survival_and_the_numbers_at_risk():
+    ax = plots.survival(ordsurv.kaplan_meier(time=[1, 2, 2, 4], event=[1, 1, 0, 0]))
+    assert_allclose(ax.lines[0].get_xydata(), [[0, 1], [1, 0.75], [2, 0.5], [4, 0.5]])
+    written = {text.xy[0]: text.get_text() for text in ax.texts if text.get_text().isdigit()}
+    assert [written[age] for age in (0, 1, 2, 3, 4)] == ["4", "4", "3", "1", "1"]
+    shown = [text.get_text() for text in FIGURES["kaplan-meier"]().get_legend().findobj(Text)]
+    assert ODD.replace("$", r"\$") in shown
+
+
+def test_incidence_variance_is_that_of_the_influences():
+    rng = np.random.default_rng(0)
+    rows = {"time": rng.integers(1, 9, 60), "cause": rng.integers(3, size=60)}
+    times = np.arange(1, 9)
+
+    def shares(weights):
+        return ordsurv.cumulative_incidence(**rows, weights=weights).incidence(times).to_numpy()
+
+    influences = [(shares(1 + h) - shares(1 - h)) / 2e-5 for h in 1e-5 * np.eye(60)]
+    at_risk = (rows["time"] >= times[:, None]).sum(axis=1)
+    assert_allclose(
+        incidence_variance(shares(None), at_risk), np.square(influences).sum(axis=0), 1e-6
+    )
+
+
+def test_baselines_are_the_hazard_at_zero():
+    zero, times = {ODD: [0.0], "fico": [0.0], "investor": [0.0]}, [0, 0.5, 1]
+    for kind in "cox", "weibull":
+        drawn = plots.baseline_hazard(fit(kind), times=times).lines[0].get_ydata()
+        assert_allclose(np.exp(-drawn), fit(kind).predict_survival(zero, times).iloc[0], 1e-9)
+
+
+def test_scaled_schoenfeld_residuals():
+    times, _, estimates = scaled_schoenfeld(cox := fit("cox"), None)
+    residuals = cox.residuals("schoenfeld")
+    assert_allclose(times, LOANS["stop"][residuals.index])
+    assert_allclose(estimates, cox.params + cox.events * residuals @ cox.cov, 1e-5)
+
+
+def test_coefficients_leave_out_what_is_not_one():
+    for kind in "cox", "weibull", "discrete":
+        drawn = plots.coefficients(fit(kind)).lines[0].get_xdata()
+        assert_allclose(drawn, fit(kind).params[[ODD, "fico"]])
+    drawn = plots.thresholds(fit("ordinal")).lines[0].get_xdata()
+    assert_allclose(drawn, fit("ordinal").params.filter(like="|")[::-1])
+
+
+def test_power_and_term_structure_draw_their_numbers():
+    power = credit.power_curve(default=[1, 0, 1, 0, 0], risk=[3, 2, 2, 2, 1])
+    assert_allclose(plots.power_curve(power).lines[0].get_xydata(), power.curve)
+    ax = plots.term_structure(lifetime(), SCENARIO["stop"], weights=[1, 1, 3, 3])
+    assert_allclose(ax.lines[0].get_xydata(), [[1, 0.25], [2, (0.55 + 0.9) / 4]])
+
+
+def test_wrong_arguments_are_named():
+    with pytest.raises(TypeError, match="kaplan_meier"):
+        plots.survival(LOANS)
+    with pytest.raises(ValueError, match="pass times="):
+        plots.survival(fit("weibull"), LOANS[:1])
+    with pytest.raises(ValueError, match="28 rows apart"):
+        plots.survival(fit("cox"), LOANS)
+    with pytest.raises(ValueError, match="not 'age'"):
+        plots.schoenfeld(fit("cox"), "age")
+
+
+def test_without_matplotlib_the_cure_is_named():
+    script = "import sys; sys.modules['matplotlib'] = None; import ordsurv.credit, ordsurv.plots"
+    run = subprocess.run(
+        [sys.executable, "-c", script], capture_output=True, text=True, check=False
+    )
+    assert "ImportError: ordsurv.plots needs matplotlib: pip install matplotlib" in run.stderr

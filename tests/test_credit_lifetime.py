@@ -122,6 +122,14 @@ def test_bad_scenarios(change, message):
         credit.lifetime_pd(BY_HAND.assign(**change), "p", "q", loan="loan", **SPELL)
 
 
+def test_loans_of_many_lengths_in_any_order():
+    rows = LOANS.assign(p=LOANS["ltv"] / 20)
+    expected = 1 - (1 - rows["p"]).groupby(rows["loan"]).cumprod()
+    for frame in rows, rows[::-1], rows.sort_values("start"):
+        result = credit.lifetime_pd(frame, "p", loan="loan", **SPELL)
+        assert_allclose(result["cumulative_pd"].sort_index(), expected, 1e-12)
+
+
 def test_rounding_is_no_gap():
     ages = {"start": 0.1 * np.arange(50), "stop": np.full(50, 0.1).cumsum(), "p": np.full(50, 0.1)}
     assert_allclose(credit.lifetime_pd(ages, "p", **SPELL)["survival"].iloc[-1], 0.9**50)

@@ -25,7 +25,7 @@ def textbook(assets, s, debt, rate, years, drift):
         "assets": assets,
         "asset_volatility": s,
         "put": put,
-        "debt_value": assets - equity,
+        "debt_value": assets * n(-d1) + strike * n(d1 - total),
         "spread": -mp.log1p(-put / strike) / years,
         "distance_to_default": (cover + growth) / total,
         "pd": n(-(cover + growth) / total),
@@ -39,7 +39,7 @@ def textbook(assets, s, debt, rate, years, drift):
 def test_every_attribute_against_mpmath(s):
     """The firms run from an equity of 1e-35 of the debt to a put of 1e-200."""
     for d2 in -8, -3, -0.7, 0.4, 3, 11.5, 30:
-        with mp.workdps(150):
+        with mp.workdps(90):
             debt, rate, years, total = mp.mpf(70), mp.mpf(0.03), mp.mpf(2), mp.mpf(s) * mp.sqrt(2)
             assets = debt * mp.exp(total * (d2 + total / 2) - rate * years)
             true = textbook(assets, mp.mpf(s), debt, rate, years, rate)
@@ -175,6 +175,14 @@ def test_series_in_any_order_and_across_a_merger(form):
     )
     assert_allclose(result.asset_volatility, expected.asset_volatility, 1e-9)
     assert_allclose(result.pd.iloc[0], expected.pd.iloc[-1], 1e-8)
+
+
+def test_an_index_of_dates_orders_the_series():
+    frame = equity_series(130).set_index("date")
+    expected = credit.merton_series(frame, rate=0.03, **SERIES).pd
+    mixed = frame.sample(frac=1, random_state=0)
+    result = credit.merton_series(**mixed, periods_per_year=252)
+    pd.testing.assert_series_equal(result.pd.sort_index(), expected, check_freq=False)
 
 
 def test_series_needs_returns():

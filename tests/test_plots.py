@@ -157,6 +157,13 @@ def test_coefficients_leave_out_what_is_not_one():
     assert_allclose(drawn, fit("ordinal").params.filter(like="|")[::-1])
 
 
+def test_terms_beyond_the_slopes():
+    terms = {"covariates": ["size"], "scale": ["leverage"], "missing": "drop"}
+    scaled = ordsurv.ordinal(PANEL, outcome="sp", **terms)
+    assert_allclose(plots.coefficients(scaled).lines[0].get_xdata(), scaled.params[-2:])
+    assert len(plots.rating_probabilities(scaled, PANEL, "leverage").collections) == 6
+
+
 def test_power_and_term_structure_draw_their_numbers():
     power = credit.power_curve(default=[1, 0, 1, 0, 0], risk=[3, 2, 2, 2, 1])
     assert_allclose(plots.power_curve(power).lines[0].get_xydata(), power.curve)

@@ -17,15 +17,18 @@ typedef struct {
 INLINE merton_point merton_at(vec d, vec e, vec v) {
     vec gauss = vexp(-0.5 * d * d), tail = gauss * mills(vabs(d));
     vec claims = e + pick(d > 0, 1 - tail, tail), s = v * e / claims, upper = d + s;
-    vec log_claims = pick(d > 0, vlog1p(e - tail), vlog(claims));
 
     vec upper_gauss = vexp(-0.5 * upper * upper), ratio = mills(vabs(upper));
-    vec upper_tail = upper_gauss * ratio;
-    vec log_cdf = pick(upper > 0, vlog1p(-upper_tail), vlog(ratio) - 0.5 * upper * upper);
-    vec hazard = INV_SQRT_2PI * pick(upper > 0, upper_gauss / (1 - upper_tail), 1 / ratio);
+    vec upper_tail = upper_gauss * ratio, scaled_cdf = pick(upper > 0, 1 - upper_tail, ratio);
+    vec hazard = INV_SQRT_2PI * pick(upper > 0, upper_gauss, splat(1)) / scaled_cdf;
 
-    vec growth = INV_SQRT_2PI * gauss / claims; /* of log_claims, and minus that of log s */
-    merton_point at = {s * (d + 0.5 * s) + log_cdf - log_claims,
+    /* log(N(d + s) / claims). Near 1, the tails restore what the quotient rounded away. */
+    vec inverse = 1 / claims, quotient = scaled_cdf * inverse;
+    vec lost = keep((d > 0) & (e < 0.01), (tail - upper_tail - e) * inverse - (quotient - 1));
+    vec log_share = vlog(quotient) + lost - keep(upper <= 0, 0.5 * upper * upper);
+
+    vec growth = INV_SQRT_2PI * gauss * inverse; /* of log claims, and minus that of log s */
+    merton_point at = {s * (d + 0.5 * s) + log_share,
                        s + hazard - growth * (1 + s * (upper + hazard))};
 
     /* At a tiny s those terms cancel. The miss is also the integral of g = t + N'(t) / N(t) from d
@@ -55,7 +58,7 @@ static void merton(const double *equity, const double *deviation, ptrdiff_t coun
             high = pick(at.miss > 0, d, high);
             vec next = d - at.miss / at.slope, size = 1 + vabs(d);
             vmask inside = (next >= low) & (next <= high) & (at.slope > 0);
-            vmask settled = (inside & (vabs(next - d) < 1e-9 * size)) | (high - low < 1e-14 * size);
+            vmask settled = (inside & (vabs(next - d) < 1e-7 * size)) | (high - low < 1e-14 * size);
             /* Rounding can leave Newton's steps wandering, so late ones alternate with halving. */
             if (step > 20 && step % 2) inside &= settled;
             d = pick(open, pick(inside, next, 0.5 * (low + high)), d);

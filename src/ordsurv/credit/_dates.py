@@ -59,6 +59,9 @@ def read_days(dates: Any, name: str) -> Array:
 
 def add_months(days: Array, months: Any) -> Array:
     """The same day of a later or earlier month, or that month's last if it is shorter."""
+    if np.ndim(months) == 0 and len(days) > 1 and (span := np.ptp(days) + 1) < len(days):
+        first = days.min()  # the calendar is slow, so each day goes through it once
+        return add_months(first + np.arange(span), months).take(days - first)
     dates = days.astype("datetime64[D]")
     month = dates.astype("datetime64[M]")
     reached = month + np.asarray(months).astype("timedelta64[M]")

@@ -10,7 +10,7 @@ from scipy.special import ndtri
 from ordsurv._arrays import Floats
 from ordsurv.credit._inputs import Form, check_number
 from ordsurv.credit._printing import Report
-from ordsurv.credit._tables import labelled_table, read_probabilities
+from ordsurv.credit._tables import read_probabilities
 from ordsurv.special import bvn_logprob
 
 
@@ -26,7 +26,7 @@ def asset_thresholds(probabilities: Any) -> Any:
     The row has the best grade first and default last. Each cut bears the label of the grade below
     it. A matrix gives a row of cuts for each of its rows.
     """
-    shares, form = read_probabilities(labelled_table(probabilities), "probabilities")
+    shares, form = read_probabilities(probabilities, "probabilities")
     cuts = _cuts(shares)
     if form.index is None:
         return cuts

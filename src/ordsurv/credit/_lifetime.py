@@ -1,6 +1,6 @@
 """The term structure of default under a scenario, with prepayment competing."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 from typing import Any
 
 import numpy as np
@@ -18,7 +18,7 @@ from ordsurv._survival.follow_up import just_above, just_below, refuse_empty_spe
 from ordsurv._survival.parametric_result import ParametricResult
 from ordsurv.credit._hazards import cox_hazard, parametric_hazard
 from ordsurv.credit._inputs import refuse_non_probabilities
-from ordsurv.credit._timelines import stable_order
+from ordsurv.credit._timelines import last_of_runs, stable_order
 
 _COLUMNS = ["survival", "marginal_pd", "cumulative_pd", "cumulative_prepayment"]
 
@@ -44,28 +44,44 @@ def _gives_hazards(causes: dict[str, Any]) -> bool:
 
 
 def _order_rows(rows: Rows, loan: Any, entry: Hashable, time: Hashable) -> tuple[Codes, Array]:
-    """The rows by loan and age, and their loans in that order."""
+    """The rows by loan and age, and where each loan ends in that order."""
     start, stop = rows.numbers(entry), rows.numbers(time)
     refuse_empty_spells(start >= just_below(stop), entry, time)
     owner = np.zeros(rows.count, np.int32)
     if loan is not None:
         owner, _ = convert.number_groups(rows.column(loan))
-    order = stable_order(owner, pd.factorize(start, sort=True)[0])
-    owner, start, stop = owner[order], start[order][1:], stop[order][:-1]
-    for fault, rows_after in [
-        ("leaves a gap after", start > just_above(stop)),
-        ("overlaps", start < just_below(stop)),
-    ]:
-        if (wrong := rows_after & (owner[1:] == owner[:-1])).any():
-            first = wrong.argmax()
-            whose = (
-                ""
-                if loan is None
-                else f" of loan {convert.quote_some(rows.column(loan)[order[[first]]])}"
-            )
-            where = f", first at age {start[first]:g}{whose}; a loan's rows must be consecutive"
-            convert.refuse_rows(wrong, entry, f"{fault} the row before", where)
-    return order, owner
+    order = np.arange(rows.count, dtype=np.int32)
+    if (np.diff(owner) < (start[1:] < start[:-1])).any():  # a loan recurs, or its age falls
+        order = stable_order(owner, pd.factorize(start, sort=True)[0])
+        owner, start, stop = owner.take(order), start.take(order), stop.take(order)
+
+    is_last = last_of_runs(owner)
+    seams = np.flatnonzero((start[1:] != stop[:-1]) & ~is_last[:-1])
+    after, before = start[seams + 1], stop[seams]
+    faults = {
+        "leaves a gap after": after > just_above(before),
+        "overlaps": after < just_below(before),
+    }
+    for fault, wrong in faults.items():
+        if wrong.any():
+            where = f", first at age {after[wrong][0]:g}"
+            if loan is not None:
+                where += (
+                    f" of loan {convert.quote_some(rows.column(loan)[order[seams[wrong][:1]]])}"
+                )
+            cure = "; a loan's rows must be consecutive"
+            convert.refuse_rows(wrong, entry, f"{fault} the row before", where + cure)
+    return order, np.flatnonzero(is_last) + 1
+
+
+def _alike_loans(order: Codes, ends: Array) -> Iterator[Array]:
+    """Row numbers as loans by ages, for loans of one length, in blocks that fit the cache."""
+    lengths = np.diff(ends, prepend=0)
+    by_length = stable_order(lengths)
+    for loans in np.split(by_length, np.flatnonzero(np.diff(lengths[by_length])) + 1):
+        ages = np.arange(-lengths[loans[0]], 0)
+        for block in np.array_split(loans, min(len(loans), 1 + len(loans) * len(ages) // 16_384)):
+            yield order.take(ends[block, None] + ages).astype(np.intp)
 
 
 def _from_hazards(
@@ -85,21 +101,22 @@ def _from_hazards(
 
 
 def _from_chances(causes: dict[str, Any], table: Table) -> tuple[Floats, Floats, Floats]:
-    chances = np.zeros((2, len(table)))
+    chances: list[Floats] = [np.zeros(len(table))] * 2
     for k, source in enumerate(causes.values()):
         if isinstance(source, DiscreteHazardResult):
-            chances[k] = source.predict_hazard(table)
+            chances[k] = np.asarray(source.predict_hazard(table), float)
         else:
             chances[k] = Rows(table, [source], can_drop=False).numbers(source)
             refuse_non_probabilities(chances[k], source)
     p, q = chances
-    if count := int(np.count_nonzero(p + q > 1 + 1e-12)):
+    stay = 1 - p - q
+    if count := int(np.count_nonzero(stay < -1e-12)):
         names = [role if isinstance(x, Result) else repr(x) for role, x in causes.items()]
         raise ValueError(
             f"the chances of {' and '.join(names)} add up to more than 1 in "
             f"{convert.rows_text(count)}"
         )
-    return (1 - p - q).clip(0), p, q
+    return stay.clip(0, out=stay), p, q
 
 
 def lifetime_pd(
@@ -126,17 +143,15 @@ def lifetime_pd(
     rows = Rows(table, [entry, time, *([] if loan is None else [loan])], can_drop=False)
     if not rows.count:
         raise ValueError("the scenario has no rows")
-    order, owner = _order_rows(rows, loan, entry, time)
-    chances = (
+    order, ends = _order_rows(rows, loan, entry, time)
+    stay, fail, prepay = (
         _from_hazards(causes, rows, entry, time) if gives_hazards else _from_chances(causes, table)
     )
-    stay, fail, prepay = (values[order] for values in chances)
-
-    loans = pd.Series(pd.Categorical.from_codes(owner, pd.RangeIndex(owner[-1] + 1)))
-    survival = pd.Series(stay).groupby(loans, observed=False).cumprod().to_numpy()
-    before = np.where(np.diff(owner, prepend=-1) > 0, 1.0, np.roll(survival, 1))
-    ended = pd.DataFrame({"default": before * fail, "prepayment": before * prepay}, copy=False)
-    totals = ended.groupby(loans, observed=False).cumsum().to_numpy().clip(0, 1)
-    result = np.empty((rows.count, len(_COLUMNS)))
-    result[order] = np.column_stack([survival, before * fail, totals])
-    return pd.DataFrame(result, table.index, _COLUMNS, copy=False)
+    survival, marginal, defaulted, prepaid = result = np.empty((len(_COLUMNS), rows.count))
+    for block in _alike_loans(order, ends):
+        survival[block] = alive = stay.take(block).cumprod(axis=1)
+        before = np.column_stack([np.ones(len(block)), alive[:, :-1]])
+        marginal[block] = failing = before * fail.take(block)
+        defaulted[block] = failing.cumsum(axis=1).clip(0, 1)
+        prepaid[block] = (before * prepay.take(block)).cumsum(axis=1).clip(0, 1)
+    return pd.DataFrame(result.T, table.index, _COLUMNS, copy=False)

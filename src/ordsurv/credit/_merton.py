@@ -6,6 +6,7 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from ordsurv import _core
 from ordsurv._arrays import Array, Floats
@@ -106,7 +107,7 @@ class MertonSeriesResult(MertonResult):
         ]
 
 
-def _returns(rows: Rows, date: Any, merger: Any) -> tuple[Array, Array]:
+def _returns(rows: Rows, index: Any, date: Any, merger: Any) -> tuple[Array, Array]:
     """The rows at which each return starts and ends."""
     order = np.arange(rows.count)
     if date is not None:
@@ -114,6 +115,8 @@ def _returns(rows: Rows, date: Any, merger: Any) -> tuple[Array, Array]:
         when = rows.numbers(date) if convert.holds_numbers(column) else as_days(column, date)
         order = when.argsort()
         convert.refuse_rows(np.diff(when[order]) == 0, date, "repeats", "; give one firm's series")
+    elif isinstance(index, pd.DatetimeIndex | pd.PeriodIndex):
+        order = index.argsort(kind="stable")
     jumps = (
         np.zeros(rows.count, bool)
         if merger is None
@@ -142,7 +145,7 @@ def merton_series(
     Args:
         rate: A number or a column, as are `debt`, `horizon` and `drift`.
         periods_per_year: 252 for trading days, 52 for weeks.
-        date: Orders the rows. Without it they must be in order of time.
+        date: Orders the rows. Without it an index of dates does, or else their own order.
         merger: Flags the rows whose change from the row before is no return, and is left out.
     """
     check_positive("periods_per_year", periods_per_year)
@@ -155,7 +158,9 @@ def merton_series(
     table, names = read_roles(data, roles | {"date": date, "merger": merger})
     rows = Rows(table, [name for name in names.values() if name is not None], can_drop=False)
     x, _ = broadcast({role: rows.numbers(names[role]) for role in roles} | constants)
-    strike, (before, after) = _strike(x, names), _returns(rows, names["date"], names["merger"])
+    index = equity.index if isinstance(equity, pd.Series) else table.index
+    strike = _strike(x, names)
+    before, after = _returns(rows, index, names["date"], names["merger"])
 
     call, log_strike = x["equity"] / strike, np.log(strike[after] / strike[before])
     log_assets, volatility = np.log1p(call), 0.0  # which solves the call at no volatility
@@ -173,7 +178,6 @@ def merton_series(
     _warn_of_failures(log_assets)
     growth = float(changes.mean() * periods_per_year + volatility**2 / 2)
     kept = [x[name].copy() for name in ("rate", "drift", "horizon")]
-    index = equity.index if data is None and hasattr(equity, "iloc") else table.index
     form = Form((rows.count,), index)
     return MertonSeriesResult(
         log_assets, deviation, strike, kept[0], kept[1], kept[2], form, volatility, growth

@@ -11,6 +11,7 @@ from ordsurv.credit._inputs import Form, flatten, read_floats
 from ordsurv.credit._spellings import MOODYS, NOTCHES, SP, bare_grade, spelling
 
 WORST_INVESTMENT_GRADE = 10
+_MOST_QUOTED = 30
 _LABELS = {"sp": SP, "fitch": SP, "moodys": MOODYS}
 _SP_CLASSES = {"AAA": 1, "AA": 4, "A": 7, "BBB": 10, "BB": 13, "B": 16, "CCC": 21, "D": 22}
 _MOODYS_CLASSES = {"Aaa": 1, "Aa": 4, "A": 7, "Baa": 10, "Ba": 13, "B": 16, "Caa": 20, "C": 22}
@@ -20,17 +21,23 @@ def _read_notches(ratings: Any, errors: str) -> tuple[Floats, Form]:
     convert.check_choice("errors", errors, ("raise", "missing"))
     column, form = flatten(ratings, "ratings")
     codes, values = convert.factorize(column, sort=False)
-    grades = [bare_grade(value) if spelling(value) else "nr" for value in values]
-    refused = [value for value, grade in zip(values, grades, strict=True) if grade is None]
-    if refused and errors == "raise":
+    notches, refused = np.full(len(values) + 1, np.nan), []  # the last is for gaps
+    for k, value in enumerate(values):
+        if grade := bare_grade(value):
+            notches[k] = NOTCHES[grade]
+        elif errors == "raise" and spelling(value):
+            refused.append(value)
+            if len(refused) > _MOST_QUOTED:
+                break
+    if refused:
         name = getattr(ratings, "name", None)
         raise ValueError(
             f"{f'column {name!r} holds' if name else 'the ratings include'} "
-            f"{', '.join(map(repr, refused[:30]))}{', ...' * (len(refused) > 30)}, not on the "
+            f"{', '.join(map(repr, refused))}{', ...' * (len(refused) > _MOST_QUOTED)}, not on the "
             "global long-term scale of S&P, Moody's or Fitch; mend them, or pass "
             'errors="missing"'
         )
-    return np.array([*(NOTCHES[grade or "nr"] for grade in grades), np.nan])[codes], form
+    return notches[codes], form
 
 
 def notch(ratings: Any, errors: str = "raise") -> Any:

@@ -44,7 +44,9 @@ def join_statements(
     rows = Rows(open_table(data), [firm, date], can_drop=False)
     owner, day = ended.codes_of(rows), as_days(rows.column(date), date)
     newest = public.through(owner, day) - 1
-    too_old = ended.through(owner, add_months(day, -max_age_months) - 1)
-    chosen = np.append(ended.order, -1)[np.where(newest >= too_old, newest, -1)]
+    source, whose, end = (
+        np.append(x, -1).take(newest) for x in (ended.order, ended.firm, ended.day)
+    )
+    chosen = np.where((whose == owner) & (end >= add_months(day, -max_age_months)), source, -1)
     accounts = as_pandas(statements).drop(columns=[firm]).reset_index(drop=True)
     return side_by_side(as_pandas(data), accounts.reindex(chosen))

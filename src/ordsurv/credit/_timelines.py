@@ -2,16 +2,17 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Self
 
 import numpy as np
 import pandas as pd
 
 from ordsurv import _core
-from ordsurv._arrays import Array, Codes, Mask
+from ordsurv._arrays import Array, Codes, Floats, Mask
 from ordsurv._design import columns as convert
 from ordsurv._design.sample import Rows
+from ordsurv._engine.blocks import Workers
+from ordsurv._survival.risk_sets import rank
 from ordsurv.credit._dates import as_days, day_text
 
 
@@ -34,8 +35,9 @@ def last_of_runs(*keys: Array) -> Mask:
     return last
 
 
-def _key(owner: Array, day: Array) -> Array:
-    return (owner.astype(np.int64) << 32) + day
+def _key(firm: Array, day: Array) -> Floats:
+    """Exact, for fewer than 2^30 firms and days within 2^22 of 1970."""
+    return firm * 2.0**23 + day
 
 
 @dataclass(frozen=True)
@@ -61,10 +63,6 @@ class Timelines:
             convert.refuse_rows(repeats, date, f"repeats for the same {firm!r}", example)
         return cls(order, codes, day, firms, firm, convert.holds_numbers(column))
 
-    @cached_property
-    def _keys(self) -> Array:
-        return _key(self.firm, self.day)
-
     def codes_of(self, rows: Rows) -> Array:
         """The firms of another frame's rows; -1 for one that is not here."""
         column = rows.column(self.name)
@@ -78,7 +76,6 @@ class Timelines:
 
     def through(self, firm: Array, day: Array) -> Array:
         """The position just after the firm's rows up to the day."""
-        keys = _key(firm, day)
-        order, positions = keys.argsort(), np.empty(len(keys), np.intp)
-        positions[order] = self._keys.searchsorted(keys[order], "right")  # in order, for the cache
-        return positions
+        grid = np.append(-np.inf, _key(self.firm, self.day))
+        with Workers(None) as workers:
+            return rank(grid, _key(firm, day), workers) - 1

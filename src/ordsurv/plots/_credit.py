@@ -30,7 +30,7 @@ def power_curve(curves: Any, *, ax: Axes | None = None) -> Axes:
         points = result.curve.to_numpy()
         # Evenly along the curve and not by row, so that a large tied group keeps its two corners.
         ends = points.sum(axis=1).searchsorted(np.linspace(0, 2, style.MAX_POINTS // 2))
-        corners = np.union1d(ends, ends - 1).clip(0, len(points) - 1)
+        corners = np.unique(np.clip([ends - 1, ends], 0, len(points) - 1))
         handles += ax.plot(*points[corners].T, **style.line_style(k))
         labels.append(
             f"{'model' if name is None else name}: accuracy ratio {result.accuracy_ratio:.3f}"

@@ -60,7 +60,9 @@ def _write_at_risk(
     ax: Axes, curves: KaplanMeierResult, names: list[Any], start: float, end: float
 ) -> None:
     """A table under the axes, with a column at each tick."""
-    ticks = np.array(MaxNLocator(9, steps=[1, 2, 5, 10]).tick_values(start, end))
+    widest = 6 * len(f"{curves.nobs:,}") + 8  # points
+    columns = np.clip(int(72 * ax.bbox.width / ax.figure.dpi / widest), 3, 9)
+    ticks = np.array(MaxNLocator(columns, steps=[1, 2, 5, 10]).tick_values(start, end))
     ticks = ticks[(ticks >= start) & (ticks <= end)]
     ax.set_xticks(ticks)
     # Nobody is at risk at their very entry, so age zero shows those who start there.

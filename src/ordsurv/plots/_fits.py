@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ordsurv._arrays import Floats
+from ordsurv._ordinal.results import StepResult
 from ordsurv._results.result import Result
 from ordsurv._survival.cox_result import CoxResult, PartialResult
 from ordsurv._survival.curves import CumulativeIncidenceResult, KaplanMeierResult
@@ -25,26 +26,28 @@ def last_steps(curves: KaplanMeierResult | CumulativeIncidenceResult) -> Floats:
 
 def coefficient_names(fit: Result) -> list[str]:
     """Without intercepts, baselines, thresholds and correlations."""
-    columns = set(fit._layout.names)
-    owners = ["", *(f"{rater}:" for rater in getattr(fit, "raters", ())), "scale:"]
-    return [
-        x for x in fit.params.index if any(x.removeprefix(owner) in columns for owner in owners)
-    ]
+    if isinstance(fit, ParametricResult):
+        return [*fit._layout.names]
+    titles = "Coefficients", "Nominal", "Scale", "Trend"
+    parts = [part for part in fit._sections() if part.title.startswith(titles)]
+    return [*fit.params.index[[k for part in parts for k in part.positions]]]
 
 
 def variables(fit: Result) -> list[Any]:
     """The columns that a prediction reads."""
-    layout = fit._layout
-    return [*dict.fromkeys([*layout.encoder.variables, *{layout.offset} - {None}])]
+    layout, more = fit._layout, fit._terms.variables if isinstance(fit, StepResult) else []
+    return [*dict.fromkeys([*layout.encoder.variables, *more, *{layout.offset} - {None}])]
 
 
 def threshold_tables(fit: Any, level: float) -> dict[Any, pd.DataFrame]:
     """Each set of thresholds as rows of the summary, under names such as "BB|BBB"."""
-    model, summary = fit._model, fit.summary(level)
-    owners = model.raters if model.separate_thresholds else [None]
+    parts = [part for part in fit._sections() if part.title.startswith("Thresholds")]
+    if not parts:
+        raise ValueError("the fit has no thresholds")
+    summary, owners = fit.summary(level), fit.raters if len(parts) > 1 else [None]
     return {
-        owner: summary.iloc[span].set_axis(scale.threshold_names)
-        for owner, span, scale in zip(owners, model.threshold_sets, model.scales, strict=False)
+        owner: summary.iloc[[*part.positions]].set_axis(part.labels)
+        for owner, part in zip(owners, parts, strict=True)
     }
 
 

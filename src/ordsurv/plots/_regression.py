@@ -127,12 +127,12 @@ def schoenfeld(
     spread = np.average((values - fit.params[term]) ** 2, weights=weight)
     margin = critical_value(level) * np.sqrt(spread / size)
 
-    ax = style.axes(ax, "Age", f"Coefficient of {term}")
+    ax = style.axes(ax, "Age", f"Scaled Schoenfeld residual of {term}")
     some = times.argsort()[style.thinned(len(times))]
     dots = ax.plot(times[some], values[some], ".", color="0.6", alpha=0.45, markersize=4)[0]
     level_line = ax.axhline(fit.params[term], **style.line_style(1))
     means = ax.errorbar(age, mean, margin, zorder=3, **style.point_style(0, linestyle="-"))
-    labels = ["scaled Schoenfeld residual", f"mean, with {100 * level:g}% interval", "fitted"]
+    labels = ["residual", f"mean, with {100 * level:g}% interval", "coefficient"]
     style.legend(
         ax, [dots, means, level_line], labels, loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3
     )

@@ -116,7 +116,7 @@ def intervals(
             if np.isfinite(upper):
                 spot = upper, line
                 ax.annotate(f"{estimate:.3g}", spot, (6, 0), textcoords="offset points", **_SMALL)
-    ax.margins(x=0.1)
+    ax.margins(x=0.14)
     ax.set_yticks(range(len(rows)), [*map(literal, rows)])
     ax.set_ylim(len(rows) - 0.5, -0.5)
     ax.grid(axis="x", color="0.92")

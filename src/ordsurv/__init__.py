@@ -5,9 +5,14 @@ from types import ModuleType
 
 from ordsurv import _core, datasets, special
 from ordsurv._engine.inference import ConvergenceWarning
+from ordsurv._ordinal.clusters.fit import ordinal_clusters
+from ordsurv._ordinal.clusters.result import OrdinalClustersResult
+from ordsurv._ordinal.gee.fit import OrdinalGEEResult, ordinal_gee
 from ordsurv._ordinal.joint import multivariate_ordinal
 from ordsurv._ordinal.joint_result import MultivariateOrdinalResult
 from ordsurv._ordinal.ordinal import OrdinalResult, ordinal
+from ordsurv._ordinal.quantile.fit import ordinal_quantile
+from ordsurv._ordinal.quantile.result import OrdinalQuantileResult
 from ordsurv._ordinal.stereotype import StereotypeResult, stereotype
 from ordsurv._ordinal.trend import TrendOddsResult, trend_odds
 from ordsurv._results.comparison import compare
@@ -40,6 +45,9 @@ __all__ = [
     "FineGrayResult",
     "KaplanMeierResult",
     "MultivariateOrdinalResult",
+    "OrdinalClustersResult",
+    "OrdinalGEEResult",
+    "OrdinalQuantileResult",
     "OrdinalResult",
     "ParametricResult",
     "StereotypeResult",
@@ -58,6 +66,9 @@ __all__ = [
     "logrank",
     "multivariate_ordinal",
     "ordinal",
+    "ordinal_clusters",
+    "ordinal_gee",
+    "ordinal_quantile",
     "parametric",
     "special",
     "split_periods",

@@ -1,5 +1,6 @@
 """A log-likelihood that is a sum over rows: its blocks, its derivatives, its score products."""
 
+from collections.abc import Callable
 from functools import lru_cache
 from itertools import pairwise
 from typing import Any
@@ -27,17 +28,23 @@ class RowBlocks:
     """Blocks that hold whole clusters, each sorted by `group`. Row i goes to `place[i]`.
 
     `size` is the length of the kernel's sums, and `row_cost` is 1 for an ordinal model's row.
+    A model that needs its own order gives `place`, with the clusters in the order of their codes.
     """
 
     def __init__(
-        self, sample: Sample, size: int, row_cost: int, workers: Workers, group: Codes | None = None
-    ) -> None:
+        self, sample: Sample, size: int, row_cost: int, workers: Workers,
+        group: Codes | None = None, place: Codes | None = None,
+    ) -> None:  # fmt: skip
         self._rows, self._workers = sample.count, workers
         # Clearing and adding a block's sums must cost little beside filling them.
         smallest = max(_BLOCK_COST // row_cost, size**2 // (16 * row_cost), 64)
         self._blocks = cut_blocks(sample.count, smallest)
-        self.place: Codes | None = None
-        if group is not None or (sample.cluster is not None and len(self._blocks) > 1):
+        self.place = place
+        if place is not None and sample.cluster is not None:
+            ends = np.bincount(sample.cluster).cumsum()
+            cuts = ends[ends.searchsorted([end for _, end in self._blocks])]
+            self._blocks = list(pairwise(sorted({0, *cuts.tolist()})))
+        elif group is not None or (sample.cluster is not None and len(self._blocks) > 1):
             self._sort(sample.cluster, group)
         self._counts, self._cluster = self.move(sample.counts), self.move(sample.cluster)
 
@@ -54,6 +61,9 @@ class RowBlocks:
     def move(self, values: Any) -> Any:
         """An array by row, or None, in the blocks' order."""
         return _core.move(values, self.place, self._rows)
+
+    def for_each(self, task: Callable[[Any, int, int], None], arguments: Any) -> None:
+        self._workers.map(task, [(arguments, *block) for block in self._blocks])
 
     def evaluate(
         self, kernel: _core.RowSums, arguments: Any, places: Array, hessian_places: Array,

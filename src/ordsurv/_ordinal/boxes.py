@@ -14,14 +14,17 @@ _SEED = 2019
 
 
 @lru_cache(maxsize=8)
-def _sobol_points(dimensions: int) -> Floats:
+def _sobol_points(dimensions: int, seed: int, count: int) -> Floats:
     from scipy.stats import qmc  # slow to import, and needed only past three ratings
 
-    points = qmc.Sobol(dimensions, rng=_SEED).random(_POINTS)
+    points = qmc.Sobol(dimensions, rng=seed).random(count)
     return np.ascontiguousarray(points.T.clip(1e-12, 1 - 1e-12))
 
 
-def log_cells(link: str, matrix: Floats, limits: Floats, workers: Workers) -> Floats:
+def log_cells(
+    link: str, matrix: Floats, limits: Floats, workers: Workers, seed: int = _SEED,
+    count: int = _POINTS,
+) -> Floats:  # fmt: skip
     """Log probabilities, as rows by the cells of the last rater.
 
     A row of `limits` has (lower, upper) for each other rater, and then the last one's cuts.
@@ -50,6 +53,7 @@ def log_cells(link: str, matrix: Floats, limits: Floats, workers: Workers) -> Fl
     if len(matrix) <= 3:
         workers.map(exactly, cut_blocks(len(limits), 4096 // len(rho) ** 3))
     else:
-        root, points = np.linalg.cholesky(matrix).astype(float), _sobol_points(len(matrix) - 1)
+        root = np.linalg.cholesky(matrix).astype(float)
+        points = _sobol_points(len(matrix) - 1, seed, count)
         workers.map(by_sampling, [(begin, begin + 8) for begin in range(0, len(limits), 8)])
     return result

@@ -38,8 +38,8 @@ class Regression:
         rating, positions = learn_scale(sample.column(name), name, levels)
         self.grades = rating.grades(positions)
         designs = [Design(e, sample) if e else None for e in (covariates, nominal, scale)]
-        self._designs = [design for design in designs if design]
-        self.layout = self._designs[0].layout
+        self.designs = [design for design in designs if design]
+        self.layout = self.designs[0].layout
         self.model = RatingModel(link, (name,), (rating,), self.layout.names)
         layouts = [design.layout if design else None for design in designs]
         self.terms = Terms(family, layouts[1], layouts[2])
@@ -64,10 +64,16 @@ class Regression:
 
     def pack(self, workers: Workers, largest: Form | None = None) -> None:
         check_parameters(self.names)
-        rows = RatedRows(self.sample, self._designs, self.grades, largest or self.form, workers)
+        rows = RatedRows(self.sample, self.designs, self.grades, largest or self.form, workers)
         if self.terms.scale and rows.offset is not None:
             rows.uncentre(self.form.third)  # the offset has no coefficient to absorb a new unit
         self.likelihood = StepLikelihood(rows, self.form)
+        self._scale = self.form.by_parameter(rows.scale, 1.0)
+        self._centre = self.form.by_parameter(rows.centre, 0.0)
+
+    def release(self) -> None:
+        """Lets the packed columns go; `conclude` must then be given the score products."""
+        del self.likelihood
 
     def climb(self, ridge: float = 0.0, enough: float = 0.0) -> Maximum:
         """Maximise the log-likelihood less ridge * sum(b^2) / 2, for b on the columns as given.
@@ -112,10 +118,8 @@ class Regression:
 
     def restore_units(self, point: Floats) -> tuple[Floats, Floats]:
         """From parameters of the centred, scaled columns to the reported ones; the Jacobian."""
-        form, rows = self.form, self.likelihood.rows
+        form, jacobian, centre = self.form, np.diag(self._scale), self._centre
         steps, third = form.levels - 1, slice(form.slopes.stop, None)
-        jacobian = np.diag(self.likelihood.by_parameter(rows.scale, 1.0))
-        centre = self.likelihood.by_parameter(rows.centre, 0.0)
         if form.steps is not None:
             given = np.array(self.terms.steps)
             jacobian[third] /= np.ptp(given)
@@ -141,9 +145,12 @@ class Regression:
             values[scaled] *= unit
         return values, jacobian
 
-    def conclude(self, best: Maximum) -> tuple[Estimates, list[str]]:
+    def conclude(
+        self, best: Maximum, products: Floats | None = None
+    ) -> tuple[Estimates, list[str]]:
         """The estimates, and if the search did not converge the reasons."""
-        products = self.likelihood.score_products(best.point) if self.sample.is_robust else None
+        if products is None and self.sample.is_robust:
+            products = self.likelihood.score_products(best.point)
         values, jacobian = self.restore_units(best.point)
         runaway, steps = best.runaway.copy(), self.form.levels - 1
         if runaway[steps:].any():  # thresholds drift along with a coefficient
@@ -167,7 +174,7 @@ class Regression:
 def _with_ridge(likelihood: StepLikelihood, ridge: float) -> Objective:
     if not ridge:
         return likelihood
-    factors = ridge * likelihood.by_parameter(likelihood.rows.scale, 0.0) ** 2
+    factors = ridge * likelihood.form.by_parameter(likelihood.rows.scale, 0.0) ** 2
     factors[likelihood.form.slopes.stop :] = 0
     penalty = Penalty(np.zeros(len(factors)), factors)
     return lambda point: penalty.apply(likelihood(point), point)

@@ -58,6 +58,12 @@ class Form:
             return 1 + (self.size - self.first_slope + 2 * self.own) ** 2 // 1000
         return self.levels // 3 + 1 + self.size**2 // 1000
 
+    def by_parameter(self, by_column: Floats, others: float) -> Floats:
+        """From a number for each column to one for each parameter."""
+        own = [others] * (self.own - len(self.nominal)) + [by_column[j] for j in self.nominal]
+        rest = by_column[[*self.location, *self.third]]
+        return np.concatenate([np.array(own).repeat(self.levels - 1), rest])
+
     def without_third(self) -> "Form":
         return replace(self, third=(), steps=None)
 
@@ -99,14 +105,7 @@ class StepLikelihood:
             form.family, form.link, form.levels, parts, form.steps, rows.grades, rows.weight,
             rows.offset if with_offset else None,
         )  # fmt: skip
-        self._reach = self.by_parameter(rows.reach, 1.0)
-
-    def by_parameter(self, by_column: Floats, others: float) -> Floats:
-        """From a number for each column to one for each parameter."""
-        form = self.form
-        own = [others] * (form.own - len(form.nominal)) + [by_column[j] for j in form.nominal]
-        rest = by_column[[*form.location, *form.third]]
-        return np.concatenate([np.array(own).repeat(form.levels - 1), rest])
+        self._reach = form.by_parameter(rows.reach, 1.0)
 
     def __call__(self, point: Floats, outer: bool = False) -> Evaluation:
         """`outer` is for the cumulative family: the information is then that of the scores."""

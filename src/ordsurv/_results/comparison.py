@@ -35,8 +35,8 @@ def compare(fits: Mapping[Hashable, "Result"]) -> pd.DataFrame:
     """A row for each fit, in the order given: `loglik`, `parameters`, `aic`, `bic`, `converged`.
 
     For a composite likelihood `parameters` is the effective number, tr(J H^-1), and the criteria
-    are CLIC-AIC and CLIC-BIC. Lower is better. Fits whose likelihoods are of different kinds, or
-    of different rows or outcomes, are refused.
+    are CLIC-AIC and CLIC-BIC. Posteriors have `dic` instead. Lower is better. Fits whose
+    likelihoods are of different kinds, or of different rows or outcomes, are refused.
     """
     if not isinstance(fits, Mapping):
         raise TypeError(f"compare takes a dict of fits by name, not a {type(fits).__name__}")
@@ -45,6 +45,8 @@ def compare(fits: Mapping[Hashable, "Result"]) -> pd.DataFrame:
     for name, fit in fits.items():
         if not hasattr(fit, "_basis"):
             raise TypeError(f"{name!r} is a {type(fit).__name__}, not a fitted model")
+        if not hasattr(fit, "loglik"):
+            raise ValueError(f"{name!r} has no likelihood to compare")
     (first_name, first), *others = fits.items()
     for name, fit in others:
         if fit._basis.kind != first._basis.kind:
@@ -56,6 +58,10 @@ def compare(fits: Mapping[Hashable, "Result"]) -> pd.DataFrame:
         else:
             continue
         raise ValueError(f"{first_name!r} and {name!r} are not comparable: {reason}")
-    rows = [(f.loglik, f._estimates.complexity, f.aic, f.bic, f.converged) for f in fits.values()]
-    columns = ["loglik", "parameters", "aic", "bic", "converged"]
+    criteria = ["dic"] if hasattr(first, "dic") else ["aic", "bic"]
+    rows = [
+        (f.loglik, f._estimates.complexity, *(getattr(f, name) for name in criteria), f.converged)
+        for f in fits.values()
+    ]
+    columns = ["loglik", "parameters", *criteria, "converged"]
     return pd.DataFrame(rows, pd.Index(list(fits)), columns)

@@ -34,6 +34,15 @@ def wald_table(
     return pd.DataFrame(table, names, ["estimate", "std_error", "z", "p", "lower", "upper"])
 
 
+def lacking(name: str, reason: str) -> Any:
+    """In place of a property of `Result` that a model does not have."""
+
+    def refuse(result: object) -> None:
+        raise AttributeError(f"this fit has no {name}: {reason}")
+
+    return property(refuse)
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Result(Saveable, ABC):
     """A fitted model. It is immutable, and builds its tables on demand."""

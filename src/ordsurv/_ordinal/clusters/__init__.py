@@ -1,0 +1,1 @@
+"""Clusters of the rows and columns of a table of ratings."""

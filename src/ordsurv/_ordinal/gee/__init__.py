@@ -1,0 +1,1 @@
+"""Repeated ratings in clusters, by estimating equations."""

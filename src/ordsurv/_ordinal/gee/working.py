@@ -1,0 +1,75 @@
+"""The correlation between a unit's visits, by two-stage quasi-least squares.
+
+`square` is q_ss for each visit, and `lagged` its q with the last visit (ar1) or the sum of those
+with all the earlier ones (equal).
+"""
+
+import math
+from typing import Protocol
+
+import numpy as np
+
+from ordsurv._arrays import Array, Floats
+from ordsurv._ordinal.gee.visits import Visits
+
+
+class Working(Protocol):
+    lowest: float
+
+    def __init__(self, visits: Visits) -> None: ...
+
+    def first_stage(self, square: Floats, lagged: Floats) -> float:
+        """The a that minimises the weighted sum of r' C(a)^-1 r."""
+
+    def without_bias(self, first: float) -> float: ...
+
+
+class Autoregressive:
+    lowest = -1.0
+
+    def __init__(self, visits: Visits) -> None:
+        self._weight = visits.weight
+        neighbours = 1.0 * (visits.number > 0) + (visits.number < visits.length - 1)
+        self._by_pair = visits.weight * neighbours
+
+    def first_stage(self, square: Floats, lagged: Floats) -> float:
+        ratio = float(2 * (self._weight * lagged).sum() / (self._by_pair * square).sum())
+        return ratio / (1 + math.sqrt(max(1 - ratio * ratio, 0.0)))
+
+    def without_bias(self, first: float) -> float:
+        return 2 * first / (1 + first * first)
+
+
+class Equal:
+    def __init__(self, visits: Visits) -> None:
+        self._visits = visits
+        self._lengths = np.flatnonzero(np.bincount(visits.length)[2:]) + 2
+        self._others = self._lengths - 1.0
+        self.lowest = -1 / float(self._others[-1])
+
+    def _by_length(self, values: Floats | float) -> Array:
+        return np.bincount(self._visits.length, self._visits.weight * values)[self._lengths]
+
+    def first_stage(self, square: Floats, lagged: Floats) -> float:
+        from scipy.optimize import brentq  # slow to import
+
+        others, own, cross = self._others, self._by_length(square), 2 * self._by_length(lagged)
+        terms = np.array([-cross, 2 * others * own, others * ((others - 1) * own - cross)])
+
+        def slope(a: float) -> float:
+            constant, linear, quadratic = terms @ (1 + others * a) ** -2
+            return float(constant + a * (linear + a * quadratic))
+
+        low = self.lowest * (1 - 1e-9)
+        if not slope(low) < 0 < slope(1.0):
+            return 1.0 if slope(low) < 0 else self.lowest
+        return brentq(slope, low, 1.0, xtol=1e-14)
+
+    def without_bias(self, first: float) -> float:
+        others = self._others
+        weight = self._by_length(1.0) * others / (1 + others * first) ** 2
+        top = weight @ (first * (first * (others - 1) + 2))
+        return float(top / (weight @ (1 + first * first * others)))
+
+
+WORKING: dict[str, type[Working]] = {"equal": Equal, "ar1": Autoregressive}

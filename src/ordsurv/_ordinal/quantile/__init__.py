@@ -1,0 +1,1 @@
+"""Bayesian quantile regression of a rating."""

@@ -1,0 +1,114 @@
+"""Chains of Metropolis-Hastings moves about a multivariate t that is fitted during the burn.
+
+Half the moves propose a fresh draw from the t, and half a shorter step that leaves it unchanged.
+All tuning ends with the burn, so the draws that are kept come from one exact kernel.
+"""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+from scipy.linalg import solve_triangular
+
+from ordsurv._arrays import Floats
+from ordsurv._engine.blocks import Workers
+from ordsurv._ordinal.quantile.modes import find_modes
+from ordsurv._ordinal.quantile.posterior import CALL_COST, Posterior
+
+_BATCH = 2048  # moves whose random numbers are drawn together
+_ROUNDS = 5  # of tuning
+_ACCEPTANCE = 0.35  # that the shorter steps aim at
+_MOST_MOVES = 4  # for each draw
+
+
+class Chains:
+    def __init__(
+        self, posterior: Posterior, chains: int, seed: int, workers: Workers,
+        advance: Callable[[float], object],
+    ) -> None:  # fmt: skip
+        self._posterior, self._workers, self._advance = posterior, workers, advance
+        self._size = size = posterior.size
+        self._rngs = np.random.default_rng(seed).spawn(chains)
+        self._df, self._step, self._moves = 4.0 + size, min(1.0, 2.4 / math.sqrt(size)), 1
+        modes, shares = find_modes(posterior)
+        self._centre = shares @ np.array([mode.centre for mode in modes])
+        spreads = [np.column_stack([mode.root, mode.centre - self._centre]) for mode in modes]
+        self._set_root(np.tensordot(shares, [spread @ spread.T for spread in spreads], 1))
+        # The chains start apart, so that R-hat can tell if they never meet.
+        homes = [modes[k % len(modes)] for k in range(chains)]
+        points = np.array([
+            mode.centre + 1.5 * mode.root @ rng.standard_normal(size)
+            for mode, rng in zip(homes, self._rngs, strict=True)
+        ])  # fmt: skip
+        is_valid = posterior(points)[:, None] > -np.inf
+        self._place(np.where(is_valid, points, [mode.centre for mode in homes]))
+
+    def _set_root(self, spread: Floats) -> None:
+        self._root = np.ascontiguousarray(np.linalg.cholesky(spread), float)
+
+    def _place(self, points: Floats) -> None:
+        """A move of length zero, always taken, evaluates each chain under the present t."""
+        z = solve_triangular(self._root, (points - self._centre).T, lower=True).T
+        stay = np.array([[*np.zeros(self._size), 1.0, 0.0, -np.inf]])
+        self._states = [self._move(stay, np.append(row, [0.0, -np.inf]))[0] for row in z]
+
+    def _move(self, noise: Floats, state: Floats) -> Floats:
+        return self._posterior.kernel.moves(self._centre, self._root, self._df, noise, state)
+
+    def _noise(self, rng: np.random.Generator, moves: int) -> Floats:
+        return np.column_stack([
+            rng.standard_normal((moves, self._size)), rng.chisquare(self._df + self._size, moves),
+            np.where(rng.random(moves) < 0.5, 1.0, self._step), -rng.standard_exponential(moves),
+        ])  # fmt: skip
+
+    def _run(self, moves: int, every: int) -> tuple[Floats, Floats]:
+        """The states after each move, as chains by moves; and the moves' step sizes."""
+        noises = [self._noise(rng, moves) for rng in self._rngs]
+        states = np.empty((len(noises), moves, self._size + 2))
+        at_once = max(CALL_COST // self._posterior.cost, 1)
+        for first in range(0, moves, at_once):
+            some = slice(first, first + at_once)
+            jobs = [(noise[some], state) for noise, state in zip(noises, self._states, strict=True)]
+            states[:, some] = parts = self._workers.map(self._move, jobs)
+            self._states = [part[-1] for part in parts]
+            self._advance(len(parts[0]) / every)
+        return states, np.array([noise[:, -2] for noise in noises])
+
+    def _points(self, states: Floats) -> Floats:
+        return self._centre + states[..., : self._size] @ self._root.T
+
+    def burn(self, moves: int) -> None:
+        seen: list[tuple[Floats, float]] = []
+        rounds = max(_ROUNDS, -(-moves // _BATCH))
+        for number in range(rounds):
+            length = moves * (number + 1) // rounds - moves * number // rounds
+            states, steps = self._run(length, 1)
+            if length < 20:
+                continue
+            jumps = (np.diff(states[..., : self._size], axis=1) ** 2).mean(axis=2)
+            accepted = (jumps > 0)[steps[:, 1:] == self._step].mean()
+            self._step = min(1.0, self._step * math.exp(3 * (accepted - _ACCEPTANCE)))
+            # A draw is forgotten in about this many moves, if the t has the posterior's spread.
+            memory = 4 / max(jumps.mean(), 1e-3)
+            self._moves = min(math.ceil(memory / 12), _MOST_MOVES)
+            points = self._points(states)
+            if number:
+                seen = [*seen[-3:], (points.reshape(-1, self._size), jumps.size / memory)]
+                self._refit(np.vstack([x for x, _ in seen]), sum(n for _, n in seen))
+                self._place(points[:, -1])
+
+    def _refit(self, points: Floats, effective: float) -> None:
+        """A few effective draws for each parameter are worth as much as the present t."""
+        trust = effective / (effective + 2 * self._size + self._size**2)
+        spread, mean = np.atleast_2d(np.cov(points.T)), points.mean(axis=0)
+        self._centre = self._centre + (mean - self._centre) * effective / (effective + 50)
+        self._set_root(trust * spread + (1 - trust) * self._root @ self._root.T)
+
+    def draw(self, draws: int) -> tuple[Floats, Floats]:
+        """The natural parameters as chains by draws by parameters, and their log-likelihoods."""
+        every, naturals, logliks = self._moves, [], []
+        for first in range(0, draws, _BATCH):
+            states = self._run(min(_BATCH, draws - first) * every, every)[0][:, every - 1 :: every]
+            naturals.append([self._posterior.kernel.prior(x)[1] for x in self._points(states)])
+            logliks.append(states[..., self._size].copy())
+        return np.concatenate(naturals, axis=1), np.concatenate(logliks, axis=1)

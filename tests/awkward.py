@@ -24,6 +24,8 @@ FORMS = {
     "date objects": _as_dates,
     "text": _as_text,
     "text with offsets": _each_date_column(lambda x: x.dt.strftime("%Y-%m-%dT23:30:00-05:00")),
+    "compact text": _each_date_column(lambda x: x.dt.strftime("%Y%m%d")),
+    "slashed text": _each_date_column(lambda x: x.map("{0.year}/{0.month}/{0.day}".format)),
     "zone": _in_tokyo,
     "western zone": _each_date_column(lambda x: (x + _late).dt.tz_localize("America/Lima")),
     "zoned objects": lambda x: _in_tokyo(x).astype(object),

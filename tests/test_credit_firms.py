@@ -135,6 +135,7 @@ def test_lags_are_calendar_months():
         (rows.assign(firm="1"), "numbers in one frame and text in the other"),
         (rows.assign(sales=1), "two columns named 'sales'"),
         (rows.assign(date="01/02/2023"), "'01/02/2023'"),
+        (rows.assign(date="2023111"), "'2023111'"),
         (rows.assign(date="2023-02-30"), "'date' holds an impossible date"),
         (rows.assign(date=20230228), "'date' holds numbers"),
         (rows.assign(date=pd.Period("2023-02")), "'date' holds periods"),

@@ -174,6 +174,7 @@ def test_a_published_table():
     for form, message in [
         (table.assign(years=1), "'years' have no row"),
         (pd.concat([table, table]), "several rows"),
+        (square.drop("B"), "'B' have no row"),
         (table.drop(columns="NR"), "no column 'NR'"),
     ]:
         with pytest.raises(ValueError, match=message):

@@ -14,6 +14,7 @@ from ordsurv.credit._inputs import flatten
 
 YEAR = DAYS["years"]
 MAX_MONTHS = 12_000
+_YEAR_FIRST = r"^\s*(\d{4})[-/]?((?<=[-/])\d(?=[-/])|\d\d)[-/]?(\d\d|(?<=[-/])\d)(?:[T\s]|$)"
 _FIRST_DAY, _LAST_DAY = -719_162, 2_932_896  # of the years 1 and 9999
 
 
@@ -38,7 +39,8 @@ def as_days(column: Column, name: Hashable) -> Array:
             f"column {name!r} holds periods; say which day is meant, with to_timestamp()"
         )
     # Every kind of date object prints as ISO text, which opens with its local day.
-    text = pd.Series(values.astype(str)).str.extract(r"^\s*(\d{4}-\d\d-\d\d)(?:[T\s]|$)")[0]
+    parts = pd.Series(values.astype(str)).str.extract(_YEAR_FIRST)
+    text = parts[0] + "-" + parts[1].str.zfill(2) + "-" + parts[2].str.zfill(2)
     if text.isna().any():
         raise ValueError(
             f"column {name!r} holds {convert.quote_some(values[text.isna()][:6])}, which is not a "

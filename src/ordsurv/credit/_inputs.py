@@ -131,6 +131,8 @@ class Form:
 def flatten(values: Any, name: str) -> tuple[Column, Form]:
     if isinstance(values, pd.DataFrame):
         return values.to_numpy().ravel(), Form(values.shape, values.index, values.columns)
+    if isinstance(values, list | tuple) and len(values) and np.isscalar(values[0]):
+        return pd.Series(values).values, Form((len(values),))  # NumPy is slow to shape text
     shape = np.shape(values)
     if len(shape) != 1:
         array: Array = np.asarray(values, object if isinstance(values, list | tuple) else None)

@@ -10,7 +10,7 @@ from ordsurv._arrays import Floats
 from ordsurv._design import columns as convert
 from ordsurv._design.frames import Table
 from ordsurv.credit._inputs import Form, as_pandas, read_finite
-from ordsurv.credit._spellings import find_level
+from ordsurv.credit._spellings import bare_grade, find_level
 
 ROUNDING = 1e-3  # by which a row of published probabilities may miss 1
 
@@ -78,10 +78,10 @@ def remove_withdrawn(matrix: Any, withdrawn: Any = "NR") -> pd.DataFrame:
         raise ValueError(f"matrix has a negative rate, {values.min():g}")
     live = sorted({*rows} - {gone})
     absorbing = [k for k in range(len(columns)) if k not in (*live, gone)]
-    if len(absorbing) > 1:
+    if len(absorbing) > 1 or any(bare_grade(columns[k]) not in (None, "c", "d") for k in absorbing):
         raise ValueError(
             f"columns {convert.quote_some(columns[k] for k in absorbing)} have no row, but only "
-            "default may lack one; drop the others"
+            "default may lack one"
         )
     states = live + absorbing
     rates = np.zeros((len(states), len(states)))

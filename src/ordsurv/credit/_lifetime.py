@@ -147,11 +147,17 @@ def lifetime_pd(
     stay, fail, prepay = (
         _from_hazards(causes, rows, entry, time) if gives_hazards else _from_chances(causes, table)
     )
-    survival, marginal, defaulted, prepaid = result = np.empty((len(_COLUMNS), rows.count))
+    result = np.empty((len(_COLUMNS), rows.count))
     for block in _alike_loans(order, ends):
-        survival[block] = alive = stay.take(block).cumprod(axis=1)
-        before = np.column_stack([np.ones(len(block)), alive[:, :-1]])
-        marginal[block] = failing = before * fail.take(block)
-        defaulted[block] = failing.cumsum(axis=1).clip(0, 1)
-        prepaid[block] = (before * prepay.take(block)).cumsum(axis=1).clip(0, 1)
+        alive, failing, leaving = (
+            stay.take(block).cumprod(axis=1),
+            fail.take(block),
+            prepay.take(block),
+        )
+        failing[:, 1:] *= alive[:, :-1]
+        leaving[:, 1:] *= alive[:, :-1]
+        columns = alive, failing, failing.cumsum(axis=1), leaving.cumsum(axis=1)
+        for column, values in zip(result, columns, strict=True):
+            column[block.ravel()] = values.ravel()
+    np.minimum(result[2:], 1, out=result[2:])
     return pd.DataFrame(result.T, table.index, _COLUMNS, copy=False)

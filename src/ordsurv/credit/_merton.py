@@ -29,15 +29,13 @@ def _warn_of_failures(log_assets: Floats) -> None:
         warnings.warn(message, ConvergenceWarning, stacklevel=3)
 
 
-def _strike(x: dict[str, Floats], names: dict[str, Any]) -> Floats:
-    """The discounted debt, once the arguments `x` are checked."""
+def _check_terms(x: dict[str, Floats], names: dict[str, Any]) -> None:
     for role, values in x.items():
-        if role not in _MAY_BE_NEGATIVE:
+        if role not in _MAY_BE_NEGATIVE and values.min(initial=1) <= 0:
             convert.refuse_rows(values <= 0, names.get(role, role), "is not positive")
-    discount = x["rate"] * x["horizon"]
-    cure = "; a rate is a fraction, such as 0.03, and the horizon is in years"
-    convert.refuse_rows(abs(discount) > 100, names.get("rate", "rate"), "is out of range", cure)
-    return x["debt"] * np.exp(-discount)
+    if max(x["rate"].max(initial=0), -x["rate"].min(initial=0)) * x["horizon"].max(initial=0) > 100:
+        name, cure = names.get("rate", "rate"), "; a rate is a fraction, and a horizon is in years"
+        convert.refuse_rows(abs(x["rate"] * x["horizon"]) > 100, name, "is out of range", cure)
 
 
 def merton(
@@ -64,20 +62,25 @@ def merton(
         raise ValueError("give either equity and equity_volatility, or assets and asset_volatility")
     terms = {"debt": debt, "rate": rate, "horizon": horizon}
     x, form = broadcast(given | terms | {"drift": rate if drift is None else drift})
-    strike, (value, volatility) = _strike(x, {}), (x[name] for name in given)
-    with np.errstate(over="ignore"):
-        ratio, deviation = value / strike, volatility * np.sqrt(x["horizon"])
-    if assets is not None:
-        log_assets = np.log(value / x["debt"]) + x["rate"] * x["horizon"]
-    else:
-        arrays = ratio, deviation, np.empty(len(ratio)), np.empty(len(ratio))
-        jobs = [tuple(a[i:j] for a in arrays) for i, j in cut_blocks(len(ratio), 8192)]
-        with Workers(threads) as workers:
-            workers.map(_core.merton, jobs if len(ratio) else [])
-        log_assets, deviation = arrays[2:]
-        _warn_of_failures(log_assets)
-    kept = [x[name].copy() for name in ("rate", "drift", "horizon")]  # the caller's may change
-    return MertonResult(log_assets, deviation, strike, kept[0], kept[1], kept[2], form)
+    _check_terms(x, {})
+    fields = np.empty((6, len(x["debt"])))
+
+    def fill(begin: int, end: int) -> None:
+        value, volatility, owed, *rest = (values[begin:end] for values in x.values())
+        log_assets, deviation, strike, r, years, _ = block = fields[:, begin:end]
+        block[3:] = rest  # copies, since the caller's arrays may change
+        strike[:], total = owed * np.exp(-r * years), volatility * np.sqrt(years)
+        with np.errstate(over="ignore", divide="ignore"):
+            if assets is not None:
+                log_assets[:], deviation[:] = np.log(value / owed) + r * years, total
+            elif end > begin:
+                _core.merton(value / strike, total, log_assets, deviation)
+
+    with Workers(threads) as workers:
+        workers.map(fill, cut_blocks(fields.shape[1], 16_384))
+    _warn_of_failures(fields[0])
+    log_assets, deviation, strike, r, years, growth = fields
+    return MertonResult(log_assets, deviation, strike, r, growth, years, form)
 
 
 def default_point(short_term_debt: Any, long_term_debt: Any) -> Any:
@@ -159,7 +162,8 @@ def merton_series(
     rows = Rows(table, [name for name in names.values() if name is not None], can_drop=False)
     x, _ = broadcast({role: rows.numbers(names[role]) for role in roles} | constants)
     index = equity.index if isinstance(equity, pd.Series) else table.index
-    strike = _strike(x, names)
+    _check_terms(x, names)
+    strike = x["debt"] * np.exp(-x["rate"] * x["horizon"])
     before, after = _returns(rows, index, names["date"], names["merger"])
 
     call, log_strike = x["equity"] / strike, np.log(strike[after] / strike[before])

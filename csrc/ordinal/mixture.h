@@ -7,27 +7,31 @@
 #include "../rows.h"
 #include "../vecmath.h"
 
-INLINE ptrdiff_t cell_of(const os_mixture *model, const int32_t *grades, ptrdiff_t j) {
-    return model->group[j] * (model->levels + 1) + grades[j];
+/* Sets the kind of each cell in some rows. */
+INLINE void find_kinds(const os_mixture *model, ptrdiff_t start, ptrdiff_t count,
+                       int32_t *restrict kinds) {
+    const int32_t *grades = model->grades + start * model->columns, side = model->levels + 1;
+    for (ptrdiff_t i = 0; i < count * model->columns; i += model->columns)
+        for (ptrdiff_t j = 0; j < model->columns; j++)
+            kinds[i + j] = model->group[j] * side + grades[i + j];
 }
 
 /* Sets a tile's memberships, as rows of model->width, and returns its log-likelihood. */
-static double find_memberships(const os_mixture *model, ptrdiff_t start, ptrdiff_t count,
-                               double *member, double *by_cluster) {
+INLINE double find_memberships(const os_mixture *model, const int32_t *kinds, ptrdiff_t start,
+                               ptrdiff_t count, double *member, double *by_cluster) {
     ptrdiff_t width = model->width, columns = model->columns;
-    for (ptrdiff_t i = 0; i < count; i++) {
-        const int32_t *grades = model->grades + (start + i) * columns;
+    for (ptrdiff_t i = 0; i < count; i++, kinds += columns)
         for (ptrdiff_t r = 0; r < model->clusters; r += LANES) {
-            vec even = load(model->log_share + r), odd = splat(0);
+            vec sum[4] = {load(model->log_share + r)};
             ptrdiff_t j = 0;
-            for (; j + 1 < columns; j += 2) {
-                even += load(model->logprob + cell_of(model, grades, j) * width + r);
-                odd += load(model->logprob + cell_of(model, grades, j + 1) * width + r);
+            for (; j + 4 <= columns; j += 4) {
+                UNROLL
+                for (int k = 0; k < 4; k++)
+                    sum[k] += load(model->logprob + r + kinds[j + k] * width);
             }
-            if (j < columns) even += load(model->logprob + cell_of(model, grades, j) * width + r);
-            store(member + i * width + r, even + odd);
+            for (; j < columns; j++) sum[0] += load(model->logprob + r + kinds[j] * width);
+            store(member + i * width + r, (sum[0] + sum[1]) + (sum[2] + sum[3]));
         }
-    }
     for (ptrdiff_t r = 0; r < model->clusters; r++)
         for (ptrdiff_t i = 0; i < count; i++) by_cluster[r * TILE + i] = member[i * width + r];
 
@@ -52,9 +56,8 @@ static double find_memberships(const os_mixture *model, ptrdiff_t start, ptrdiff
 
 /* Writes the row's score under each cluster that it may be in, less their mean; returns how many.
  * `chance` gets those clusters' memberships. */
-static ptrdiff_t centred_scores(const os_mixture *model, const int32_t *grades,
-                                const double *member, double *mean, double *scores,
-                                double *chance) {
+INLINE ptrdiff_t centred_scores(const os_mixture *model, const int32_t *kinds, const double *member,
+                                double *mean, double *scores, double *chance) {
     ptrdiff_t side = os_padded(model->size), count = 0;
     memset(mean, 0, side * sizeof *mean);
     for (ptrdiff_t r = 0; r < model->clusters; r++) {
@@ -62,7 +65,7 @@ static ptrdiff_t centred_scores(const os_mixture *model, const int32_t *grades,
         double *score = memset(scores + count * side, 0, side * sizeof *scores);
         score[model->share_place[r]] = 1;
         for (ptrdiff_t j = 0; j < model->columns; j++) {
-            ptrdiff_t first = (cell_of(model, grades, j) * model->clusters + r) * model->entries;
+            ptrdiff_t first = (kinds[j] * model->clusters + r) * model->entries;
             for (ptrdiff_t e = first; e < first + model->entries; e++)
                 score[model->place[e]] += model->score[e];
         }
@@ -76,31 +79,36 @@ static ptrdiff_t centred_scores(const os_mixture *model, const int32_t *grades,
  * model->logprob, and likewise their memberships to `members`, from its first row on, and the
  * covariance of their scores to sums.hessian. Their gradient, less the shares' normalising term,
  * goes to sums.gradient as it is. All but `counts` may be NULL. */
-static bool mixture_terms(const os_mixture *model, ptrdiff_t begin, ptrdiff_t end, double mass,
+static bool mixture_terms(const os_mixture *shared, ptrdiff_t begin, ptrdiff_t end, double mass,
                           double *counts, double *members, os_sums sums, double *loglik) {
+    const os_mixture copy = *shared, *model = &copy; /* no store can alias a local */
     ptrdiff_t width = model->width, side = sums.hessian ? os_padded(model->size) : 0, held = 0;
-    double *member = calloc(2 * TILE * width + (TILE + 2) * side, sizeof *member), chance[TILE];
+    ptrdiff_t columns = model->columns, most = least(TILE, 1 + 16384 / columns);
+    ptrdiff_t room = 2 * TILE * width + (TILE + 2) * side;
+    double *member = calloc(room + most * columns / 2 + 1, sizeof *member), chance[TILE];
     if (!member) return false;
     double *by_cluster = member + TILE * width, *mean = by_cluster + TILE * width;
     double *scores = mean + side;
     *loglik = 0;
-    for (ptrdiff_t start = begin; start < end; start += TILE) {
-        ptrdiff_t count = least(TILE, end - start);
-        *loglik += find_memberships(model, start, count, member, by_cluster);
-        for (ptrdiff_t i = 0; i < count; i++) {
-            const int32_t *grades = model->grades + (start + i) * model->columns;
+    for (ptrdiff_t start = begin; start < end; start += most) {
+        ptrdiff_t count = least(most, end - start);
+        int32_t *kinds = (int32_t *)(member + room);
+        find_kinds(model, start, count, kinds);
+        *loglik += find_memberships(model, kinds, start, count, member, by_cluster);
+        for (ptrdiff_t i = 0; i < count; i++, kinds += columns) {
             const double *own = member + i * width, weight = model->weight[start + i];
             for (ptrdiff_t r = 0; r < model->clusters; r += LANES) {
                 vec part = mass * weight * load(own + r);
-                for (ptrdiff_t j = 0; j < model->columns; j++) {
-                    double *to = counts + cell_of(model, grades, j) * width + r;
+                UNROLL
+                for (ptrdiff_t j = 0; j < columns; j++) {
+                    double *to = counts + r + kinds[j] * width;
                     store(to, load(to) + part);
                 }
             }
             if (members) add_row(members + (start + i - begin) * width, mass, own, model->clusters);
             if (!sums.hessian) continue;
             ptrdiff_t fresh =
-                centred_scores(model, grades, own, mean, scores + held * side, chance + held);
+                centred_scores(model, kinds, own, mean, scores + held * side, chance + held);
             add_row(sums.gradient, weight, mean, model->size);
             for (ptrdiff_t r = 0; r < fresh && fresh > 1; r++) chance[held++] *= mass * weight;
             if (held + model->clusters > TILE || start + i == end - 1) {

@@ -17,7 +17,7 @@ typedef struct {
     double *by_step;            /* room for three columns for each level */
     uintptr_t ahead, row_bytes; /* where the next tile's covariates are */
     int lowest, highest;
-    double weight[TILE], grade[TILE], eta[TILE];
+    _Alignas(vec) double weight[TILE], grade[TILE], eta[TILE];
     vec loglik;
 } step_tile;
 
@@ -41,7 +41,7 @@ static void add_cumulative(step_tile *in) {
     slot slots[SLOTS] = {step_slot(in, level - 1), step_slot(in, level), in->third, in->location};
     for (int side = 0; side < 2; side++) slots[side].count *= has[side];
 
-    double first[SLOTS][TILE], second[SLOTS][SLOTS][TILE];
+    _Alignas(vec) double first[SLOTS][TILE], second[SLOTS][SLOTS][TILE];
     for (ptrdiff_t i = 0; i < in->rows.filled; i += LANES) {
         fetch_ahead(in, i);
         vec zeta = predictor(in->third, model->point, i), weight = load(in->weight + i);
@@ -85,7 +85,8 @@ static void add_cumulative(step_tile *in) {
 /* A binary term for each step that a row reaches. */
 static void add_sequential(step_tile *in) {
     const os_steps *model = in->model;
-    double first[TILE], second[TILE], cross[TILE], shift[TILE] = {0}, curve[TILE] = {0};
+    _Alignas(vec) double first[TILE], second[TILE], cross[TILE], shift[TILE] = {0},
+                                                                 curve[TILE] = {0};
     for (int k = 0; k <= least(in->highest, model->levels - 2); k++) {
         slot step = step_slot(in, k);
         for (ptrdiff_t i = 0; i < in->rows.filled; i += LANES) {
@@ -145,7 +146,7 @@ static void add_adjacent(step_tile *in) {
     int steps = model->levels - 1;
     double *below = in->by_step, *above = below + model->levels * TILE;
     double *cross = above + model->levels * TILE;
-    double first[TILE], second[TILE], shift[TILE] = {0}, curve[TILE];
+    _Alignas(vec) double first[TILE], second[TILE], shift[TILE] = {0}, curve[TILE];
     for (ptrdiff_t i = 0; i < in->rows.filled; i += LANES) {
         fetch_ahead(in, i);
         adjacent_chances(in, i, below + i);
@@ -227,7 +228,7 @@ static bool step_terms(const os_steps *model, ptrdiff_t begin, ptrdiff_t end, os
                        double *loglik) {
     ptrdiff_t own = 1 + model->nominal, width = own + model->location + model->third;
     ptrdiff_t place = own * (model->levels - 1);
-    double *room = malloc((width + 3 * model->levels) * TILE * sizeof *room);
+    double *room = aligned_alloc(64, (width + 3 * model->levels) * TILE * sizeof *room);
     if (!room) return false;
     step_tile in = {
         .rows = {sums, os_padded(place + model->location + model->third), 0, 0},

@@ -40,7 +40,10 @@ cdef class Mixture:
             require(largest(model.place, len(score)) < model.size)
             require(largest(model.share_place, model.clusters) < model.size)
 
-        flat = np.zeros(cells + (side + count) * side + count)
+        # Sums that straddle cache lines would stall each row on the one before.
+        flat = np.zeros(cells + (side + count) * side + count + OS_PAD)
+        k = -(<size_t> output(flat, 0) // sizeof(double)) % OS_PAD
+        flat = flat[k : len(flat) - OS_PAD + k]
         cdef double *to = output(flat, 0)
         cdef double *logliks = to + cells + (side + count) * side
         cdef double *by_row = output(members, end * model.width)

@@ -89,6 +89,7 @@ def maximise(
     at: Evaluation | None,
     enough: float = 0.0,
     settled: float = SETTLED,
+    iterations: int = MAX_ITERATIONS,
 ) -> Maximum:
     """Climb from `point`, where the objective is `at`. A gain below `enough` also ends it.
 
@@ -101,7 +102,7 @@ def maximise(
     if not len(point):
         return Maximum(point, at, True, runaway)
     size, stalled, previous = abs(at.loglik), 0, np.inf
-    for _ in range(MAX_ITERATIONS):
+    for _ in range(iterations):
         step = _newton_step(at)
         gain, movement = float(step @ at.gradient), np.abs(step) * at.reach
         stalled = stalled + (gain >= previous / 100) if gain <= FLAT * size else 0

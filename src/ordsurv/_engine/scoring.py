@@ -1,6 +1,7 @@
-"""Fisher scoring, for estimating equations that are the gradient of nothing."""
+"""Roots: Fisher scoring for equations that are the gradient of nothing, and one in a bracket."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
@@ -51,3 +52,23 @@ def find_root(equations: Objective, point: Floats, held: Mask, weight: float) ->
         history.append((trial - point, new_step - step))
         point, at, step, size = trial, new, new_step, new_size
     return Maximum(point, at, False, held)
+
+
+def root_between(function: Callable[[float], float], low: float, high: float) -> float:
+    """Where a rising function is zero, or else the nearer end, by Ridders's method.
+
+    scipy.optimize has it too, but takes longer to import than a small fit does to run.
+    """
+    below, above = function(low), function(high)
+    root = low if below >= 0 else high
+    while below < 0 < above:
+        middle = (low + high) / 2
+        between, last = function(middle), root
+        root = middle - (middle - low) * between / math.sqrt(between**2 - below * above)
+        if abs(root - last) <= 1e-14 * (1 + abs(root)) and high - low < 0.1:
+            break
+        for place, value in (middle, between), (root, function(root)):
+            if low <= place <= high:
+                low, below = (place, value) if value <= 0 else (low, below)
+                high, above = (place, value) if value >= 0 else (high, above)
+    return root

@@ -15,7 +15,7 @@ from ordsurv._design.matrix import Design, check_parameters
 from ordsurv._design.sample import Sample
 from ordsurv._design.scales import learn_scale
 from ordsurv._engine.blocks import Workers
-from ordsurv._engine.curvature import check_identified
+from ordsurv._engine.curvature import check_identified, is_identified
 from ordsurv._engine.inference import Estimates, covariance, describe_separation
 from ordsurv._engine.newton import ROUGHLY, Evaluation, Maximum, Objective, maximise
 from ordsurv._engine.penalty import Penalty
@@ -93,28 +93,36 @@ class Regression:
                 point = np.concatenate([point, np.zeros(stage.form.size - len(point))])
             objective = _with_ridge(stage, ridge)
             at = objective(point)
-            if not ridge and at is not None and (is_first or stage.form.third):
+            if not ridge and at is not None and (is_first or stage.form.is_scaled):
                 self._check_identified(stage, point, at)
             is_final = stage is stages[-1] or (form.steps is not None and stage is stages[-2])
-            best = maximise(objective, point, at, enough if is_final else ROUGHLY * self._unit)
+            best = maximise(
+                objective, point, at, enough if is_final else ROUGHLY * self.sample.mean_weight
+            )
             if stage is not stages[-1]:
                 self.simpler = best
             point = best.point
         return best
 
-    @property
-    def _unit(self) -> float:
-        return self.sample.total_weight / self.sample.nobs
-
     def _check_identified(self, stage: StepLikelihood, point: Floats, at: Evaluation) -> None:
-        form = stage.form
-        if form.third and form.steps is None:  # a scale's own curvature may have either sign
+        """Refuses columns that repeat others. A term that only lacks rows at some levels goes on,
+        to be reported with those that have no finite estimate."""
+        form, rows, names = stage.form, stage.rows, self.names
+        if form.third:  # a scale's own curvature may have either sign
             at = stage(point, outer=True)
-        elif form.third or stage.rows.offset is not None:  # it vanishes far into a tail
-            plain = StepLikelihood(stage.rows, replace(form, link="logit"), with_offset=False)
-            at = plain(plain.start())
-        where = " on the rows that inform it" if form.nominal or form.third else ""
-        check_identified(at.information, at.gross, self.names[: form.size], where)
+        if (form.third or rows.offset is None) and is_identified(at.information, at.gross):
+            return
+        if form.third and form.levels == 2:
+            check_identified(at.information, at.gross, names, " with only two levels")
+        columns, labels = form.third, names[form.slopes.stop :]
+        if not form.third:
+            nominal = self.terms.nominal.names if self.terms.nominal else ()
+            columns, labels = [*form.nominal, *form.location], nominal + self.layout.names
+        # No offset, since far into a tail a row's curvature vanishes.
+        plain = Form(form.family, "logit", form.levels, (), columns)
+        probe = StepLikelihood(rows, plain, with_offset=False)
+        at = probe(probe.start())
+        check_identified(at.information, at.gross, names[: form.levels - 1] + labels, "")
 
     def restore_units(self, point: Floats) -> tuple[Floats, Floats]:
         """From parameters of the centred, scaled columns to the reported ones; the Jacobian."""

@@ -52,6 +52,10 @@ class Form:
         return self.first_slope + len(self.location) + len(self.third)
 
     @property
+    def is_scaled(self) -> bool:
+        return bool(self.third) and self.steps is None
+
+    @property
     def row_cost(self) -> int:
         """Beside a row of a small cumulative model, roughly."""
         if self.family == "cumulative":

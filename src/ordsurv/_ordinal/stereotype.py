@@ -18,7 +18,7 @@ from ordsurv._design.matrix import check_parameters
 from ordsurv._design.sample import Rows
 from ordsurv._engine.blocks import Workers
 from ordsurv._engine.bounds import bounded_step
-from ordsurv._engine.curvature import flat_parameters
+from ordsurv._engine.curvature import flat_parameters, solve
 from ordsurv._engine.inference import (
     Estimates,
     covariance,
@@ -34,7 +34,7 @@ from ordsurv._ordinal.terms import softmax
 from ordsurv._results.printing import Section, sections_of
 
 _MOST_MULTINOMIAL = 1000  # parameters; a larger multinomial fit is not worth its start
-_ROUGH = 1e-3  # the share of the log-likelihood that a start may leave
+_ROUGH = 0.01  # the share of its first gain that the multinomial fit may leave
 
 
 def _parts(columns: Sequence[str], labels: Sequence[Any]) -> dict[str, list[str]]:
@@ -120,7 +120,7 @@ class _Search:
         best.converged &= not flat.any()
         return best
 
-    def _rank_one(self, adjacent: Maximum) -> Iterator[tuple[Floats, Floats, Floats]]:
+    def _rank_one(self) -> Iterator[tuple[Floats, Floats, Floats]]:
         """The gaps and b nearest the multinomial fit, if that is small enough; the mean row."""
         form, rows, steps = self._fit.form, self.likelihood.rows, self._steps
         wide = replace(form, nominal=form.location, location=())
@@ -129,7 +129,8 @@ class _Search:
         multinomial = StepLikelihood(rows, wide)
         point = multinomial.start()
         at = multinomial(point)
-        point = maximise(multinomial, point, at, _ROUGH * abs(adjacent.last.loglik)).point
+        gain = float(solve(at.information, at.gross, at.gradient) @ at.gradient)
+        point = maximise(multinomial, point, at, _ROUGH * gain).point
         # With no slopes the information is a multiple of X'X, which measures the logits' errors.
         gram = at.information[::steps, ::steps]
         mean = gram[0, 1:] / gram[0, 0]
@@ -146,11 +147,11 @@ class _Search:
 
     def best(self, ordered: bool) -> Maximum:
         steps = self._steps
-        adjacent = self._fit.climb(enough=_ROUGH * self._fit.sample.total_weight)
+        adjacent = self._fit.climb(enough=1e-6 * self._fit.sample.mean_weight)
         thresholds, beta = adjacent.point[:steps], adjacent.point[steps:]
         starts = [np.concatenate([thresholds, np.ones(steps), beta])]
         free_starts = []
-        for gaps, beta, mean in self._rank_one(adjacent):
+        for gaps, beta, mean in self._rank_one():
             free_starts.append(self._start(gaps, beta, mean))
             # Scores that rise and then fall have an ordered part under either sign of b.
             contrasts = gaps @ self._together
@@ -252,7 +253,8 @@ def stereotype(
     values, jacobian = search.restore_units(best.point)
     free, at = search.free(best.point, ordered), best.last
     runaway = np.zeros(len(names), bool)
-    runaway[:width] = best.runaway[-width:]
+    sizes = np.abs(values[:width]) * search.likelihood.rows.reach / search.likelihood.rows.scale
+    runaway[:width] = best.runaway[-width:] & (sizes.max() > 5)
     reasons = describe_separation(names, runaway)
     if best.runaway.any() and not reasons:
         runaway[width + len(labels) - 1 :] = True

@@ -12,7 +12,7 @@ import numpy as np
 from scipy.special import expit, log_expit
 
 from ordsurv._arrays import Array, Floats
-from ordsurv._engine.newton import Evaluation
+from ordsurv._engine.curvature import solve
 from ordsurv._ordinal.links import with_infinite_ends
 
 # A cell's two limits, from its two thresholds and its two effects.
@@ -40,11 +40,13 @@ def share_jacobian(shares: Floats) -> Floats:
     return (np.diag(shares) - np.outer(shares, shares))[:, 1:]
 
 
-def add_shares(at: Evaluation, where: slice, logits: Floats, members: Floats) -> None:
-    """The terms of members @ log(shares). `at.loglik` is left alone."""
-    shares = np.exp(log_shares(logits))
-    at.gradient[where] += (members - members.sum() * shares)[1:]
-    at.information[where, where] += members.sum() * share_jacobian(shares)[1:]
+def share_gradient(logits: Floats, members: Floats) -> Floats:
+    """Of members @ log(shares)."""
+    return (members - members.sum() * np.exp(log_shares(logits)))[1:]
+
+
+def share_information(logits: Floats, members: Floats) -> Floats:
+    return members.sum() * share_jacobian(np.exp(log_shares(logits)))[1:]
 
 
 class CellModel:
@@ -104,13 +106,25 @@ class CellModel:
         bends[..., 0], bends[..., 1], bends[..., 2] = density[:, :-1], density[:, 1:], pull / mass
         return Cells(logprob, slopes @ _LIMITS, bends)
 
-    def weighted(self, cells: Cells, counts: Floats) -> Evaluation:
-        """The ordinal likelihood of a table of counts, which the shares do not enter."""
-        size, side, places = self.size, self.size + 1, self.places.reshape(-1, 4)
-        weight = counts.reshape(-1, 1)
-        gradient = sum_at(places, weight * cells.score.reshape(-1, 4), side)
+    def gradient(self, cells: Cells, counts: Floats) -> Floats:
+        """Of the ordinal likelihood of a table of counts, which the shares do not enter."""
+        return sum_at(self.places, counts[..., None] * cells.score, self.size + 1)[:-1]
+
+    def information(self, cells: Cells, counts: Floats) -> Floats:
+        side, places = self.size + 1, self.places.reshape(-1, 4)
+        bends = (counts[..., None] * cells.bends).reshape(-1, 3) @ _SQUARES
         pairs = places[:, :, None] * side + places[:, None]
-        bends = (weight * cells.bends.reshape(-1, 3)) @ _SQUARES
-        information = sum_at(pairs, bends, side**2).reshape(side, side)[:size, :size]
-        loglik, gross = float((counts * cells.logprob).sum()), information.diagonal().copy()
-        return Evaluation(loglik, gradient[:size], information, gross, np.ones(size))
+        return sum_at(pairs, bends, side**2).reshape(side, side)[:-1, :-1]
+
+    def newton_step(self, cells: Cells, counts: Floats) -> Floats:
+        """For that likelihood. No cell has two of the later effects, so their block is diagonal."""
+        information, gradient = self.information(cells, counts), self.gradient(cells, counts)
+        head = slice(self.levels - 1 + (self.clusters - 1) * (not self.interaction))
+        tail, step = slice(head.stop, self.fixed), np.zeros(self.size)
+        gross = information.diagonal() * (1 + 1e-9) + 1e-6  # damped, for an empty cluster
+        across = information[head, tail] / gross[tail]
+        reduced = information[head, head] - across @ information[tail, head]
+        reduced += np.diag((gross - information.diagonal())[head])
+        step[head] = solve(reduced, gross[head], gradient[head] - across @ gradient[tail])
+        step[tail] = gradient[tail] / gross[tail] - step[head] @ across
+        return step

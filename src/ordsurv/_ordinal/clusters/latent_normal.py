@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import compress
+from itertools import compress, count, islice
 from typing import Any
 
 import numpy as np
@@ -18,6 +18,7 @@ from ordsurv._design.scales import Scale
 from ordsurv._engine.blocks import Workers
 from ordsurv._engine.inference import Estimates, covariance
 from ordsurv._engine.newton import maximise
+from ordsurv._engine.quasi_newton import climb_roughly
 from ordsurv._ordinal.boxes import log_cells
 from ordsurv._ordinal.clusters.cells import log_shares, share_jacobian
 from ordsurv._ordinal.clusters.pairwise import WIDEST, PairwiseMixture
@@ -29,6 +30,7 @@ from ordsurv._ordinal.terms import softmax
 from ordsurv._results.comparison import Basis
 
 _START_ROWS = 2000
+_POINTS = 512  # for each rectangle of more than three columns
 
 
 def _memberships(
@@ -50,8 +52,7 @@ def _memberships(
         boxes = ((limits - mean) / sd).reshape(len(distinct), -1)
         if clusters > 1:
             matrix += matrix.T + np.eye(width)
-            points = 2048 if width <= 8 else 512
-            logs[:, r] += log_cells("probit", matrix, boxes, workers, seed, points)[:, 0].clip(
+            logs[:, r] += log_cells("probit", matrix, boxes, workers, seed, _POINTS)[:, 0].clip(
                 -1e300
             )
     return softmax(logs)[which]
@@ -92,7 +93,7 @@ def _parts(columns: Sequence[Any], scales: Sequence[Scale], clusters: int) -> di
 
 
 def _check_identified(columns: Sequence[Any], levels: list[int], parameters: int) -> None:
-    if short := [*compress(columns, [count < 3 for count in levels])]:
+    if short := [*compress(columns, [own < 3 for own in levels])]:
         raise ValueError(
             f'column {short[0]!r} has two levels, and model="latent_normal" needs three in each'
         )
@@ -116,7 +117,7 @@ def _starts(
     some = grades[rng.choice(len(grades), _START_ROWS, p=weight / weight.sum())]
     middles = [np.append(ndtri(own - np.diff(own, prepend=0) / 2), 0.0) for own in below]
     scores = np.column_stack([*map(np.ndarray.__getitem__, middles, some.T)])
-    for number in range(2**62):
+    for number in count():
         centres = 0.7 * scores[rng.choice(len(scores), clusters)]
         centres += 0.1 * rng.standard_normal(centres.shape)
         for _ in range(1 + (3 - number) % 4):
@@ -178,12 +179,9 @@ def fit_latent(
             "correlation; leave one of them out"
         )
 
-    totals, found = [np.bincount(own + 1)[1:] for own in grades], []
-    for _, point in zip(
-        range(starts), _starts(model, distinct, weight, totals, seed), strict=False
-    ):
-        top = maximise(model, point, model(point), START_ENOUGH)
-        found.append((top.last.loglik, top.point))
+    totals = [np.bincount(own + 1)[1:] for own in grades]
+    points = islice(_starts(model, distinct, weight, totals, seed), starts)
+    found = [climb_roughly(model, model.slope, point, START_ENOUGH) for point in points]
     highest, point = max(found, key=lambda entry: entry[0])
     best = maximise(model, point, model(point))
 

@@ -14,7 +14,14 @@ from ordsurv._arrays import Array, Codes, Floats
 from ordsurv._engine.blocks import Workers, cut_blocks
 from ordsurv._engine.inference import mirror
 from ordsurv._engine.newton import Evaluation
-from ordsurv._ordinal.clusters.cells import CellModel, Cells, add_shares, log_shares, sum_at
+from ordsurv._ordinal.clusters.cells import (
+    CellModel,
+    Cells,
+    log_shares,
+    share_gradient,
+    share_information,
+    sum_at,
+)
 from ordsurv._ordinal.terms import softmax
 
 _CALL_COST = 4_000_000  # cells times clusters in one native call
@@ -82,8 +89,7 @@ class Table:
 class Expectation(NamedTuple):
     loglik: float
     counts: Floats
-    members: Floats
-    group_members: Floats | None = None
+    shares: list[tuple[slice, Floats]]  # for each clustered side: its logits, its clusters' sizes
 
 
 class KnownGroups:
@@ -97,31 +103,49 @@ class KnownGroups:
         self.chances: Any = None  # columns by groups, where those are clusters
 
     def expect(self, point: Floats, cells: Cells) -> Expectation:
-        sums = self.table.sums(point, cells.logprob, self._groups, np.ones(1))
-        return Expectation(sums.logliks[0], sums.counts, sums.members)
+        """EM's E step."""
+        return self._marginalise(point, cells)[0]
 
-    def _differentiate(
-        self, point: Floats, cells: Cells, members: Floats | None
-    ) -> tuple[Expectation, Floats]:
-        """With the information that not knowing the clusters takes away."""
-        scores = cells.score, self.model.places
+    def _expectation(self, loglik: float, counts: Floats, members: Floats) -> Expectation:
+        shares = [(self.model.row_logits, members)]
+        if self.chances is not None:
+            shares.append((self.model.group_logits, self.chances.sum(axis=0)))
+        return Expectation(float(loglik), counts, shares)
+
+    def _marginalise(
+        self, point: Floats, cells: Cells, louis: bool = False, members: Floats | None = None
+    ) -> tuple[Expectation, Floats | None]:
+        """With `louis`, also the information that not knowing the clusters takes away."""
+        scores = (cells.score, self.model.places) if louis else None
         sums = self.table.sums(point, cells.logprob, self._groups, np.ones(1), scores, members)
-        return Expectation(sums.logliks[0], sums.counts, sums.members), mirror(sums.products)
+        found = self._expectation(sums.logliks[0], sums.counts, sums.members)
+        return found, mirror(sums.products) if louis else None
+
+    def _gradient(self, point: Floats, cells: Cells, found: Expectation) -> Floats:
+        gradient = self.model.gradient(cells, found.counts)
+        for where, sizes in found.shares:
+            gradient[where] = share_gradient(point[where], sizes)
+        return gradient
+
+    def slope(self, point: Floats) -> tuple[float, Floats] | None:
+        if (cells := self.model.cells(point)) is None:
+            return None
+        found = self._marginalise(point, cells)[0]
+        return found.loglik, self._gradient(point, cells, found)
 
     def __call__(self, point: Floats, members: Floats | None = None) -> Evaluation | None:
         """Also sets `members`, the rows' memberships, if it is given."""
-        model = self.model
-        if (cells := model.cells(point)) is None:
+        if (cells := self.model.cells(point)) is None:
             return None
-        self.last, missing = self._differentiate(point, cells, members)
-        at = model.weighted(cells, self.last.counts)
-        add_shares(at, model.row_logits, point[model.row_logits], self.last.members)
-        if self.last.group_members is not None:
-            add_shares(at, model.group_logits, point[model.group_logits], self.last.group_members)
-        at.loglik, at.gross = float(self.last.loglik), at.information.diagonal().copy()
-        at.information = at.information - missing
-        at.longest_step = np.full(model.size, _LONGEST)
-        return at
+        self.last, missing = self._marginalise(point, cells, True, members)
+        complete, ones = self.model.information(cells, self.last.counts), np.ones(len(point))
+        for where, sizes in self.last.shares:
+            complete[where, where] = share_information(point[where], sizes)
+        assert missing is not None
+        gradient, gross = self._gradient(point, cells, self.last), complete.diagonal().copy()
+        return Evaluation(
+            self.last.loglik, gradient, complete - missing, gross, ones, _LONGEST * ones
+        )
 
 
 class Variational(KnownGroups):
@@ -141,7 +165,7 @@ class Variational(KnownGroups):
 
     def _by_group(self, bound: float, sums: Sums) -> Expectation:
         counts = np.tensordot(self.chances.T, sums.counts, 1)
-        return Expectation(bound, counts, sums.members, self.chances.sum(axis=0))
+        return self._expectation(bound, counts, sums.members)
 
     def expect(self, point: Floats, cells: Cells) -> Expectation:
         """The bound is that before the columns' memberships move."""
@@ -150,15 +174,17 @@ class Variational(KnownGroups):
         self.chances = softmax(logs + log_shares(point[self.model.group_logits]))
         return self._by_group(bound, sums)
 
-    def _differentiate(
-        self, point: Floats, cells: Cells, members: Floats | None
-    ) -> tuple[Expectation, Floats]:
+    def _marginalise(
+        self, point: Floats, cells: Cells, louis: bool = False, members: Floats | None = None
+    ) -> tuple[Expectation, Floats | None]:
         model, columns = self.model, self.table.columns
         for _ in range(200):
             before = self.chances
-            self.expect(point, cells)
+            found = self.expect(point, cells)
             if np.abs(self.chances - before).max() < 1e-10:
                 break
+        if not louis:
+            return found, None
         score = np.einsum("jg,gkre->jkrge", self.chances, cells.score)
         place = np.broadcast_to(model.places.transpose(1, 2, 0, 3), score.shape)
         shape = (columns, model.levels, model.clusters, -1)
@@ -216,17 +242,21 @@ class Enumerated(Variational):
             point[model.group_logits]
         )
 
-    def _differentiate(
-        self, point: Floats, cells: Cells, members: Floats | None
-    ) -> tuple[Expectation, Floats]:
+    def _marginalise(
+        self, point: Floats, cells: Cells, louis: bool = False, members: Floats | None = None
+    ) -> tuple[Expectation, Floats | None]:
         logs = self.logliks(point, cells)
         mass = softmax(logs)
         loglik, kept = logs.max() - np.log(mass.max()), mass >= self.negligible * mass.max()
-        mass, scores = mass[kept] / mass[kept].sum(), (cells.score, self.model.places)
+        mass, scores = (
+            mass[kept] / mass[kept].sum(),
+            (cells.score, self.model.places) if louis else None,
+        )
         sums = self.table.sums(point, cells.logprob, self._allocations[kept], mass, scores, members)
         self.chances = np.tensordot(mass, self._indicators[kept], 1)
-        gradients = sums.gradients
+        found, gradients = self._expectation(loglik, sums.counts, sums.members), sums.gradients
+        if not louis:
+            return found, None
         gradients[:, self.model.group_logits] = self._sizes[kept, 1:]
         gradients -= mass @ gradients
-        found = Expectation(loglik, sums.counts, sums.members, self.chances.sum(axis=0))
         return found, mirror(sums.products) + gradients.T * mass @ gradients

@@ -5,7 +5,7 @@ correlations, which the optimiser sees as free coordinates; and the logits of th
 """
 
 from collections.abc import Hashable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from ordsurv import _core
 from ordsurv._arrays import Array, Codes, Floats
 from ordsurv._engine.blocks import Workers, cut_blocks
 from ordsurv._engine.newton import Evaluation
-from ordsurv._ordinal.clusters.cells import add_shares, log_shares, sum_at
+from ordsurv._ordinal.clusters.cells import log_shares, share_gradient, share_information, sum_at
 from ordsurv._ordinal.correlations import General, Mapped
 
 WIDEST = 7.0  # the size of a log deviation that counts as its limit
@@ -21,6 +21,23 @@ WIDEST = 7.0  # the size of a log deviation that counts as its limit
 # A cell's own parameters, in a cluster: four thresholds, then the two means, the two log
 # deviations, the correlation and the log share.
 _MEAN, _LOG_SD, _RHO, _SHARE, _OWN = 4, 6, 8, 9, 10
+
+
+class _Cells(NamedTuple):
+    logprob: Floats
+    member: Floats  # this and the rest are by cell and cluster
+    score: Floats
+    turn: Floats  # the limits' and the correlation's derivatives in the own parameters
+    second: Floats  # the Hessian in those five
+
+    def hessian(self) -> Floats:
+        score, turn = self.score.reshape(-1, _OWN), self.turn
+        hessian = turn.mT @ (np.ascontiguousarray(self.second.transpose(2, 0, 1)) @ turn)
+        for k in range(2):  # a limit's derivative in anything shrinks with its deviation
+            shrunk = [2 * k, 2 * k + 1, _MEAN + k]
+            hessian[:, _LOG_SD + k, shrunk] -= score[:, shrunk]
+            hessian[:, [*shrunk, _LOG_SD + k], _LOG_SD + k] -= score[:, [*shrunk, _LOG_SD + k]]
+        return hessian.reshape(*self.score.shape, _OWN)
 
 
 class PairwiseMixture:
@@ -104,18 +121,15 @@ class PairwiseMixture:
         values[self.correlations] = mapped.values
         return values, mapped
 
-    def _cells(
-        self, values: Floats, cuts: Floats, some: slice
-    ) -> tuple[Floats, Floats, Floats, Floats]:
-        """The cells' log probabilities; and by cluster their memberships, scores and Hessians."""
+    def _cells(self, values: Floats, cuts: Floats, some: slice) -> _Cells:
         own = np.append(values, 0.0)[self._places[some]]
         shape, precision = own.shape[:2], np.exp(-own[..., _LOG_SD:_RHO]).repeat(2, axis=2)
         z = (
             cuts[self._cuts[some]][:, None] - own[..., _MEAN:_LOG_SD].repeat(2, axis=2)
         ) * precision
-        count = own[..., 0].size
+        z, precision, count = z.reshape(-1, 4), precision.reshape(-1, 4), own[..., 0].size
         logs, first, second = np.empty(count), np.empty((5, count)), np.empty((5, 5, count))
-        arguments = [*np.ascontiguousarray(z.reshape(-1, 4).T), own[..., _RHO].flatten()]
+        arguments = [*np.ascontiguousarray(z.T), own[..., _RHO].flatten()]
         _core.logprob(arguments, logs, gradient=first.reshape(-1), hessian=second.reshape(-1))
         logs = logs.reshape(shape) + log_shares(values[self.logits])
         logprob = np.logaddexp.reduce(logs, axis=1)
@@ -124,18 +138,11 @@ class PairwiseMixture:
         first[:, is_idle], second[..., is_idle] = 0, 0
 
         turn, limit = np.zeros((count, 5, _OWN)), np.arange(4)
-        turn[:, limit, limit] = precision.reshape(-1, 4)
-        turn[:, limit, _MEAN + limit // 2] = -precision.reshape(-1, 4)
-        turn[:, limit, _LOG_SD + limit // 2] = -np.where(np.isinf(z), 0, z).reshape(-1, 4)
-        turn[:, 4, _RHO] = 1
-        score = np.einsum("an,nap->np", first, turn)
-        hessian = turn.mT @ (np.ascontiguousarray(second.transpose(2, 0, 1)) @ turn)
-        for k in range(2):  # a limit's derivative in anything shrinks with its deviation
-            shrunk = [2 * k, 2 * k + 1, _MEAN + k]
-            hessian[:, _LOG_SD + k, shrunk] -= score[:, shrunk]
-            hessian[:, [*shrunk, _LOG_SD + k], _LOG_SD + k] -= score[:, [*shrunk, _LOG_SD + k]]
+        turn[:, limit, limit], turn[:, limit, _MEAN + limit // 2] = precision, -precision
+        turn[:, limit, _LOG_SD + limit // 2], turn[:, 4, _RHO] = -np.where(np.isinf(z), 0, z), 1
+        score = (first.T[:, None] @ turn)[:, 0]
         score[:, _SHARE] = 1
-        return logprob, member, score.reshape(*shape, _OWN), hessian.reshape(*shape, _OWN, _OWN)
+        return _Cells(logprob, member, score.reshape(*shape, _OWN), turn, second)
 
     def _sparse(self, entries: Floats, some: slice) -> Any:
         from scipy.sparse import csr_array  # slow to import
@@ -145,49 +152,65 @@ class PairwiseMixture:
         return csr_array(parts, shape=(len(entries), self.size + 1))
 
     @np.errstate(all="ignore")  # a wild trial point is refused, not reported
-    def _sums(self, values: Floats, cuts: Floats, begin: int, end: int) -> Floats:
-        """The information, the gradient, the clusters' weights and the log-likelihood, flat."""
+    def _sums(self, values: Floats, cuts: Floats, curved: bool, begin: int, end: int) -> Floats:
+        """The log-likelihood, the clusters' sizes, the gradient; if `curved`, the information."""
         some, side = slice(begin, end), self.size + 1
-        logprob, member, score, hessian = self._cells(values, cuts, some)
-        counts, places = self._counts[some], self._places[some]
-        weight = (counts[:, None] * member)[..., None]
-        hessian += score[..., None] * score[..., None, :]
-        pairs = places[..., None] * side + places[..., None, :]
-        within = sum_at(pairs, weight[..., None] * hessian, side**2)
-        root = self._sparse(weight * score / np.sqrt(counts)[:, None, None], some)
-        gradient = sum_at(places, weight * score, side)
-        information = (root.T @ root).toarray().ravel() - within
-        return np.concatenate([information, gradient, weight.sum(axis=0)[:, 0], [counts @ logprob]])
+        cells, counts, places = (
+            self._cells(values, cuts, some),
+            self._counts[some],
+            self._places[some],
+        )
+        weight = (counts[:, None] * cells.member)[..., None]
+        scores = weight * cells.score
+        sums = [[counts @ cells.logprob], weight.sum(axis=0)[:, 0], sum_at(places, scores, side)]
+        if curved:
+            second = cells.hessian() + cells.score[..., None] * cells.score[..., None, :]
+            pairs = places[..., None] * side + places[..., None, :]
+            root = self._sparse(scores / np.sqrt(counts)[:, None, None], some)
+            within = sum_at(pairs, weight[..., None] * second, side**2)
+            sums.append((root.T @ root).toarray().ravel() - within)
+        return np.concatenate(sums)
 
-    def __call__(self, point: Floats) -> Evaluation | None:
-        cuts, size, side = self.cuts(point), self.size, self.size + 1
+    def _evaluate(self, point: Floats, curved: bool) -> tuple[float, Floats, Floats, Mapped] | None:
+        cuts, side = self.cuts(point), self.size + 1
         if not all((own[1:] > own[:-1]).all() for own in cuts):
             return None
         values, mapped = self.natural(point)
         blocks = cut_blocks(len(self._counts), max(1024, side**2 // 500))
-        flat = self._workers.sum(self._sums, [(values, np.concatenate(cuts), *b) for b in blocks])
-        information = flat[: side**2].reshape(side, side)[:size, :size]
-        gradient, members = flat[side**2 : side**2 + size], flat[side**2 + side : -1]
-        reach, longest = np.ones(size), np.full(size, 0.7)
-        at = Evaluation(flat[-1], gradient, information, reach, reach, longest)
-        gradient[self.logits] = 0
-        add_shares(at, self.logits, point[self.logits], members)
-        bends = mapped.curvature(gradient[self.correlations])
-        for index, turn, bend in zip(self.correlations, mapped.jacobian, bends, strict=True):
-            own = slice(index[0], index[-1] + 1)
-            information[:, own] = information[:, own] @ turn
-            information[own] = turn.T @ information[own]
-            information[own, own] -= bend
-            gradient[own] = gradient[own] @ turn
-        at.gross = np.abs(information.diagonal()) + 1e-6 * self._counts.mean()
-        growing = [*self.correlations.ravel(), *self.means.ravel(), *range(self.means[0, 0])]
-        longest[growing] *= 1 + np.abs(point[growing])
-        reach[growing] /= 1 + np.abs(point[growing])
-        at_edge = np.zeros(size, bool)
+        jobs = [(values, np.concatenate(cuts), curved, *block) for block in blocks]
+        ends = np.cumsum([1, self.clusters, side])
+        (loglik,), members, gradient, information = np.split(
+            self._workers.sum(self._sums, jobs), ends
+        )
+        gradient[self.logits] = share_gradient(point[self.logits], members)
+        by_correlation = gradient[self.correlations]
+        gradient[self.correlations] = (by_correlation[:, None] @ mapped.jacobian)[:, 0]
+        if curved:
+            information = information.reshape(side, side)[:-1, :-1]
+            information[self.logits, self.logits] += share_information(point[self.logits], members)
+            bends = mapped.curvature(by_correlation)
+            for index, turn, bend in zip(self.correlations, mapped.jacobian, bends, strict=True):
+                own = slice(index[0], index[-1] + 1)
+                information[:, own] = information[:, own] @ turn
+                information[own] = turn.T @ information[own]
+                information[own, own] -= bend
+        return loglik, gradient[:-1], information, mapped
+
+    def slope(self, point: Floats) -> tuple[float, Floats] | None:
+        found = self._evaluate(point, curved=False)
+        return found and found[:2]
+
+    def __call__(self, point: Floats) -> Evaluation | None:
+        if (found := self._evaluate(point, curved=True)) is None:
+            return None
+        loglik, gradient, information, mapped = found
+        gross = np.abs(information.diagonal()) + 1e-6 * self._counts.mean()
+        size, at_edge = 1 + np.abs(point), np.zeros(self.size, bool)
+        size[self.log_sds] = size[self.logits] = 1
         at_edge[self.correlations] = mapped.at_edge
         at_edge[self.log_sds] = np.abs(point[self.log_sds]) > WIDEST
-        at.at_edge = at_edge if at_edge.any() else None
-        return at
+        held = at_edge if at_edge.any() else None
+        return Evaluation(loglik, gradient, information, gross, 1 / size, 0.7 * size, held)
 
     def jacobian(self, point: Floats) -> Floats:
         """Of `natural`."""
@@ -201,7 +224,7 @@ class PairwiseMixture:
         from scipy.sparse import csr_array
 
         every, cuts = slice(None), np.concatenate(self.cuts(point))
-        _, member, score, _ = self._cells(self.natural(point)[0], cuts, every)
+        _, member, score, _, _ = self._cells(self.natural(point)[0], cuts, every)
         score[..., _SHARE] -= np.exp(log_shares(point[self.logits])) / np.maximum(member, 1e-300)
         entries = np.maximum(member, 1e-300)[..., None] * score
         by_cell = self._sparse(entries, every)

@@ -99,6 +99,7 @@ class _Report:
             np.argsort(effects.mean(axis=1 - k), kind="stable") if side.clusters else slice(None)
             for k, side in enumerate(sides)
         ]
+        self._effects = effects[self.orders[0]][:, self.orders[1]]
         identity = np.eye(model.size)
         slopes = self.arrange(model.effects(identity))
         mean = slopes.mean(axis=(0, 1))
@@ -107,12 +108,11 @@ class _Report:
         linear += [part for part, side in zip(own, sides, strict=True) if side.has_effects]
         if model.interaction:
             linear.append((slopes - own[0][:, None] - own[1] - mean).reshape(-1, model.size))
-        values, self.shares = [part @ point for part in linear], {}
+        values = [part @ point for part in linear]
         logits = (model.row_logits, model.group_logits)[:: -1 if turned else 1]
         for side, where, order in zip(sides, logits, self.orders, strict=True):
             if side.clusters:
                 shares = np.exp(log_shares(point[where]))
-                self.shares[side.name] = shares[order]
                 values.append(shares[order])
                 linear.append(share_jacobian(shares)[order] @ identity[where])
         self.values, self.jacobian = np.concatenate(values), np.vstack(linear)
@@ -123,6 +123,15 @@ class _Report:
     def arrange(self, table: Array) -> Array:
         """From groups by clusters to the rows' effects by the columns'."""
         return self._upright(table)[self.orders[0]][:, self.orders[1]]
+
+    def describe_twins(self) -> list[str]:
+        """Clusters with the same effects split one share in any way they like."""
+        return [
+            f"{side.names()[k]!r} and {side.names()[k + 1]!r} coincide, so ask for fewer clusters"
+            for side, effects in zip(self._sides, (self._effects, self._effects.T), strict=True)
+            if side.clusters
+            for k in np.flatnonzero(np.abs(np.diff(effects, axis=0)).max(axis=1) < 1e-4)[:1]
+        ]
 
     def at_an_end(self, counts: Floats) -> Mask:
         """By effect, in the parameters' order: are all its cells in the lowest or highest level?"""
@@ -190,6 +199,7 @@ def fit_odds(
     ends = report.at_an_end(likelihood.last.counts)
     runaway[count - 1 : count - 1 + len(ends)] = ends
     reasons = describe_empty("row", row_proba) + describe_empty("column", column_proba)
+    reasons += report.describe_twins()
     if runaway.any():
         reasons.append(
             f"no finite estimate exists for {quote_some(np.array(names)[runaway])}, whose cells "

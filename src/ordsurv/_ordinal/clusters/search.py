@@ -7,14 +7,14 @@ import numpy as np
 from scipy.special import logit
 
 from ordsurv._arrays import Floats
-from ordsurv._engine.curvature import solve
 from ordsurv._engine.newton import Maximum, maximise
+from ordsurv._engine.quasi_newton import climb_roughly
 from ordsurv._ordinal.clusters.cells import CellModel, Cells
 from ordsurv._ordinal.clusters.mixture import Enumerated, Expectation, KnownGroups, Table
 
 SAME_MAXIMUM = 0.01  # in the log-likelihood
 START_ENOUGH = 1e-3  # a gain that a start may leave
-_EM_STEPS = 25
+_EM_STEPS = 200
 
 
 class Starts:
@@ -80,17 +80,14 @@ def _improve(
     model: CellModel, point: Floats, cells: Cells, expected: Expectation
 ) -> tuple[Floats, Cells]:
     """The M step: the shares exactly, and one Newton step of the weighted ordinal fit."""
-    at, fixed, point = model.weighted(cells, expected.counts), slice(model.fixed), point.copy()
-    point[model.row_logits] = _logits(expected.members)
-    if expected.group_members is not None:
-        point[model.group_logits] = _logits(expected.group_members)
-    step, gross = np.zeros(model.size), at.gross[fixed]
-    damped = at.information[fixed, fixed] + np.diag(1e-9 * gross + 1e-6)  # for an empty cluster
-    step[fixed] = solve(damped, gross, at.gradient[fixed])
+    point, height = point.copy(), (expected.counts * cells.logprob).sum()
+    for where, members in expected.shares:
+        point[where] = _logits(members)
+    step = model.newton_step(cells, expected.counts)
     step /= max(1.0, np.abs(step).max() / 4)
     for _ in range(20):
         trial = model.cells(point + step)
-        if trial is not None and (expected.counts * trial.logprob).sum() >= at.loglik:
+        if trial is not None and (expected.counts * trial.logprob).sum() >= height:
             return point + step, trial
         step /= 2
     return point, cells
@@ -108,13 +105,14 @@ def em_steps(likelihood: KnownGroups, point: Floats) -> Iterator[tuple[Floats, f
 
 def _run_em(likelihood: KnownGroups, point: Floats) -> tuple[Floats, float, bool]:
     """The last point and its value, and whether EM has come to rest there."""
-    before, is_exact_later = -np.inf, isinstance(likelihood, Enumerated)
-    for number, (found, loglik) in enumerate(islice(em_steps(likelihood, point), 8 * _EM_STEPS)):
+    before, gain, is_exact_later = -np.inf, np.inf, isinstance(likelihood, Enumerated)
+    for number, (found, loglik) in enumerate(islice(em_steps(likelihood, point), _EM_STEPS)):
+        crawls = loglik - before > gain / 3
         point, gain, before = found, loglik - before, loglik
         if gain < START_ENOUGH / 10:
             return point, loglik, True
         if likelihood.chances is None:
-            if number >= _EM_STEPS or gain < 1e-5 * abs(loglik):
+            if crawls and (number >= 15 or gain < 1e-4 * abs(loglik)):
                 break
         # The bound draws uncertain columns' clusters together, where the likelihood would not.
         elif is_exact_later and number >= 5 and likelihood.chances.max(axis=1).min() < 0.9:
@@ -137,8 +135,8 @@ def search(likelihood: KnownGroups, starts: Starts, count: int) -> tuple[Maximum
             continue
         if is_at_rest:
             rested[value] = number
-        top = maximise(likelihood, point, likelihood(point), START_ENOUGH)
-        found.append((top.last.loglik, top.point, likelihood.chances))
+        top = climb_roughly(likelihood, likelihood.slope, point, START_ENOUGH)
+        found.append((*top, likelihood.chances))
     highest, point, likelihood.chances = max(found, key=lambda entry: entry[0])
     if isinstance(likelihood, Enumerated):
         likelihood.negligible = 1e-14

@@ -69,7 +69,7 @@ class _Equations:
         return bool((point[1 : self._steps] > point[: self._steps - 1]).all())
 
     def _use(self, corr: float, working: Working) -> None:
-        if not working.lowest + 1e-9 < corr < 1 - 1e-7:
+        if not working.lowest * (1 - 1e-7) < corr < 1 - 1e-7:
             raise ValueError(
                 f"the correlation between the visits of a {self._unit!r} reaches {corr:.3g}, the "
                 'edge of its range, as when they repeat one another; use correlation="independence"'

@@ -10,6 +10,7 @@ from typing import Protocol
 import numpy as np
 
 from ordsurv._arrays import Array, Floats
+from ordsurv._engine.scoring import root_between
 from ordsurv._ordinal.gee.visits import Visits
 
 
@@ -51,8 +52,6 @@ class Equal:
         return np.bincount(self._visits.length, self._visits.weight * values)[self._lengths]
 
     def first_stage(self, square: Floats, lagged: Floats) -> float:
-        from scipy.optimize import brentq  # slow to import
-
         others, own, cross = self._others, self._by_length(square), 2 * self._by_length(lagged)
         terms = np.array([-cross, 2 * others * own, others * ((others - 1) * own - cross)])
 
@@ -60,10 +59,7 @@ class Equal:
             constant, linear, quadratic = terms @ (1 + others * a) ** -2
             return float(constant + a * (linear + a * quadratic))
 
-        low = self.lowest * (1 - 1e-9)
-        if not slope(low) < 0 < slope(1.0):
-            return 1.0 if slope(low) < 0 else self.lowest
-        return brentq(slope, low, 1.0, xtol=1e-14)
+        return root_between(slope, self.lowest * (1 - 1e-9), 1.0)
 
     def without_bias(self, first: float) -> float:
         others = self._others

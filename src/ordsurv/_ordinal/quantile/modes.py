@@ -33,7 +33,7 @@ def _curvature(posterior: Posterior, point: Floats, root: Floats) -> Floats:
 
 
 def _climb(posterior: Posterior, start: Floats) -> Mode:
-    steps, size = np.full(len(start), 1e-4), len(start)
+    steps, size = 1e-4 / np.maximum(posterior.reach, 1), len(start)
     longest = np.where(np.arange(size) < posterior.columns, np.inf, 1.0)
 
     def objective(point: Floats) -> Evaluation | None:
@@ -41,7 +41,7 @@ def _climb(posterior: Posterior, start: Floats) -> Mode:
         if (value := posterior(point[None])[0]) == -np.inf:
             return None
         gradient, products = posterior.derivatives(point, steps)
-        information = products + posterior.prior_information
+        information = products + posterior.least_information
         if not np.isfinite(information).all():
             return None
         gross = information.diagonal()
@@ -53,7 +53,7 @@ def _climb(posterior: Posterior, start: Floats) -> Mode:
     spread = solve(best.last.information, best.last.gross, np.eye(size))
     root = np.linalg.cholesky(spread + np.diag(1e-12 * spread.diagonal())).astype(np.float64)
     values, vectors = np.linalg.eigh(_curvature(posterior, best.point, root))
-    root = root @ (vectors / np.sqrt(values.clip(0.1, 100))) @ vectors.T
+    root = root @ (vectors / np.sqrt(values.clip(0.05, 100))) @ vectors.T
     return Mode(best.point, root, best.last.loglik + np.linalg.slogdet(root)[1])
 
 

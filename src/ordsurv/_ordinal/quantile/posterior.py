@@ -16,8 +16,11 @@ from ordsurv._design.matrix import Design
 from ordsurv._design.options import number_between
 from ordsurv._engine.blocks import Workers, cut_blocks
 from ordsurv._engine.curvature import check_identified
+from ordsurv._engine.scoring import root_between
 
 CALL_COST = 2_000_000  # rows that one native call may evaluate, so that Ctrl-C need not wait
+_LOGISTIC_SD = math.pi / math.sqrt(3)
+_WILD = 16.0  # times the range of a column's usual values
 
 
 @dataclass(frozen=True)
@@ -45,10 +48,9 @@ class Prior:
 
 def shape_bounds(quantile: float) -> tuple[float, float]:
     """Where G(-L) = 1 - p0 and G(U) = p0, for G(x) = erfcx(x / sqrt 2), which is below 1 / x."""
-    from scipy.optimize import brentq  # slow to import
 
     def root(p: float) -> float:
-        return brentq(lambda x: erfcx(x / math.sqrt(2)) - p, 0, 1 / p, xtol=1e-15)
+        return root_between(lambda x: p - float(erfcx(x / math.sqrt(2))), 0.0, 1 / p)
 
     return -root(1 - quantile), root(quantile)
 
@@ -94,30 +96,41 @@ class Posterior:
             x, self._grade, self.weight, levels, quantile, cut, bounds, prior_root.ravel(), numbers
         )
         self.size, self.columns = self.kernel.size, len(x)
+        self.reach = np.ones(self.size)
+        self.reach[: len(x)] = np.maximum(x.max(axis=1), -x.min(axis=1))
         self.cost = x.shape[1] * (1 + len(x) // 64) + self.size**2 // 32
-        self.prior_information = np.eye(self.size)  # roughly
-        self.prior_information[: len(x), : len(x)] = prior_root.T @ prior_root
+        cuts = logit((self._totals + 1).cumsum()[:-1] / (self._totals + 1).sum())
+        self._logistic_cuts = cuts
+        self._unit = cut / (cuts[1] - cuts[0]) if cut else 1 / _LOGISTIC_SD
+        # The prior's, roughly, and a floor for a direction that rests on one row with no score.
+        self.least_information = np.eye(self.size)
+        floor = 0.03 / self._unit**2 * (np.eye(len(x)) - prior_root.T @ prior_root)
+        self.least_information[: len(x), : len(x)] = prior_root.T @ prior_root + floor
 
     def _orthogonalise(self, x: Floats, prior_root: Floats, names: list[str]) -> Floats:
-        """The triangular root of X'WX plus the prior's precision."""
+        """The triangular root of X'WX plus the prior's precision.
+
+        A wild row at an end level can be fitted by going further still, so it counts for little.
+        """
         weight = self.weight if self.weight.any() else np.ones(len(self.weight))
-        spans = [slice(*block) for block in cut_blocks(len(weight), 4096)]
-        gram = np.sum([(x[:, some] * weight[some]) @ x[:, some].T for some in spans], axis=0)
+        tamed = np.sqrt(weight) / np.maximum(np.maximum(x.max(axis=0), -x.min(axis=0)) / _WILD, 1)
+        is_end = (self._grade == 0) | (self._grade == self._grade[-1])
+        gram, root = np.zeros((len(x), len(x))), prior_root
+        for some in (slice(*block) for block in cut_blocks(len(weight), 4096)):
+            gram += (part := x[:, some] * tamed[some]) @ part.T
+            size = np.where(is_end[some], tamed[some], np.sqrt(weight[some])) * self.weight.any()
+            root = qr(np.vstack([(x[:, some] * size).T, root]), mode="r")[0][: len(x)]
         check_identified(gram, gram.diagonal(), ["Intercept", *names], "")
-        data_root = np.linalg.cholesky(gram).T * self.weight.any()
-        root = qr(np.vstack([data_root, prior_root]), mode="economic")[1]
         return root * np.sign(root.diagonal())[:, None]
 
     def starts(self) -> list[Floats]:
         """No slopes, and about the levels' shares; a free shape starts on each side of zero."""
-        cuts = logit((self._totals + 1).cumsum()[:-1] / (self._totals + 1).sum())
-        deviation = math.pi / math.sqrt(3)
-        unit = self.cut / (cuts[1] - cuts[0]) if self.cut else 1 / deviation
+        cuts, unit = self._logistic_cuts, self._unit
         centre = np.clip(logit(self.quantile), cuts[0] - 3, cuts[-1] + 3)
         if not 0.1 <= self.quantile <= 0.9:  # the short tail is too steep to start a level in
             centre = min(centre, cuts[0]) if self.quantile < 0.5 else max(centre, cuts[-1])
         logs = np.log(unit * np.diff(cuts))
-        logs = np.append(logs[1:], math.log(unit * deviation)) if self.cut else logs
+        logs = np.append(logs[1:], math.log(unit * _LOGISTIC_SD)) if self.cut else logs
         point = np.concatenate([self._root[:, 0] * unit * (centre - cuts[0]), logs])
         low, high = self.bounds
         if low == high:
@@ -135,6 +148,7 @@ class Posterior:
 
     def __call__(self, points: Floats) -> Floats:
         """The log density at each point; minus infinity for none."""
+        points = np.ascontiguousarray(points)
         parts = map(self.kernel.prior, np.split(points, range(256, len(points), 256)))
         logs = np.concatenate([prior + self.loglik(naturals) for prior, naturals in parts])
         return np.where(np.isnan(logs), -np.inf, logs)

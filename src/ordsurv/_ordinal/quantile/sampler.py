@@ -17,7 +17,9 @@ from ordsurv._ordinal.quantile.posterior import CALL_COST, Posterior
 
 _BATCH = 2048  # moves whose random numbers are drawn together
 _ROUNDS = 5  # of tuning
-_ACCEPTANCE = 0.35  # that the shorter steps aim at
+_ACCEPTANCE = 0.4  # that the shorter steps aim at
+_LONGEST = 0.7  # of those steps, which must be able to leave a tail that the t underrates
+_MEMORY = 7  # draws, beyond which each gets more moves
 _MOST_MOVES = 4  # for each draw
 
 
@@ -29,7 +31,7 @@ class Chains:
         self._posterior, self._workers, self._advance = posterior, workers, advance
         self._size = size = posterior.size
         self._rngs = np.random.default_rng(seed).spawn(chains)
-        self._df, self._step, self._moves = 4.0 + size, min(1.0, 2.4 / math.sqrt(size)), 1
+        self._df, self._step, self._moves = 4.0 + size, min(_LONGEST, 2.4 / math.sqrt(size)), 1
         modes, shares = find_modes(posterior)
         self._centre = shares @ np.array([mode.centre for mode in modes])
         spreads = [np.column_stack([mode.root, mode.centre - self._centre]) for mode in modes]
@@ -77,23 +79,24 @@ class Chains:
     def _points(self, states: Floats) -> Floats:
         return self._centre + states[..., : self._size] @ self._root.T
 
-    def burn(self, moves: int) -> None:
+    def burn(self, draws: int) -> None:
         seen: list[tuple[Floats, float]] = []
-        rounds = max(_ROUNDS, -(-moves // _BATCH))
+        rounds = max(_ROUNDS, -(-draws // _BATCH))
         for number in range(rounds):
-            length = moves * (number + 1) // rounds - moves * number // rounds
-            states, steps = self._run(length, 1)
+            length = draws * (number + 1) // rounds - draws * number // rounds
+            states, steps = self._run(length * self._moves, self._moves)
             if length < 20:
                 continue
-            jumps = (np.diff(states[..., : self._size], axis=1) ** 2).mean(axis=2)
-            accepted = (jumps > 0)[steps[:, 1:] == self._step].mean()
-            self._step = min(1.0, self._step * math.exp(3 * (accepted - _ACCEPTANCE)))
-            # A draw is forgotten in about this many moves, if the t has the posterior's spread.
-            memory = 4 / max(jumps.mean(), 1e-3)
-            self._moves = min(math.ceil(memory / 12), _MOST_MOVES)
             points = self._points(states)
+            jumps = np.diff(points, axis=1) ** 2
+            accepted = (jumps.sum(axis=2) > 0)[steps[:, 1:] == self._step].mean()
+            self._step = min(_LONGEST, self._step * math.exp(3 * (accepted - _ACCEPTANCE)))
+            # The slowest parameter forgets its past in about this many moves.
+            spread = np.maximum(points.var(axis=(0, 1)), (self._root**2).sum(axis=1) / 2)
+            memory = 4 / max((jumps.mean(axis=(0, 1)) / spread).min(), 1e-3)
+            self._moves = min(math.ceil(memory / _MEMORY), _MOST_MOVES)
             if number:
-                seen = [*seen[-3:], (points.reshape(-1, self._size), jumps.size / memory)]
+                seen = [*seen[-3:], (points.reshape(-1, self._size), steps.size / memory)]
                 self._refit(np.vstack([x for x, _ in seen]), sum(n for _, n in seen))
                 self._place(points[:, -1])
 

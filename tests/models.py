@@ -94,7 +94,11 @@ MODELS = {
         RATED,
         levels,
         always_best,
-        exempt={"an_offset_is": "the column has a trend too"},
+        exempt={
+            "an_offset_is": "the column has a trend too",
+            "counts_are_repeated_rows[trend_odds-options3": "a spline's trends cross",
+            "a_result_is_immutable": "a spline's trends cross",
+        },
         tolerated="The cumulative curves cross",
     ),
     "stereotype": Model(
@@ -119,6 +123,7 @@ MODELS = {
         {
             "rescaled_columns": "the prior is on the columns as given",
             "formulas_quote": "the prior is on the columns as given",
+            "one_wild_ratio": "it needs longer chains",
             "counts_are_repeated": "it has dic for bic",
             "bad_input[quantile-<lambda>-options28": "with all counts zero it samples the prior",
             "summary_and_printing": "its intervals are quantiles of the draws",

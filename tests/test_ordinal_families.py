@@ -335,6 +335,31 @@ def test_no_feasible_gaps_beat_the_stereotype_fit(seed):
         assert -found.fun <= fit.loglik + 1e-7
 
 
+def test_stereotype_finds_a_maximum_that_neither_usual_start_leads_to():
+    rng = np.random.default_rng(53)
+    levels, columns = rng.integers(3, 7), rng.integers(1, 4)
+    x = rng.normal(size=(400, columns))
+    logits = 0.8 * x @ rng.normal(size=(columns, levels))
+    frame = pd.DataFrame({"a": x[:, 0], "r0": (logits + rng.gumbel(size=logits.shape)).argmax(1)})
+    fit, own = quietly(frame, covariates=["a"]), np.eye(levels)[frame["r0"]]
+
+    def loss(theta):  # concave, once the sign of b is given
+        intercepts, slopes = np.insert(theta.reshape(2, -1), 0, 0, axis=1)
+        return -(own * special.log_softmax(intercepts + x * slopes.cumsum(), axis=1)).sum()
+
+    steps = levels - 1
+    bounds = [[(None, None)] * steps + [sign] * steps for sign in [(0, None), (None, 0)]]
+    found = [optimize.minimize(loss, np.zeros(2 * steps), bounds=ends).fun for ends in bounds]
+    assert fit.loglik == pytest.approx(-min(found), abs=1e-5)
+
+
+def test_a_weak_effect_in_many_rows_is_found():
+    frame = make_frame(20_000).assign(z=np.random.default_rng(1).normal(size=20_000))
+    fit = quietly(frame, covariates=["z"])
+    assert fit.converged
+    assert fit.loglik > ordinal(frame, covariates=["z"], family="adjacent").loglik
+
+
 def test_a_score_tied_to_an_end_has_no_error():
     frame = FRAME.assign(r0=FRAME["r0"].replace({3: 4, 4: 3}))
     with pytest.warns(ordsurv.ConvergenceWarning, match=r"tied scores \(3 = 4\)"):

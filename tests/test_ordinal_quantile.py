@@ -81,7 +81,7 @@ def test_simulated_mixtures_follow_the_cdf(p0, g):
 def test_with_all_counts_zero_the_draws_follow_the_prior(cut):
     prior = {"coefficient_variance": 2, "sigma": (6, 5), "shape": (2, 3), "log_gap_variance": 0.25}
     frame = FRAME.assign(a=10 * FRAME["a"] + 50, n=0)
-    fit = quantile(frame, counts="n", prior=prior, cut=cut, draws=40_000)
+    fit = quantile(frame, counts="n", prior=prior, cut=cut, draws=40_000, chains=8)
     draws, (low, high) = fit.draws[::40], shape_bounds(0.25)
     laws = [
         (draws["Intercept"], stats.norm(0, np.sqrt(2))),
@@ -172,6 +172,13 @@ def test_the_seed_fixes_the_draws_and_counts_are_repeated_rows():
     repeated = quantile(FRAME.loc[FRAME.index.repeat(FRAME["count"])], draws=1000)
     assert_allclose(fit.params, repeated.params, 1e-5)
     assert fit.nobs == repeated.nobs
+
+
+@pytest.mark.parametrize("wild", [1e9, -1e9])
+def test_one_wild_ratio(wild):
+    frame = make_frame()
+    fit = quantile(frame.assign(c=frame["c"].mask(frame.index == 3, wild)), covariates=["a", "c"])
+    assert fit.ess.min() > 400
 
 
 def test_chains_that_have_not_mixed_say_so():

@@ -83,18 +83,19 @@ def visits(rows: int) -> pd.DataFrame:
 
 def gee(correlation: str):
     def run(frame, threads):
-        return ordsurv.ordinal_gee(
+        fit = ordsurv.ordinal_gee(
             frame, outcome="rating", covariates=names(COLUMNS), cluster="loan", unit="loan",
             time="visit", correlation=correlation, threads=threads,
-        ).summary().to_numpy()  # fmt: skip
+        )  # fmt: skip
+        return np.r_[len(fit.params), fit.bse.to_numpy()]
 
     return run
 
 
 def ordgee(structure: str, rows: int) -> RPeer:
-    """It models odds ratios where we model correlations, so only the times compare."""
+    """It models odds ratios where we model correlations, so only the sizes must agree."""
     call = f'ordgee(rating ~ {X}, id = loan, data = d, corstr = "{structure}")'
-    return RPeer("geepack", f"f <- {call}; NULL", ORDERED, TARGET, once=rows > 1000)
+    return RPeer("geepack", f"length({call}$beta)", ORDERED, TARGET, once=rows > 1000)
 
 
 def quantile(frame, threads):

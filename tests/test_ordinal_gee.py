@@ -132,6 +132,7 @@ def test_repeating_a_clusters_units_changes_nothing(structure):
         lambda t: pd.Timestamp("2020-01-01", tz="UTC") + pd.to_timedelta(t, "D"),
         lambda t: pd.Categorical(t.astype(str), t.sort_values().astype(str), ordered=True),
         lambda t: pd.Categorical(t, t),
+        lambda t: (pd.Timestamp("2020-01-01") + pd.to_timedelta(t, "D")).astype(str),
     ],
 )
 def test_time_only_orders_the_visits(times):
@@ -161,7 +162,7 @@ def test_blocks_and_threads(structure):
         (LOANS, {"correlation": "ar1", "time": None}, "needs time="),
         (LOANS, {"correlation": "equal", "unit": None}, "no unit has two"),
         (LOANS, {"time": "event"}, "'event' repeats within a 'loan' in"),
-        (LOANS, {"time": "region", "correlation": "ar1"}, "'region' must hold numbers"),
+        (LOANS, {"time": "region", "correlation": "ar1"}, "'region' has no order"),
         (LOANS, {"weighting": "unit"}, "weighting must be one of"),
         (LOANS, {"unit": "r1"}, "'r1' is missing"),
         (

@@ -20,8 +20,9 @@ def read_terms(sample: Sample, main: Encoder, terms: Mapping[str, Any]) -> tuple
             columns = columns_of_matrix(term, key)
             table = Table({name: table.column(name) for name in table.names} | columns)
             term = list(columns)
-        encoders.append(None if term is None else parse_covariates(term, table))
+        encoder = None if term is None else parse_covariates(term, table)
+        encoders.append(encoder if encoder and encoder.variables else None)
     variables = [name for encoder in encoders if encoder for name in encoder.variables]
     if not variables:
-        return [None] * len(terms), sample
+        return encoders, sample
     return encoders, Sample(table, [*main.variables, *variables], sample.roles, sample.missing, ())

@@ -1,5 +1,8 @@
 """Rows as the visits of units within clusters: their order, their sizes and their weights."""
 
+from collections.abc import Hashable
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
@@ -9,15 +12,27 @@ from ordsurv._design import columns as convert
 from ordsurv._design.sample import Sample
 
 
+def _sortable(column: Any, name: Hashable) -> Any:
+    """Text has an order only as ISO dates: the alphabet would put Q1 2021 before Q2 2020."""
+    if isinstance(column, pd.Categorical):
+        if column.ordered:
+            return column
+        column = np.asarray(column)
+    if convert.holds_labels(column):
+        codes, labels = convert.factorize(column, sort=False)
+        dates = pd.to_datetime(labels, format="ISO8601", utc=True, errors="coerce")
+        if dates.hasnans:
+            raise ValueError(
+                f"column {name!r} has no order ({convert.quote_some(labels)}); make it numbers, "
+                "dates or an ordered categorical"
+            )
+        return dates.tz_localize(None).to_numpy()[codes]
+    return column if convert.holds_dates(column) else convert.as_finite(column, name)
+
+
 def _time_codes(sample: Sample, is_order: bool) -> tuple[Codes, int]:
-    name = sample.roles["time"]
-    column = sample.column(name)
-    is_stated = isinstance(column, pd.Categorical) and column.ordered
-    if is_order and not is_stated:
-        column = np.asarray(column) if isinstance(column, pd.Categorical) else column
-        if not convert.holds_dates(column):
-            column = convert.as_finite(column, name)
-    codes, times = convert.factorize(column, sort=is_order)
+    column = sample.column(name := sample.roles["time"])
+    codes, times = convert.factorize(_sortable(column, name) if is_order else column, is_order)
     return codes, len(times)
 
 

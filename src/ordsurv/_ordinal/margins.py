@@ -5,7 +5,7 @@ import numpy as np
 from ordsurv._arrays import Floats, Mask
 from ordsurv._engine.curvature import check_identified
 from ordsurv._engine.inference import describe_separation
-from ordsurv._engine.newton import ROUGHLY, Maximum, maximise
+from ordsurv._engine.newton import Maximum, maximise
 from ordsurv._ordinal.likelihood import RatingLikelihood
 from ordsurv._ordinal.links import QUANTILES
 from ordsurv._ordinal.parameters import RatingModel
@@ -25,20 +25,14 @@ def _start(likelihood: RatingLikelihood, link: str) -> Floats:
 
 def fit_margins(likelihood: RatingLikelihood, enough: float = 0.0) -> Maximum:
     model = likelihood.model
-    # The Cauchy likelihood is not concave, so it starts from the logistic one's maximum.
-    link = "logit" if model.link == "cauchit" else model.link
-    likelihood.use_link(link)
-    values = _start(likelihood, link)
+    likelihood.use_link(model.link)
+    values = _start(likelihood, model.link)
     at = likelihood(values)
     assert at is not None
     # Far into a tail a row's curvature vanishes; the outer products of its score do not.
     probe = at if likelihood.offset is None else likelihood(values, outer=True) or at
     where = " on the rows that its rater rates" if model.separate_coefficients else ""
     check_identified(probe.information, probe.gross, model.names[: len(values)], where)
-    if link != model.link:
-        values = maximise(likelihood, values, at, ROUGHLY).point
-        likelihood.use_link(model.link)
-        at = likelihood(values) or at
     return maximise(likelihood, values, at, enough)
 
 

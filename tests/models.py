@@ -95,6 +95,7 @@ MODELS = {
         levels,
         always_best,
         exempt={
+            "fits_by_columns[trend_odds-0]": "it needs a covariate",
             "an_offset_is": "the column has a trend too",
             "counts_are_repeated_rows[trend_odds-options3": "a spline's trends cross",
             "a_result_is_immutable": "a spline's trends cross",
@@ -102,7 +103,12 @@ MODELS = {
         tolerated="The cumulative curves cross",
     ),
     "stereotype": Model(
-        ordsurv.stereotype, RATED, levels, always_best, tolerated="The maximum has tied scores"
+        ordsurv.stereotype,
+        RATED,
+        levels,
+        always_best,
+        exempt={"fits_by_columns[stereotype-0]": "it needs a covariate"},
+        tolerated="The maximum has tied scores",
     ),
     "gee": Model(
         ordsurv.ordinal_gee,

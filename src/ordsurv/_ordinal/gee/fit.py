@@ -57,7 +57,7 @@ class _Equations:
         grades = rows.move(fit.grades)
         self._kernel = _core.Visits(x, form.levels, equal, grades, visits.number, visits.weight)
         self._steps, self._reach = form.levels - 1, np.ones(form.size)
-        self._unit, self._weight = sample.roles["unit"], sample.total_weight
+        self._unit, self._weight = sample.roles["unit"], float(visits.weight.sum())
         self.corr = 0.0
 
     def __call__(self, point: Floats) -> Evaluation | None:
@@ -146,6 +146,7 @@ def ordinal_gee(
         fit.pack(workers)
         best = fit.climb()  # the root under independence
         fit.release()
+        sample.weight = None
         equations = _Equations(fit, visits, correlation == "equal", workers)
         if correlation in WORKING:
             best = equations.solve(best, WORKING[correlation](visits))

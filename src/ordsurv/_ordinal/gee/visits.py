@@ -55,7 +55,7 @@ class Visits:
         numbers = order = np.arange(rows, dtype=np.int32)
         for codes, count in reversed(keys):
             order = _core.move(order, _core.counting_sort(codes[order], count)[0], rows)
-        self.place, self._order = _core.move(numbers, order, rows), order
+        self.place = _core.move(numbers, order, rows)
 
         cluster, *others = (codes[order] for codes, _ in keys)
         is_first = _changes(cluster) | (_changes(others[0]) if others else True)
@@ -65,7 +65,7 @@ class Visits:
         firsts = np.flatnonzero(is_first)
         lengths = np.diff(firsts, append=rows)
         self.units = len(firsts)
-        self.length = lengths.repeat(lengths)
+        self.length = lengths.astype(np.int32).repeat(lengths)
         self.number = (numbers - firsts.repeat(lengths)).astype(np.int32)
         self.weight = np.ones(rows)
         if weighting == "cluster":

@@ -30,11 +30,11 @@ class Autoregressive:
 
     def __init__(self, visits: Visits) -> None:
         self._weight = visits.weight
-        neighbours = 1.0 * (visits.number > 0) + (visits.number < visits.length - 1)
-        self._by_pair = visits.weight * neighbours
+        self._pairs = (visits.number > 0).astype(np.int8) + (visits.number < visits.length - 1)
 
     def first_stage(self, square: Floats, lagged: Floats) -> float:
-        ratio = float(2 * (self._weight * lagged).sum() / (self._by_pair * square).sum())
+        both = np.einsum("i,i,i", self._weight, self._pairs, square)
+        ratio = float(2 * np.einsum("i,i", self._weight, lagged) / both)
         return ratio / (1 + math.sqrt(max(1 - ratio * ratio, 0.0)))
 
     def without_bias(self, first: float) -> float:

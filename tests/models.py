@@ -5,6 +5,7 @@ saved/ of any model that lacks one; those already there must never change.
 """
 
 import os
+import tracemalloc
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -21,11 +22,16 @@ SAVED = Path(__file__).with_name("saved") / "version_1"
 SAVED_FORMULA = "bs(a, df=4) + np.exp(b / 5) + scale(c) + region"
 
 
+def skip(reason):
+    tracemalloc.stop()  # a test that measures memory would leave it on, and fail the next
+    pytest.skip(reason)
+
+
 def skip_if_exempt(reasons):
     test = os.environ.get("PYTEST_CURRENT_TEST", "").partition("::test_")[2]
     for start, reason in reasons.items():
         if test.startswith(start):
-            pytest.skip(reason)
+            skip(reason)
 
 
 class ComparableGEE(ordsurv.OrdinalGEEResult):
@@ -53,7 +59,7 @@ class Model:
     def __call__(self, data, **changes):
         skip_if_exempt(self.exempt)
         if lacking := changes.keys() - signature(self.function).parameters.keys():
-            pytest.skip(f"{self.function.__name__} has no {lacking.pop()}=")
+            skip(f"{self.function.__name__} has no {lacking.pop()}=")
         warnings.filterwarnings("ignore", self.tolerated)  # pytest restores the filters
         fit = self.function(data, **{"covariates": COLUMNS} | self.roles | self.options | changes)
         return ComparableGEE(**vars(fit)) if type(fit) is ordsurv.OrdinalGEEResult else fit

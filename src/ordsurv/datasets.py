@@ -16,9 +16,11 @@ __all__ = [
     "GRADES",
     "RATERS",
     "RATIOS",
+    "FirmAccounts",
     "LoanBook",
     "RatingHistories",
     "RatingPanel",
+    "firm_accounts",
     "latent_errors",
     "loan_book",
     "rating_histories",
@@ -64,6 +66,14 @@ class LoanBook:
     data: pd.DataFrame
     params: "pd.Series[float]"
     prepayment_params: "pd.Series[float]"
+
+
+@dataclass(frozen=True)
+class FirmAccounts:
+    """`params` are the true effects on the notch, before it is rounded and clipped."""
+
+    data: pd.DataFrame
+    params: "pd.Series[float]"
 
 
 @dataclass(frozen=True)
@@ -246,3 +256,42 @@ def rating_histories(obligors: int = 2000, *, years: int = 10, seed: int = 0) ->
     true = np.vstack([rates, np.zeros(live + 1)])
     true -= np.diag(true.sum(axis=1))
     return RatingHistories(frame, pd.DataFrame(true, labels[:-1], labels[:-1]))
+
+
+def firm_accounts(firms: int = 300, *, years: int = 3, seed: int = 0) -> FirmAccounts:
+    """A row for each firm and year: its `sector`, accounts, market data and `rating`.
+
+    The items have the names that `ordsurv.sklearn.RatingFeatures` reads, and `cash` has gaps.
+    Part of a rating is the firm's own and lasts, so a split by row flatters a model.
+    """
+    _check_sizes(firms=firms, years=years)
+    rng, rows = np.random.default_rng(seed), firms * years
+
+    def lasting(mean: float, deviation: float) -> Floats:
+        own = rng.normal(size=firms).repeat(years)
+        return mean + deviation * (0.95 * own + 0.3 * rng.normal(size=rows))
+
+    sector = rng.integers(len(_SECTORS), size=firms).repeat(years)
+    steps = rng.normal(0.04, 0.08, (firms, years + 5)).cumsum(axis=1)
+    sales = np.exp(rng.normal(7.5, 1.3, (firms, 1)) + steps)
+    ebitda = sales * (rng.normal(0.18, 0.07, (firms, 1)) + rng.normal(0, 0.02, sales.shape))
+    frame = pd.DataFrame({"firm": np.arange(firms).repeat(years)})
+    frame["year"] = _FIRST_YEAR + np.tile(np.arange(years), firms)
+    frame["sector"] = np.array([*_SECTORS], object)[sector]
+    for item, values in ("sales", sales), ("ebitda", ebitda):
+        for ago in range(6):
+            frame[f"{item}_{ago}" if ago else item] = values[:, 5 - ago : years + 5 - ago].ravel()
+    frame["debt"] = frame["sales"] * np.exp(lasting(-0.7, 0.5))
+    frame["interest_expense"] = frame["debt"] * np.exp(lasting(-3, 0.2))
+    frame["cash"] = (frame["sales"] * np.exp(lasting(-2.5, 0.5))).mask(rng.random(rows) < 0.05)
+    frame["free_cash_flow"] = frame["ebitda"] - frame["sales"] * lasting(0.1, 0.03)
+    frame["market_cap"] = frame["sales"] * np.exp(lasting(0.2, 0.5))
+    frame["equity_volatility"] = np.exp(lasting(-1.2, 0.3))
+    true = pd.Series({"log_sales": -1.1, "ebitda_to_debt": -5.0, "equity_volatility": 12.0})
+    drivers = [np.log(frame["sales"]), frame["ebitda"] / frame["debt"], frame["equity_volatility"]]
+    notches = lasting(18, 1) - 0.4 * sector + true.to_numpy() @ np.array(drivers)
+    letters = [f"{grade}{sign}" for grade in GRADES[::-1] for sign in ("+", "", "-")]
+    frame["rating"] = np.array(["AAA", *letters], object)[
+        notches.round().clip(1, 19).astype(int) - 1
+    ]
+    return FirmAccounts(frame, true.rename("true"))

@@ -50,17 +50,26 @@ class Preparation(Report):
             [*self._statistics.values()], pd.Index([*self._statistics]), _STATISTICS
         )
 
-    def transform(self, new: Any) -> pd.DataFrame:
-        """The prepared columns, on the index of `new`."""
-        table, prepared = Table(new), {}
+    def cap_and_fill(self, new: Any) -> pd.DataFrame:
+        """The columns before they are scaled, on the index of `new`."""
+        table, filled = Table(new), {}
         group = _groups(table, self._labels)
-        for name, (floor, cap, median, mean, deviation) in self._statistics.items():
+        for name, (floor, cap, median, _, _) in self._statistics.items():
             values = as_floats(table.column(name), name).clip(floor, cap)
             cure = "; it had no negative value in training, and so has no floor"
             convert.refuse_rows(np.isinf(values), name, "is minus infinity", cure)
             _fill(values, group, self._medians[name], median)
-            prepared[name] = (values - mean) / deviation
-        return pd.DataFrame(prepared, table.index, copy=False)
+            filled[name] = values
+        return pd.DataFrame(filled, table.index, copy=False)
+
+    def transform(self, new: Any) -> pd.DataFrame:
+        """The prepared columns, on the index of `new`."""
+        filled = self.cap_and_fill(new)
+        prepared = {
+            name: (filled[name].to_numpy() - mean) / deviation
+            for name, (*_, mean, deviation) in self._statistics.items()
+        }
+        return pd.DataFrame(prepared, filled.index, copy=False)
 
     def _overview(self) -> tuple[list[str], pd.DataFrame]:
         by = f" by {' and '.join(map(str, self._labels))}" if self._labels else ""

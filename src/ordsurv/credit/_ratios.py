@@ -1,6 +1,6 @@
 """Financial ratios from the items of a firm's accounts."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -26,17 +26,19 @@ RATIOS = {
 ITEMS = sorted({item for above, below in RATIOS.values() for item in above + below})
 
 
-def _item_columns(table: Table, columns: Mapping[Any, Any]) -> dict[str, Hashable]:
+def item_columns(
+    table: Table, columns: Mapping[Any, Any], items: Sequence[str] = ITEMS
+) -> dict[str, Hashable]:
     if not isinstance(columns, Mapping):
         raise TypeError(f"columns must be a dict from items to your columns, not {columns!r}")
-    is_forward = all(item in ITEMS and name in table.names for item, name in columns.items())
-    if not is_forward and all(item in ITEMS for item in columns.values()):
+    is_forward = all(item in items and name in table.names for item, name in columns.items())
+    if not is_forward and all(item in items for item in columns.values()):
         columns = {item: name for name, item in columns.items()}
-    if unknown := [item for item in columns if item not in ITEMS]:
-        raise ValueError(f"{quote_some(unknown)} is not an item; they are {', '.join(ITEMS)}")
+    if unknown := [item for item in columns if item not in items]:
+        raise ValueError(f"{quote_some(unknown)} is not an item; they are {', '.join(items)}")
     taken = set(columns.values())
     return {
-        **{item: item for item in ITEMS if item in table.names and item not in taken},
+        **{item: item for item in items if item in table.names and item not in taken},
         **columns,
     }
 
@@ -49,7 +51,7 @@ def financial_ratios(data: Any, columns: Mapping[Any, Any] | None = None) -> pd.
     infinitely.
     """
     table = Table(data)
-    names = _item_columns(table, {} if columns is None else columns)
+    names = item_columns(table, {} if columns is None else columns)
     items = {item: finite_or_missing(table, name) for item, name in names.items()}
     ratios = {}
     for ratio, (above, below) in RATIOS.items():

@@ -8,6 +8,7 @@ except ImportError as error:
 from ordsurv.plots._credit import calibration, power_curve, term_structure
 from ordsurv.plots._curves import incidence, survival
 from ordsurv.plots._heat_maps import correlations, migration, misclassification
+from ordsurv.plots._importance import importances
 from ordsurv.plots._ratings import rating_probabilities, thresholds
 from ordsurv.plots._regression import baseline_hazard, coefficients, schoenfeld
 
@@ -16,6 +17,7 @@ __all__ = [
     "calibration",
     "coefficients",
     "correlations",
+    "importances",
     "incidence",
     "migration",
     "misclassification",

@@ -1,0 +1,69 @@
+"""Splits that keep a firm's rows on one side."""
+
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import clone
+from sklearn.model_selection import GroupKFold, GroupShuffleSplit, check_cv
+
+from ordsurv._arrays import Array
+from ordsurv._design.frames import Column, Table
+from ordsurv._design.options import number_between, whole_number
+from ordsurv.credit._splits import Splits
+from ordsurv.sklearn._coding import Labels
+from ordsurv.sklearn._inputs import read_vector
+
+
+def number_firms(column: Column) -> Array:
+    """A code for each firm that does not depend on the order of the rows."""
+    return Labels(column).codes(column)
+
+
+def read_groups(frame: pd.DataFrame, groups: Any) -> Array | None:
+    """`groups` has a label for each row, or names the column that does."""
+    if groups is None:
+        return None
+    if isinstance(groups, str):
+        return number_firms(read_vector(Table(frame).column(groups), groups))
+    return number_firms(read_vector(groups, "groups", len(frame)))
+
+
+def make_folds(cv: Any, y: Array, firms: Array | None) -> Splits:
+    """Each row is tested once. `credit.grouped_folds` would leave one empty inside its own."""
+    if firms is not None and (cv is None or isinstance(cv, Integral)):
+        count = whole_number("cv", 5 if cv is None else cv, 2, 2**30)
+        if (found := len(np.unique(firms))) < count:
+            raise ValueError(f"{count} folds need as many groups, and there are {found}")
+        cv = GroupKFold(count)
+    folds = [(np.asarray(a), np.asarray(b)) for a, b in check_cv(cv).split(y, y, firms)]
+    if not np.array_equal(np.sort(np.concatenate([b for _, b in folds])), np.arange(len(y))):
+        raise ValueError("cv must test each row exactly once")
+    if firms is not None and any(np.isin(firms[b], firms[a]).any() for a, b in folds):
+        raise ValueError("cv puts a group on both sides of a split; pass a number of folds")
+    return folds
+
+
+def hold_back(rows: int, firms: Array | None, share: float, seed: Any) -> tuple[Array, Array]:
+    """Training and test positions, with that share of the firms in the test."""
+    splitter = GroupShuffleSplit(
+        1, test_size=number_between("test_size", share, 0, 1), random_state=seed
+    )
+    firms = np.arange(rows) if firms is None else firms
+    return next(splitter.split(firms, groups=firms))
+
+
+def clone_by_firm(estimator: Any, y: Array, firms: Array | None) -> Any:
+    """A clone whose own tuning, if it has a `cv` that only counts folds, is by firm too."""
+    model = clone(estimator)
+    if firms is not None:
+        settings = model.get_params()
+        owners = [key[:-2] for key in settings if key == "cv" or key.endswith("__cv")]
+        for owner in owners:
+            cv = settings[f"{owner}cv"]
+            is_outermost = not any(owner != other and owner.startswith(other) for other in owners)
+            if is_outermost and (cv is None or isinstance(cv, Integral)):
+                count = min(5 if cv is None else int(cv), len(np.unique(firms)))
+                model.set_params(**{f"{owner}cv": make_folds(count, y, firms)})
+    return model

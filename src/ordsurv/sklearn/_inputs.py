@@ -1,0 +1,112 @@
+"""An estimator's X as a pandas frame, and its y as notches or as places on a scale."""
+
+from collections.abc import Hashable, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import issparse
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
+
+from ordsurv._arrays import Codes, Floats
+from ordsurv._design import columns as convert
+from ordsurv._design.frames import Column, Table
+from ordsurv._design.scales import Scale, learn_scale, rating_column
+from ordsurv.credit import notch
+from ordsurv.credit._inputs import as_pandas
+
+
+def is_frame(X: Any) -> bool:
+    return (isinstance(X, Mapping) and not issparse(X)) or hasattr(X, "columns")
+
+
+def as_frame(X: Any) -> pd.DataFrame:
+    """A matrix's columns are called x0, x1, ..."""
+    if is_frame(X):
+        frame = as_pandas(X)
+        if frame.columns.has_duplicates:
+            repeated = frame.columns[frame.columns.duplicated()]
+            raise ValueError(f"X has several columns named {convert.quote_some(repeated)}")
+        if 0 in frame.shape:
+            raise ValueError(f"X needs a row and a column, but its shape is {frame.shape}")
+        return frame
+    matrix = check_array(X, dtype=None, ensure_all_finite=False)
+    if matrix.dtype.kind in "OU" and any(isinstance(value, str) for value in matrix.flat):
+        frame = pd.DataFrame(np.asarray(X, object)).infer_objects()
+    else:
+        frame = pd.DataFrame(matrix.astype(float, copy=False), copy=False)
+    frame.columns = pd.Index([f"x{k}" for k in range(frame.shape[1])])
+    return frame
+
+
+class FrameEstimator(BaseEstimator):  # type: ignore[misc]
+    """Finds the columns of its fit by name in a frame, and by position in a matrix."""
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+    def _read_training(self, X: Any) -> pd.DataFrame:
+        frame = as_frame(X)
+        self._columns, self._is_named = [*frame.columns], is_frame(X)
+        validate_data(self, frame if self._is_named else X, skip_check_array=True)
+        self.n_features_in_ = frame.shape[1]
+        return frame
+
+    def _read_new(self, X: Any, unused: Hashable | None = None) -> pd.DataFrame:
+        check_is_fitted(self)
+        frame = as_frame(X)
+        if not (self._is_named and is_frame(X)):
+            validate_data(self, X, reset=False, skip_check_array=True)
+            return frame.set_axis(self._columns, axis=1)
+        if [*frame.columns] == self._columns:
+            return frame
+        needed = [name for name in self._columns if name != unused]
+        if absent := [name for name in needed if name not in frame.columns]:
+            raise ValueError(f"X has no column {convert.quote_some(absent)}, which the fit had")
+        return frame[needed]
+
+
+def find_column(frame: pd.DataFrame, name: Any) -> Any:
+    """An argument that is a column's name, its position, or None."""
+    if isinstance(name, int) and name not in frame.columns and 0 <= name < frame.shape[1]:
+        return frame.columns[name]
+    if name is not None:
+        Table(frame).column(name)
+    return name
+
+
+def read_vector(values: Any, name: str, rows: int | None = None) -> Column:
+    """One complete column, whose rows pair with those of X by position."""
+    if values is None:
+        raise ValueError(f"this requires {name} to be passed, but the target {name} is None")
+    if is_frame(values) and (frame := as_pandas(values)).shape[1] == 1:
+        values = frame.iloc[:, 0]
+    elif not hasattr(values, "dtype") or len(values.shape) != 1:
+        is_list = isinstance(values, list | tuple)
+        values = column_or_1d(np.array(values, object) if is_list else np.array(values), warn=True)
+        values = pd.Series(values).infer_objects()
+    column = rating_column(Table({name: values}).column(name))
+    if rows is not None and len(column) != rows:
+        raise ValueError(f"X has {convert.rows_text(rows)}, but {name} has {len(column):,}")
+    convert.refuse_missing(convert.missing_rows(column), name, can_drop=False)
+    return column
+
+
+def read_notches(y: Any, rows: int | None = None) -> Floats:
+    """Numbers as they are, and the agencies' ratings as `credit.notch` reads them."""
+    column = read_vector(y, "y", rows)
+    if convert.holds_numbers(column) or not convert.holds_labels(column):
+        return convert.as_finite(column, "y")
+    notches = np.asarray(notch(pd.Series(column, name="y")))
+    convert.refuse_rows(np.isnan(notches), "y", "is not rated", "; leave those rows out")
+    return notches
+
+
+def read_scale(column: Column, levels: Any) -> tuple[Scale, Codes]:
+    """The levels, and each row's position among them."""
+    if np.all(column == column[0]):
+        raise ValueError(f"y has one class, {convert.quote_some(column[:1])}; a fit needs two")
+    return learn_scale(column, "y", levels)

@@ -1,0 +1,80 @@
+"""Errors on an ordered scale, counted in ranks, and their scorers."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.pipeline import Pipeline
+
+from ordsurv._arrays import Array
+from ordsurv._design import columns as convert
+from ordsurv._design.scales import Scale, _spelling, _stated_levels
+from ordsurv.sklearn._inputs import read_vector
+
+
+def rank_pairs(y_true: Any, y_pred: Any, levels: Any, ordered: bool = True) -> tuple[Array, Array]:
+    """Both as positions among the levels, which by default are all the numbers that occur."""
+    true, predicted = read_vector(y_true, "y_true"), read_vector(y_pred, "y_pred")
+    if len(true) != len(predicted) or not len(true):
+        raise ValueError(f"y_true has {len(true):,} rows, and y_pred has {len(predicted):,}")
+    found = [x for column in (true, predicted) for x in convert.factorize(column, sort=False)[1]]
+    if levels is None and not ordered:
+        levels = {_spelling(label): label for label in found}.values()
+    has_order = isinstance(y_pred := getattr(y_pred, "array", y_pred), pd.Categorical)
+    source = y_pred if has_order and y_pred.ordered and not getattr(true, "ordered", 0) else true
+    stated = _stated_levels(source, "y_true", [*dict.fromkeys(found)], levels)
+    if len(set(stated)) < len(stated):
+        raise ValueError(f"the levels repeat one: {convert.quote_some(stated)}")
+    scale = Scale(tuple(stated), ())
+    return scale.positions(true, "y_true"), scale.positions(predicted, "y_pred")
+
+
+def mean_zero_one_error(y_true: Any, y_pred: Any, levels: Any = None) -> float:
+    """MZE: the share of rows that are wrong."""
+    true, predicted = rank_pairs(y_true, y_pred, levels, ordered=False)
+    return float(np.mean(true != predicted))
+
+
+def mean_absolute_rank_error(y_true: Any, y_pred: Any, levels: Any = None) -> float:
+    """MAE, in steps along `levels` and never in the labels' values."""
+    true, predicted = rank_pairs(y_true, y_pred, levels)
+    return float(np.abs(true - predicted).mean())
+
+
+def macro_absolute_rank_error(y_true: Any, y_pred: Any, levels: Any = None) -> float:
+    """The mean of each true level's MAE, so that a rare level counts as much as a common one."""
+    true, predicted = rank_pairs(y_true, y_pred, levels)
+    counts, sums = np.bincount(true), np.bincount(true, np.abs(true - predicted))
+    return float(np.mean(sums[counts > 0] / counts[counts > 0]))
+
+
+def last_step(model: Any) -> Any:
+    """The estimator inside any pipelines and searches."""
+    inner = model[-1] if isinstance(model, Pipeline) else getattr(model, "best_estimator_", None)
+    return model if inner is None else last_step(inner)
+
+
+def levels_of(model: Any, y: Any) -> Any:
+    """A fitted model's scale, with any further numbers in y unless its levels were stated."""
+    model, column = last_step(model), read_vector(y, "y")
+    levels = getattr(model, "levels_", None)
+    if levels is None or model.levels is not None or getattr(column, "ordered", False):
+        return levels
+    return np.union1d(levels, np.asarray(column)) if convert.holds_numbers(column) else levels
+
+
+@dataclass(frozen=True)
+class RankScorer:
+    """For `scoring=`: minus the error, on the levels of the estimator that it scores."""
+
+    measure: Callable[[Any, Any, Any], float]
+
+    def __call__(self, estimator: Any, X: Any, y: Any) -> float:
+        return -self.measure(y, estimator.predict(X), levels_of(estimator, y))
+
+
+mean_zero_one_scorer = RankScorer(mean_zero_one_error)
+mean_absolute_rank_scorer = RankScorer(mean_absolute_rank_error)
+macro_absolute_rank_scorer = RankScorer(macro_absolute_rank_error)

@@ -1,0 +1,126 @@
+"""`ordsurv.ordinal` as a classifier and as a regressor."""
+
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import RegressorMixin
+from sklearn.metrics import r2_score
+
+from ordsurv._arrays import Codes, Floats
+from ordsurv._design import columns as convert
+from ordsurv._design.frames import Column
+from ordsurv._design.scales import Scale
+from ordsurv._engine.inference import warn_unconverged
+from ordsurv._engine.penalty import check_penalties
+from ordsurv._ordinal.ordinal import fit_ordinal, read_ordinal
+from ordsurv.credit._spellings import bare_grade
+from ordsurv.sklearn._classifier import ProbabilityClassifier
+from ordsurv.sklearn._inputs import FrameEstimator, read_notches, read_scale, read_vector
+from ordsurv.sklearn._linear import LinearColumns
+
+
+class _OrdinalFit:
+    link: str
+    family: str
+    alpha: float
+    threads: int | None
+
+    def _fit_core(self, frame: pd.DataFrame, scale: Scale, positions: Codes) -> list[str] | None:
+        """The reasons, if it did not converge."""
+        check_penalties(alpha=self.alpha)
+        self._linear = linear = LinearColumns()
+        x = linear.learn(frame, self.alpha > 0)
+        outcome = linear.role("y")
+        data = dict(zip(linear.names, x.T, strict=True)) | {outcome: scale.labels(positions)}
+        problem = read_ordinal(
+            data, linear.names, {"outcome": outcome}, levels=scale.levels, family=self.family,
+            link=self.link,
+        )  # fmt: skip
+        self.result_, reasons, _ = fit_ordinal(problem, self.threads, self.alpha)
+        self.thresholds_, slopes = np.split(self.result_.params.to_numpy(), [len(scale.used) - 1])
+        self.coef_ = linear.spread(slopes.astype(float))
+        return None if self.result_.converged else reasons
+
+    def _chances(self, frame: pd.DataFrame) -> Floats:
+        return self.result_.predict_proba(self._linear.table(self._linear.matrix(frame))).to_numpy()
+
+
+class OrdinalClassifier(_OrdinalFit, ProbabilityClassifier):
+    """`ordsurv.ordinal`, less alpha * sum(b^2) / 2. `result_` is the core's result.
+
+    Args:
+        link, family, levels, threads: As in `ordsurv.ordinal`.
+        alpha: The ridge penalty, on the columns as they are given.
+        decision: `predict` gives the "mode", or the "median", which has the least absolute error.
+    """
+
+    def __init__(
+        self, link: str = "logit", family: str = "cumulative", alpha: float = 0, *,
+        decision: str = "mode", levels: Any = None, threads: int | None = None,
+    ) -> None:  # fmt: skip
+        self.link = link
+        self.family = family
+        self.alpha = alpha
+        self.decision = decision
+        self.levels = levels
+        self.threads = threads
+
+    def fit(self, X: Any, y: Any) -> Self:
+        self._check_decision()
+        frame, positions = self._read_rated(X, y)
+        if (reasons := self._fit_core(frame, self._scale, positions)) is not None:
+            warn_unconverged(reasons)
+        return self
+
+
+def _has_own_scale(column: Column) -> bool:
+    if not isinstance(column, pd.Categorical) or convert.holds_numbers(column):
+        return False
+    return bool(column.ordered) and not any(map(bare_grade, column.categories))
+
+
+class OrdinalRegressor(_OrdinalFit, RegressorMixin, FrameEstimator):  # type: ignore[misc]
+    """`ordsurv.ordinal`, whose prediction is the expected notch.
+
+    y holds notches, or the agencies' ratings. Text with `levels` counts by its rank, 1 to K.
+    The arguments are those of `OrdinalClassifier`.
+    """
+
+    def __init__(
+        self, link: str = "logit", family: str = "cumulative", alpha: float = 0, *,
+        levels: Any = None, threads: int | None = None,
+    ) -> None:  # fmt: skip
+        self.link = link
+        self.family = family
+        self.alpha = alpha
+        self.levels = levels
+        self.threads = threads
+
+    def fit(self, X: Any, y: Any) -> Self:
+        frame = self._read_training(X)
+        column = read_vector(y, "y", len(frame))
+        if self.levels is None and not _has_own_scale(column):
+            column = read_notches(column)
+        self._scale, positions = read_scale(column, self.levels)
+        self.levels_ = pd.Index(self._scale.levels).to_numpy()
+        self.classes_ = np.sort(self.levels_)
+        if (reasons := self._fit_core(frame, self._scale, positions)) is not None:
+            warn_unconverged(reasons)
+        return self
+
+    def predict_proba(self, X: Any) -> Floats:
+        """Rows by `classes_`, the sorted levels."""
+        return self._chances(self._read_new(X))[:, self.levels_.argsort()]
+
+    def predict(self, X: Any) -> Floats:
+        chances = self._chances(self._read_new(X))
+        is_text = self.levels_.dtype == object
+        return chances @ (np.arange(1, len(self.levels_) + 1) if is_text else self.levels_)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """R squared."""
+        predicted = self.predict(X)
+        if self.levels_.dtype == object:
+            y = self._scale.positions(read_vector(y, "y"), "y") + 1
+        return float(r2_score(read_notches(y), predicted, sample_weight=sample_weight))

@@ -1,0 +1,101 @@
+"""A stack that keeps the copies of its folds, and averages them."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import RegressorMixin
+from sklearn.linear_model import LassoCV
+from sklearn.metrics import r2_score
+
+from ordsurv._arrays import Floats
+from ordsurv._engine.progress import progress_bar
+from ordsurv.sklearn._coding import Feed
+from ordsurv.sklearn._folds import clone_by_firm, make_folds, read_groups
+from ordsurv.sklearn._inputs import FrameEstimator, read_notches
+
+
+class NotchRegressor(RegressorMixin, FrameEstimator):  # type: ignore[misc]
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """R squared, of notches or of the agencies' ratings."""
+        return float(r2_score(read_notches(y), self.predict(X), sample_weight=sample_weight))
+
+
+def _is_named(entry: Any) -> bool:
+    return isinstance(entry, tuple | list) and len(entry) == 2 and isinstance(entry[0], str)
+
+
+class StackedAverageRegressor(NotchRegressor):
+    """Fits a copy of each learner per fold, and a final one to their out-of-fold predictions.
+
+    To predict, it averages each learner's copies. `estimators_` has them, learner by fold, and
+    `out_of_fold_` what the final one was fitted to.
+
+    Args:
+        estimators: The learners, or (name, learner) pairs, which a search can tune by name.
+        final_estimator: By default a lasso with no negative weight, tuned on the same folds.
+        cv: A number of folds, a splitter, or pairs of positions.
+        progress: Whether to show a bar; by default only a terminal shows a long run's.
+    """
+
+    def __init__(
+        self, estimators: Any, final_estimator: Any = None, cv: Any = 5, *,
+        progress: bool | None = None,
+    ) -> None:  # fmt: skip
+        self.estimators = estimators
+        self.final_estimator = final_estimator
+        self.cv = cv
+        self.progress = progress
+
+    def _by_name(self) -> dict[str, Any]:
+        entries = self.estimators if isinstance(self.estimators, list | tuple) else ()
+        return dict(entry for entry in entries if _is_named(entry))
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        settings = super().get_params(deep)
+        for name, learner in self._by_name().items() if deep else ():
+            settings[name] = learner
+            settings |= {f"{name}__{key}": x for key, x in learner.get_params().items()}
+        return settings
+
+    def set_params(self, **settings: Any) -> Self:
+        self.estimators = settings.pop("estimators", self.estimators)
+        if settings.keys() & (named := self._by_name()).keys():
+            self.estimators = [(name, settings.pop(name, old)) for name, old in named.items()]
+        return super().set_params(**settings)
+
+    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+        """`groups` gives each row's firm, whose rows then share a fold, in any inner `cv` too."""
+        if not isinstance(self.estimators, list | tuple) or not self.estimators:
+            raise ValueError(f"estimators must be a list of learners, not {self.estimators!r}")
+        frame = self._read_training(X)
+        notches, firms = read_notches(y, len(frame)), read_groups(frame, groups)
+        folds = make_folds(self.cv, notches, firms)
+        learners = [entry[1] if _is_named(entry) else entry for entry in self.estimators]
+        self._copies: list[list[tuple[Any, Feed]]] = [[] for _ in learners]
+        self.out_of_fold_ = np.empty((len(frame), len(learners)))
+        with progress_bar("Stacking", len(folds) * len(learners), self.progress) as advance:
+            for train, test in folds:
+                rows, own = frame.iloc[train], None if firms is None else firms[train]
+                for k, learner in enumerate(learners):
+                    copy = clone_by_firm(learner, notches[train], own)
+                    feed = Feed(copy, rows, self._is_named)
+                    self._copies[k].append((copy.fit(feed(rows), notches[train]), feed))
+                    self.out_of_fold_[test, k] = np.ravel(copy.predict(feed(frame.iloc[test])))
+                    advance(1)
+        self.estimators_ = [[copy for copy, _ in copies] for copies in self._copies]
+        final = default_final(folds) if self.final_estimator is None else self.final_estimator
+        self.final_estimator_ = clone_by_firm(final, notches, firms).fit(self.out_of_fold_, notches)
+        return self
+
+    def predict(self, X: Any) -> Floats:
+        frame = self._read_new(X)
+        averages = [
+            np.mean([np.ravel(copy.predict(feed(frame))) for copy, feed in copies], axis=0)
+            for copies in self._copies
+        ]
+        return self.final_estimator_.predict(np.column_stack(averages))
+
+
+def default_final(cv: Any) -> Any:
+    """The learners nearly agree, so weights of both signs would only magnify their noise."""
+    return LassoCV(cv=cv, positive=True, max_iter=100_000)

@@ -1,0 +1,67 @@
+"""Threshold models that minimise a loss of margins."""
+
+from typing import Any, Self
+
+import numpy as np
+
+from ordsurv._arrays import Array
+from ordsurv._design.columns import check_choice
+from ordsurv._design.matrix import check_parameters
+from ordsurv._engine.blocks import Workers
+from ordsurv._engine.inference import describe_separation, warn_unconverged
+from ordsurv._engine.penalty import check_penalties
+from ordsurv.sklearn._classifier import LevelClassifier
+from ordsurv.sklearn._linear import LinearColumns
+from ordsurv.sklearn._margins import LOSSES, MarginProblem
+
+
+class ThresholdClassifier(LevelClassifier):
+    """Minimise sum L(+-(threshold_k - x'b)) + alpha * sum(b^2) / 2, with plus for k >= y.
+
+    The prediction is the level above all the `thresholds_` that lie below x'`coef_`. A threshold
+    with no training row on one side is infinite.
+
+    Args:
+        loss: The sum is over "all" thresholds, or the two "immediate" ones of the row's level.
+        margin: L(v) is "logistic", log(1 + exp(-v)), or the "hinge", max(0, 1 - v).
+        alpha: The ridge penalty, on the columns as they are given.
+        levels: From lowest to highest. Numbers and ordered categoricals need none.
+        threads: Defaults to the usable cores; the result does not depend on it.
+    """
+
+    def __init__(
+        self, loss: str = "all", margin: str = "logistic", alpha: float = 1, *, levels: Any = None,
+        threads: int | None = None,
+    ) -> None:  # fmt: skip
+        self.loss = loss
+        self.margin = margin
+        self.alpha = alpha
+        self.levels = levels
+        self.threads = threads
+
+    def fit(self, X: Any, y: Any) -> Self:
+        check_choice("loss", self.loss, ("all", "immediate"))
+        check_choice("margin", self.margin, LOSSES)
+        check_penalties(alpha=self.alpha)
+        frame, positions = self._read_rated(X, y)
+        self._linear = LinearColumns()
+        x = self._linear.learn(frame, self.alpha > 0)
+        check_parameters(self._linear.names)
+        lowest, highest = self._scale.used[0], self._scale.used[-1]
+        with Workers(self.threads) as workers:
+            thresholds, slopes, best = MarginProblem(
+                x, positions - lowest, self.loss == "immediate", self.margin, self.alpha, workers
+            ).solve()
+        if not best.converged:
+            runaway = best.runaway[len(thresholds) :]
+            warn_unconverged(describe_separation(self._linear.names, runaway))
+        beyond = lowest, len(self.levels_) - 1 - highest
+        self.thresholds_ = np.pad(thresholds, beyond, constant_values=(-np.inf, np.inf))
+        self._slopes, self.coef_ = slopes, self._linear.spread(slopes)
+        return self
+
+    def predict(self, X: Any) -> Array:
+        frame = self._read_new(X)
+        return self.levels_[
+            self.thresholds_.searchsorted(self._linear.matrix(frame) @ self._slopes)
+        ]

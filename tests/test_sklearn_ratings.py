@@ -1,0 +1,185 @@
+"""Predicting notches: the stack, the ready-made model, and that no split divides a firm."""
+
+from typing import ClassVar
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.base import BaseEstimator, RegressorMixin, clone
+from sklearn.ensemble import RandomForestRegressor
+from sklearn.linear_model import LinearRegression, Ridge
+from sklearn.model_selection import GridSearchCV, GroupKFold, KFold, cross_val_predict
+from sklearn.pipeline import make_pipeline
+from sklearn.tree import DecisionTreeRegressor
+
+import ordsurv
+from ordsurv import credit, datasets, plots
+from ordsurv import sklearn as sk
+from ordsurv.sklearn._derived import extend, find_recipes
+
+
+def rmse(predicted, y):
+    return np.sqrt(np.mean((predicted - y) ** 2))
+
+
+def accounts(firms=150, seed=0):
+    data = datasets.firm_accounts(firms, years=2, seed=seed).data
+    X = sk.RatingFeatures("sector").fit_transform(data.drop(columns="rating"))
+    kept = ["firm", "sector", "log_sales", "ebitda_to_debt", "equity_volatility", "cash_to_debt"]
+    return X[kept], credit.notch(data["rating"])
+
+
+def copies_of_noise():
+    """Only recognising the firm can predict these ratings."""
+    rng = np.random.default_rng(0)
+    firms = pd.DataFrame(rng.normal(size=(60, 3)), columns=[*"abc"]).assign(firm=range(60))
+    rows = rng.permutation(np.arange(60).repeat(6))
+    return firms.iloc[rows], rng.integers(1, 20, 60)[rows].astype(float)
+
+
+def test_the_regressor_gives_the_expected_notch():
+    X, y = accounts()
+    core = ordsurv.ordinal(X.assign(y=y), outcome="y", covariates=["log_sales"], link="probit")
+    chances, x, ratings = core.predict_proba(X), X[["log_sales"]], credit.rating_label(y)
+    model = sk.OrdinalRegressor("probit").fit(x, ratings)
+    np.testing.assert_allclose(model.predict_proba(x), chances)
+    np.testing.assert_allclose(model.predict(x), chances @ chances.columns.to_numpy())
+    assert model.score(x, ratings) == model.score(x, y)
+
+
+def test_the_stack_averages_the_copies_of_its_folds():
+    X, y = accounts()
+    x, firms, learners = X[["log_sales", "ebitda_to_debt"]], X["firm"], [Ridge(), Ridge(300)]
+    stack = sk.StackedAverageRegressor(learners, LinearRegression(), cv=3).fit(x, y, firms)
+    folds = [*GroupKFold(3).split(x, y, firms)]
+    held_back = np.column_stack([cross_val_predict(one, x, y, cv=folds) for one in learners])
+    averages = [
+        np.mean([clone(one).fit(x.iloc[rows], y[rows]).predict(x) for rows, _ in folds], axis=0)
+        for one in learners
+    ]
+    expected = LinearRegression().fit(held_back, y).predict(np.column_stack(averages))
+    np.testing.assert_allclose(stack.predict(x), expected)
+    assert not hasattr(learners[0], "coef_")
+    with pytest.raises(ValueError, match="both sides"):
+        stack.set_params(cv=[*KFold(3, shuffle=True, random_state=0).split(x)]).fit(x, y, firms)
+
+
+def test_the_stacks_learners_are_tuned_by_name():
+    stack = sk.StackedAverageRegressor([("a", Ridge()), ("b", Ridge())])
+    stack.set_params(a__alpha=3, b=LinearRegression())
+    assert stack.get_params()["a__alpha"] == 3
+    assert isinstance(stack.estimators[1][1], LinearRegression)
+
+
+class Spy(RegressorMixin, BaseEstimator):
+    overlaps: ClassVar[list] = []
+
+    def __init__(self, guess=0):
+        self.guess = guess
+
+    def fit(self, X, y):
+        self.firms_ = {*X["firm"]}
+        return self
+
+    def predict(self, X):
+        self.overlaps.append(len(self.firms_ & {*X["firm"]}))
+        return X["a"].to_numpy() + self.guess
+
+
+def test_the_stack_and_its_learners_own_searches_keep_a_firm_in_one_fold():
+    X, y = copies_of_noise()
+    learners = [GridSearchCV(Spy(), {"guess": [0, 9]}, cv=2), DecisionTreeRegressor()]
+    stack = sk.StackedAverageRegressor(learners, cv=3).fit(X, y, groups=X["firm"])
+    assert Spy.overlaps == [0] * 3 * (2 * 2 + 1)
+    assert rmse(stack.out_of_fold_[:, 1], y) > y.std()
+    assert rmse(stack.fit(X, y).out_of_fold_[:, 1], y) < y.std() / 3  # the leak, without groups
+
+
+def test_the_ready_made_model_keeps_a_firm_in_one_fold():
+    X, y = copies_of_noise()
+    model = sk.RatingRegressor(group="firm", cv=3).fit(X, y)
+    for train, test in model.folds_:
+        assert not {*X["firm"].iloc[train]} & {*X["firm"].iloc[test]}
+    assert rmse(model.out_of_fold_, y) > 0.9 * y.std()
+    assert rmse(sk.RatingRegressor(cv=3).fit(X, y).out_of_fold_, y) < y.std() / 2
+
+
+def test_the_comparison_keeps_a_firm_on_one_side(capsys):
+    X, y = copies_of_noise()
+    table = sk.compare_models(X, y, X["firm"], cv=2, n_iter=1)
+    names = ["logistic", "lasso", "kernel ridge", "elastic net", "boosting", "forest", "stack"]
+    assert [*table.index] == names
+    tested = np.isin(np.arange(len(y)), table.attrs["test_rows"])
+    assert not {*X["firm"][tested]} & {*X["firm"][~tested]}
+    assert (table["cv_rmse"] > 0.85 * y[~tested].std()).all()
+    assert (table["test_rmse"] > 0.85 * y[tested].std()).all()
+    assert not capsys.readouterr().err
+
+
+def test_the_comparison_finds_a_signal(capsys):
+    X, y = accounts()
+    table = sk.compare_models(X, y, "firm", cv=2, n_iter=2, sector="sector", progress=True)
+    assert (table < 0.85 * y.std()).all(axis=None)
+    assert (table.loc["stack"] < 1.15 * table.min()).all()
+    assert "Tuning" in capsys.readouterr().err
+
+
+def test_the_ready_made_model_rates_new_firms_whatever_the_order_of_rows():
+    (X, y), (new, actual) = accounts(), accounts(seed=1)
+    model = sk.RatingRegressor("firm", "sector", cv=2, threads=1).fit(X, y)
+    predicted = model.predict(new.drop(columns="firm"))
+    assert rmse(predicted, actual) < 0.55 * actual.std()
+    again = clone(model).set_params(threads=2).fit(X[::-1], credit.rating_label(y[::-1]))
+    np.testing.assert_allclose(again.predict(new), predicted)
+    assert np.isfinite(model.predict(new.assign(log_sales=np.inf, sector=None))).all()
+
+
+def test_industry_codes_nest_by_their_leading_digits():
+    rng = np.random.default_rng(0)
+    industry = rng.integers(10, 40, 400)
+    X, y = pd.DataFrame({"code": 10 * industry + rng.integers(0, 4, 400)}), 5.0 + 6 * (industry % 2)
+    model = sk.RatingRegressor(cv=2).fit(X, y)
+    assert rmse(model.predict(X // 10 * 10 + 9), y) < 1.5
+
+
+def test_the_search_finds_a_hidden_cost_and_the_ratio_that_uses_it():
+    rng = np.random.default_rng(0)
+    margin, cost, noise = rng.lognormal(0, 0.5, (3, 1000)) * [[10], [1], [100]]
+    flow = rng.normal(0, 50, 1000)
+    columns, y = [margin, margin - cost, flow, noise], pd.Series(flow / cost).rank().to_numpy()
+    made = extend(columns, find_recipes(columns, [0, 1, 2, 3], np.empty((1000, 0)), y))
+    assert any(np.allclose(column, cost) for column in made)
+    assert any(np.allclose(column, flow / cost) for column in made)
+
+
+def test_importances_by_hand():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.normal(size=(500, 2)), columns=["idle", "used"])
+    model = LinearRegression().fit(X, 3 * X["used"])
+    table = sk.importances(model, X, 3 * X["used"])
+    assert [*table.index] == ["used", "idle"]
+    np.testing.assert_allclose(table["importance"], [3 * 2**0.5 * X["used"].std(), 0], 0.05, 1e-9)
+    assert table.loc["used", "std"] > 0
+    assert table.loc["used", "forest"] > 0.8
+
+
+def test_importances_are_of_the_input_columns():
+    X, y = accounts()
+    x, forest = X.drop(columns="firm"), RandomForestRegressor(10, random_state=0)
+    model = make_pipeline(sk.RatioScaler(), forest).fit(x[:200], y[:200])
+    table = sk.importances(model, x[200:], y[200:], n_repeats=2)
+    assert table.loc["sector", "forest"] == pytest.approx(forest.feature_importances_[:6].sum())
+    assert {*table.index[:3]} == {"log_sales", "ebitda_to_debt", "equity_volatility"}
+    ax = plots.importances(table.rename(index={"log_sales": "$a$"}), top=3)
+    assert [bar.get_width() for bar in ax.patches] == [*table["importance"][:3]]
+    assert r"\$a\$" in [label.get_text() for label in ax.get_yticklabels()]
+    plt.close("all")
+
+
+@pytest.mark.parametrize("model", [sk.RatingRegressor("firm", cv=2), sk.OrdinalClassifier(alpha=1)])
+def test_importances_of_an_unfitted_model(model):
+    X, y = accounts()
+    table = sk.importances(model, X, y, n_repeats=2)
+    assert table.loc["log_sales", "importance"] > 0.2 > table.loc["cash_to_debt", "importance"]
+    assert table["forest"].sum() == pytest.approx(1)

@@ -89,9 +89,11 @@ class Spy(RegressorMixin, BaseEstimator):
 
 def test_the_stack_and_its_learners_own_searches_keep_a_firm_in_one_fold():
     X, y = copies_of_noise()
-    learners = [GridSearchCV(Spy(), {"guess": [0, 9]}, cv=2), DecisionTreeRegressor()]
+    search = GridSearchCV(Spy(), {"guess": [0, 9]}, cv=2)
+    inner = sk.StackedAverageRegressor([clone(search).set_params(cv=KFold(2))], Ridge(), cv=2)
+    learners = [search, DecisionTreeRegressor(), inner]
     stack = sk.StackedAverageRegressor(learners, cv=3).fit(X, y, groups=X["firm"])
-    assert Spy.overlaps == [0] * 3 * (2 * 2 + 1)
+    assert Spy.overlaps == [0] * 3 * (5 + 2 * 5 + 2)
     assert rmse(stack.out_of_fold_[:, 1], y) > y.std()
     assert rmse(stack.fit(X, y).out_of_fold_[:, 1], y) < y.std() / 3  # the leak, without groups
 
@@ -127,10 +129,10 @@ def test_the_comparison_finds_a_signal(capsys):
 
 def test_the_ready_made_model_rates_new_firms_whatever_the_order_of_rows():
     (X, y), (new, actual) = accounts(), accounts(seed=1)
-    model = sk.RatingRegressor("firm", "sector", cv=2, threads=1).fit(X, y)
+    model = sk.RatingRegressor("firm", "sector", cv=2).fit(X, y)
     predicted = model.predict(new.drop(columns="firm"))
     assert rmse(predicted, actual) < 0.55 * actual.std()
-    again = clone(model).set_params(threads=2).fit(X[::-1], credit.rating_label(y[::-1]))
+    again = clone(model).fit(X[::-1], credit.rating_label(y[::-1]))
     np.testing.assert_allclose(again.predict(new), predicted)
     assert np.isfinite(model.predict(new.assign(log_sales=np.inf, sector=None))).all()
 

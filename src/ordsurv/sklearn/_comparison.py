@@ -12,13 +12,12 @@ from sklearn.linear_model import ElasticNet, Lasso, Ridge
 from sklearn.metrics import root_mean_squared_error
 from sklearn.model_selection import ParameterSampler
 from sklearn.pipeline import Pipeline
+from sklearn.utils.parallel import Parallel, delayed
 
 from ordsurv._arrays import Array, Floats
-from ordsurv._design.frames import Table
 from ordsurv._design.options import whole_number
-from ordsurv._engine.blocks import Workers
 from ordsurv._engine.progress import progress_bar
-from ordsurv.sklearn._folds import clone_by_firm, hold_back, make_folds, number_firms, read_groups
+from ordsurv.sklearn._folds import fit_by_firm, hold_back, make_folds, read_groups
 from ordsurv.sklearn._inputs import as_frame, read_notches
 from ordsurv.sklearn._ordinal import OrdinalRegressor
 from ordsurv.sklearn._scaler import RatioScaler
@@ -63,13 +62,18 @@ def _learners(rows: int, columns: int, seed: Any) -> dict[str, tuple[Any, dict[s
     }
 
 
-def _without_firms(frame: pd.DataFrame, firms: Array | None) -> pd.DataFrame:
-    """A column that only names the firm is no predictor."""
-    if firms is None or len(np.unique(firms)) == len(firms):
-        return frame
-    table, count = Table(frame), firms.max() + 1
-    names = [name for name in frame if frame[name].nunique() == count]
-    return frame.drop(columns=[x for x in names if (number_firms(table.column(x)) == firms).all()])
+def _text(values: Any) -> Array:
+    return np.asarray(values).ravel().astype(str)
+
+
+def _without_firms(frame: pd.DataFrame, groups: Any) -> pd.DataFrame:
+    """The column that names the firm is no predictor."""
+    if groups is None or isinstance(groups, str):
+        return frame.drop(columns=[groups] if groups else [])
+    labels = _text(groups)
+    return frame.drop(
+        columns=[name for name in frame if np.array_equal(_text(frame[name]), labels)]
+    )
 
 
 class _Fold:
@@ -93,7 +97,7 @@ class _Fold:
 
 def compare_models(
     X: Any, y: Any, groups: Any, test_size: float = 0.33, cv: Any = 5, n_iter: int = 20, *,
-    sector: Any = None, random_state: Any = 0, threads: int | None = None,
+    sector: Any = None, random_state: Any = 0, n_jobs: int | None = None,
     progress: bool | None = None,
 ) -> pd.DataFrame:  # fmt: skip
     """Each learner's `cv_rmse` on the training firms and `test_rmse` on the others, in notches.
@@ -107,12 +111,13 @@ def compare_models(
         groups: Each row's firm, or the column that has it; None if no firm has two rows.
         test_size: The share of the firms that are held back.
         sector: The column whose medians fill the gaps.
+        n_jobs: Processes that fit the folds, as in scikit-learn.
         progress: Whether to show a bar; by default only a terminal shows a long run's.
     """
     whole_number("n_iter", n_iter, 1, 10**6)
     frame = as_frame(X)
     notches, firms = read_notches(y, len(frame)), read_groups(frame, groups)
-    frame = frame.drop(columns=groups) if isinstance(groups, str) else _without_firms(frame, firms)
+    frame = _without_firms(frame, groups)
     train, test = hold_back(len(frame), firms, test_size, random_state)
     rows, known, unseen = frame.iloc[train], notches[train], frame.iloc[test]
     owners = train if firms is None else firms[train]
@@ -124,12 +129,12 @@ def compare_models(
 
     errors, settings, out_of_fold, averaged = {}, {}, [], []
     total = len(learners) * n_iter
-    with Workers(threads) as workers, progress_bar("Tuning", total, progress) as advance:
+    with Parallel(n_jobs) as parallel, progress_bar("Tuning", total, progress) as advance:
         for name, (learner, ranges) in learners.items():
             least = np.inf
             for drawn in ParameterSampler(ranges, n_iter, random_state=random_state):
-                jobs = [(fold, learner.set_params(**drawn)) for fold in folds]
-                inner, outer = zip(*workers.map(_Fold.predict, jobs), strict=True)
+                jobs = [delayed(fold.predict)(learner.set_params(**drawn)) for fold in folds]
+                inner, outer = zip(*parallel(jobs), strict=True)
                 predicted = np.concatenate(inner)[order]
                 if (error := root_mean_squared_error(known, predicted)) < least:
                     least, settings[name], best = error, drawn, (predicted, np.mean(outer, axis=0))
@@ -141,8 +146,8 @@ def compare_models(
 
     stacked, predicted = np.column_stack(out_of_fold), np.empty(len(train))
     for inside, outside in pairs:
-        final = clone_by_firm(default_final(None), known[inside], owners[inside])
-        predicted[outside] = final.fit(stacked[inside], known[inside]).predict(stacked[outside])
+        final = fit_by_firm(default_final(None), stacked[inside], known[inside], owners[inside])
+        predicted[outside] = final.predict(stacked[outside])
     tested = default_final(pairs).fit(stacked, known).predict(np.column_stack(averaged))
     errors["stack"] = (
         root_mean_squared_error(known, predicted),

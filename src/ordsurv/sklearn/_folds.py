@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from sklearn.base import clone
-from sklearn.model_selection import GroupKFold, GroupShuffleSplit, check_cv
+from sklearn.model_selection import GroupKFold, GroupShuffleSplit, KFold, check_cv
+from sklearn.utils.validation import has_fit_parameter
 
 from ordsurv._arrays import Array
 from ordsurv._design.frames import Column, Table
@@ -54,8 +55,8 @@ def hold_back(rows: int, firms: Array | None, share: float, seed: Any) -> tuple[
     return next(splitter.split(firms, groups=firms))
 
 
-def clone_by_firm(estimator: Any, y: Array, firms: Array | None) -> Any:
-    """A clone whose own tuning, if it has a `cv` that only counts folds, is by firm too."""
+def _clone_by_firm(estimator: Any, y: Array, firms: Array | None) -> Any:
+    """A clone whose own tuning, if it has a `cv` of plain folds, is by firm too."""
     model = clone(estimator)
     if firms is not None:
         settings = model.get_params()
@@ -63,7 +64,14 @@ def clone_by_firm(estimator: Any, y: Array, firms: Array | None) -> Any:
         for owner in owners:
             cv = settings[f"{owner}cv"]
             is_outermost = not any(owner != other and owner.startswith(other) for other in owners)
-            if is_outermost and (cv is None or isinstance(cv, Integral)):
-                count = min(5 if cv is None else int(cv), len(np.unique(firms)))
+            if is_outermost and (cv is None or isinstance(cv, Integral | KFold | GroupKFold)):
+                count = min(check_cv(cv).get_n_splits(), len(np.unique(firms)))
                 model.set_params(**{f"{owner}cv": make_folds(count, y, firms)})
     return model
+
+
+def fit_by_firm(estimator: Any, X: Any, y: Any, firms: Array | None) -> Any:
+    """A fitted clone that tunes by firm, and is told the firms if it takes `groups`."""
+    model = _clone_by_firm(estimator, np.asarray(y), firms)
+    told = {"groups": firms} if firms is not None and has_fit_parameter(model, "groups") else {}
+    return model.fit(X, y, **told)

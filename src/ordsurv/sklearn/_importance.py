@@ -9,13 +9,13 @@ from sklearn.ensemble import RandomForestRegressor
 from sklearn.exceptions import NotFittedError
 from sklearn.metrics import root_mean_squared_error
 from sklearn.pipeline import Pipeline, make_pipeline
-from sklearn.utils.validation import check_is_fitted, has_fit_parameter
+from sklearn.utils.validation import check_is_fitted
 
 from ordsurv._arrays import Floats
 from ordsurv._design import columns as convert
 from ordsurv._design.options import whole_number
 from ordsurv._engine.progress import progress_bar
-from ordsurv.sklearn._folds import clone_by_firm, hold_back, read_groups
+from ordsurv.sklearn._folds import fit_by_firm, hold_back, read_groups
 from ordsurv.sklearn._inputs import as_frame, is_frame, read_notches, read_vector
 from ordsurv.sklearn._measures import last_step, levels_of, rank_pairs
 from ordsurv.sklearn._scaler import RatioScaler
@@ -91,9 +91,7 @@ def importances(
         firms = read_groups(frame, frame[firm] if groups is None and firm in frame else groups)
         train, test = hold_back(len(frame), firms, test_size, random_state)
         own = None if firms is None else firms[train]
-        extra = {"groups": own} if has_fit_parameter(model, "groups") else {}
-        model = clone_by_firm(model, np.asarray(y[train]), own)
-        model.fit(as_given(frame.iloc[train]), y[train], **extra)
+        model = fit_by_firm(model, as_given(frame.iloc[train]), y[train], own)
         frame, y = frame.iloc[test], y[test]
     levels = levels_of(model, y) if is_classifier(model) else None
     actual = read_notches(y) if levels is None else rank_pairs(y, y, levels)[0].astype(float)

@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 from sklearn.linear_model import Ridge
 from sklearn.utils import check_random_state
+from sklearn.utils.parallel import Parallel, delayed
 
 from ordsurv._arrays import Array, Floats
-from ordsurv._engine.blocks import Workers, cut_blocks
+from ordsurv._engine.blocks import cut_blocks
 from ordsurv._engine.progress import progress_bar
 from ordsurv.credit._splits import Splits
 from ordsurv.sklearn._blend import Blend, Inputs
@@ -45,7 +46,7 @@ class RatingRegressor(NotchRegressor):
         group: The column that names the firm. It is no predictor, and new rows need not have it.
         sector: A column of labels, even if they are numbers.
         cv: The number of folds, and so of members; or a splitter, or pairs of positions.
-        threads: Members that are fitted at once; the result does not depend on it.
+        n_jobs: Processes that fit the members, as in scikit-learn.
         progress: Whether to show a bar; by default only a terminal shows a long run's.
 
     Attributes:
@@ -56,13 +57,13 @@ class RatingRegressor(NotchRegressor):
 
     def __init__(
         self, group: Any = None, sector: Any = None, *, cv: Any = 8, random_state: Any = 0,
-        threads: int | None = None, progress: bool | None = None,
+        n_jobs: int | None = None, progress: bool | None = None,
     ) -> None:  # fmt: skip
         self.group = group
         self.sector = sector
         self.cv = cv
         self.random_state = random_state
-        self.threads = threads
+        self.n_jobs = n_jobs
         self.progress = progress
 
     def _read_firms(self, frame: pd.DataFrame, groups: Any) -> Array | None:
@@ -107,19 +108,16 @@ class RatingRegressor(NotchRegressor):
     def _fit_members(self, x: Inputs, y: Floats, firms: Array) -> Floats:
         """Returns the out-of-fold predictions: rows by learners."""
         seeds = check_random_state(self.random_state).randint(2**31, size=len(self.folds_))
-        predictions = np.empty((len(y), 3))
-
-        def fit_member(train: Array, test: Array, seed: int) -> Blend:
-            train = np.random.default_rng(seed).permutation(train)[:_MOST_ROWS]
-            member = Blend(x.take(train), y[train], firms[train], self._reader.amounts, seed)
-            predictions[test] = _average([member], x.take(test))
-            advance(1)
-            return member
-
-        jobs = [(*fold, int(seed)) for fold, seed in zip(self.folds_, seeds, strict=True)]
-        bar = progress_bar("Fitting", len(jobs), self.progress)
-        with Workers(self.threads) as workers, bar as advance:
-            self._members = workers.map(fit_member, jobs)
+        jobs = (
+            delayed(_fit_member)(x, y, firms, self._reader.amounts, fold, int(seed))
+            for fold, seed in zip(self.folds_, seeds, strict=True)
+        )
+        predictions, self._members = np.empty((len(y), 3)), list[Blend]()
+        with progress_bar("Fitting", len(seeds), self.progress) as advance:
+            for member, test, held_back in Parallel(self.n_jobs, return_as="generator")(jobs):
+                self._members.append(member)
+                predictions[test] = held_back
+                advance(1)
         return predictions
 
     def _combine(self, predictions: Floats) -> Floats:
@@ -128,6 +126,15 @@ class RatingRegressor(NotchRegressor):
     def predict(self, X: Any) -> Floats:
         frame = self._read_new(X, unused=getattr(self, "_group", None))
         return self._combine(_average(self._members, self._reader.read(frame)))
+
+
+def _fit_member(
+    x: Inputs, y: Floats, firms: Array, amounts: list[int], fold: tuple[Array, Array], seed: int
+) -> tuple[Blend, Array, Floats]:
+    """The member, the rows that it held back, and its predictions for them."""
+    train, test = np.random.default_rng(seed).permutation(fold[0])[:_MOST_ROWS], fold[1]
+    member = Blend(x.take(train), y[train], firms[train], amounts, seed)
+    return member, test, _average([member], x.take(test))
 
 
 def _average(members: list[Blend], x: Inputs) -> Floats:

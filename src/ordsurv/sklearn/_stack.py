@@ -10,7 +10,7 @@ from sklearn.metrics import r2_score
 from ordsurv._arrays import Floats
 from ordsurv._engine.progress import progress_bar
 from ordsurv.sklearn._coding import Feed
-from ordsurv.sklearn._folds import clone_by_firm, make_folds, read_groups
+from ordsurv.sklearn._folds import fit_by_firm, make_folds, read_groups
 from ordsurv.sklearn._inputs import FrameEstimator, read_notches
 
 
@@ -77,14 +77,14 @@ class StackedAverageRegressor(NotchRegressor):
             for train, test in folds:
                 rows, own = frame.iloc[train], None if firms is None else firms[train]
                 for k, learner in enumerate(learners):
-                    copy = clone_by_firm(learner, notches[train], own)
-                    feed = Feed(copy, rows, self._is_named)
-                    self._copies[k].append((copy.fit(feed(rows), notches[train]), feed))
+                    feed = Feed(learner, rows, self._is_named)
+                    copy = fit_by_firm(learner, feed(rows), notches[train], own)
+                    self._copies[k].append((copy, feed))
                     self.out_of_fold_[test, k] = np.ravel(copy.predict(feed(frame.iloc[test])))
                     advance(1)
         self.estimators_ = [[copy for copy, _ in copies] for copies in self._copies]
         final = default_final(folds) if self.final_estimator is None else self.final_estimator
-        self.final_estimator_ = clone_by_firm(final, notches, firms).fit(self.out_of_fold_, notches)
+        self.final_estimator_ = fit_by_firm(final, self.out_of_fold_, notches, firms)
         return self
 
     def predict(self, X: Any) -> Floats:

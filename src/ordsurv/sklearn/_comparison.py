@@ -19,6 +19,7 @@ from ordsurv._design.options import whole_number
 from ordsurv._engine.progress import progress_bar
 from ordsurv.sklearn._folds import fit_by_firm, hold_back, make_folds, read_groups
 from ordsurv.sklearn._inputs import as_frame, read_notches
+from ordsurv.sklearn._one_thread import one_thread
 from ordsurv.sklearn._ordinal import OrdinalRegressor
 from ordsurv.sklearn._scaler import RatioScaler
 from ordsurv.sklearn._stack import default_final
@@ -92,7 +93,8 @@ class _Fold:
         y = self._y
         if isinstance(learner, OrdinalRegressor) and len(np.unique(y)) > 50:
             y = np.round((y - y.min()) * 20 / np.ptp(y)) * np.ptp(y) / 20 + y.min()  # 21 levels
-        return np.split(clone(learner).fit(self.x, y).predict(self._new), [len(self.held_back)])
+        with one_thread():
+            return np.split(clone(learner).fit(self.x, y).predict(self._new), [len(self.held_back)])
 
 
 def compare_models(

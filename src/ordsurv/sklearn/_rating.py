@@ -17,6 +17,7 @@ from ordsurv.sklearn._blend import Blend, Inputs
 from ordsurv.sklearn._firm_columns import FirmColumns
 from ordsurv.sklearn._folds import make_folds, number_firms, read_groups
 from ordsurv.sklearn._inputs import find_column, read_notches, read_vector
+from ordsurv.sklearn._one_thread import one_thread
 from ordsurv.sklearn._stack import NotchRegressor
 
 _MOST_ROWS = 25_000  # for one member, whose kernel takes 8 kB a row
@@ -133,10 +134,14 @@ def _fit_member(
 ) -> tuple[Blend, Array, Floats]:
     """The member, the rows that it held back, and its predictions for them."""
     train, test = np.random.default_rng(seed).permutation(fold[0])[:_MOST_ROWS], fold[1]
-    member = Blend(x.take(train), y[train], firms[train], amounts, seed)
+    with one_thread():
+        member = Blend(x.take(train), y[train], firms[train], amounts, seed)
     return member, test, _average([member], x.take(test))
 
 
 def _average(members: list[Blend], x: Inputs) -> Floats:
     blocks = [x.take(slice(*block)) for block in cut_blocks(len(x.numbers), 4096)]
-    return np.vstack([np.mean([one.predict(rows) for one in members], axis=0) for rows in blocks])
+    with one_thread():
+        return np.vstack(
+            [np.mean([one.predict(rows) for one in members], axis=0) for rows in blocks]
+        )

@@ -32,11 +32,16 @@ def make_frame(rows=300, seed=0, raters=3):
     return frame
 
 
+def criterion(fit):
+    """Estimating equations have no likelihood, but they do have a working correlation."""
+    return fit.loglik if hasattr(fit, "loglik") else fit.corr
+
+
 def assert_same_fit(fit, other, rtol=1e-7):
     assert list(fit.params.index) == list(other.params.index)
     assert_allclose(fit.params, other.params, rtol, rtol)
     assert_allclose(fit.cov, other.cov, 10 * rtol, rtol * np.abs(other.cov.to_numpy()).max())
-    assert_allclose(fit.loglik, other.loglik, 1e-10)
+    assert_allclose(criterion(fit), criterion(other), 1e-10)
 
 
 def central_differences(function, point, step=1e-5):

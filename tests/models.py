@@ -34,18 +34,6 @@ def skip_if_exempt(reasons):
             skip(reason)
 
 
-class ComparableGEE(ordsurv.OrdinalGEEResult):
-    """The shared tests compare fits by `loglik` too, so here `corr` stands in for it."""
-
-    loglik = property(lambda self: self.corr)
-
-    def plain(self):
-        return ordsurv.OrdinalGEEResult(**vars(self))
-
-    def save(self, path):
-        self.plain().save(path)
-
-
 @dataclass
 class Model:
     function: Callable
@@ -61,8 +49,7 @@ class Model:
         if lacking := changes.keys() - signature(self.function).parameters.keys():
             skip(f"{self.function.__name__} has no {lacking.pop()}=")
         warnings.filterwarnings("ignore", self.tolerated)  # pytest restores the filters
-        fit = self.function(data, **{"covariates": COLUMNS} | self.roles | self.options | changes)
-        return ComparableGEE(**vars(fit)) if type(fit) is ordsurv.OrdinalGEEResult else fit
+        return self.function(data, **{"covariates": COLUMNS} | self.roles | self.options | changes)
 
 
 def survival(fit, new):
@@ -136,7 +123,6 @@ MODELS = {
             "rescaled_columns": "the prior is on the columns as given",
             "formulas_quote": "the prior is on the columns as given",
             "one_wild_ratio": "it needs longer chains",
-            "counts_are_repeated": "it has dic for bic",
             "bad_input[quantile-<lambda>-options28": "with all counts zero it samples the prior",
             "summary_and_printing": "its intervals are quantiles of the draws",
             "a_result_is_immutable": "it keeps its draws",
@@ -213,8 +199,7 @@ SAVEABLE = [name for name in MODELS | SUMMARIES if name not in ("logrank", "conc
 
 def fit_to_save(name, frame):
     if name in MODELS:
-        fit = MODELS[name](frame, covariates=SAVED_FORMULA)
-        return fit.plain() if isinstance(fit, ComparableGEE) else fit
+        return MODELS[name](frame, covariates=SAVED_FORMULA)
     return SUMMARIES[name](frame)
 
 

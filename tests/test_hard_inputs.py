@@ -11,7 +11,7 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
-from helpers import COLUMNS, assert_same_fit, make_frame
+from helpers import COLUMNS, assert_same_fit, criterion, make_frame
 from models import MODELS, SPELL, SUMMARIES
 from numpy.testing import assert_allclose, assert_array_equal
 
@@ -251,7 +251,7 @@ def test_fits_from_several_threads_leave_the_data_alone(model, frame):
     before = frame.copy()
     with ThreadPoolExecutor(3) as pool:
         fits = list(pool.map(lambda _: model(frame, weights="weight", offset="known"), range(6)))
-    assert len({fit.loglik for fit in fits}) == 1
+    assert len({criterion(fit) for fit in fits}) == 1
     pd.testing.assert_frame_equal(frame, before)
 
 

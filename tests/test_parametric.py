@@ -319,3 +319,10 @@ def test_parameters_with_no_finite_estimate(options, change, name):
 def test_bad_input(options, change, message):
     with pytest.raises(ValueError, match=message):
         parametric(make_frame().assign(**change), **options)
+
+
+def test_a_hazard_that_overflows_leaves_no_survivors():
+    frame = make_frame()
+    fit = ordsurv.parametric(frame, time="time", event="event", covariates=["a"])
+    survival = fit.predict_survival({"a": [1e4], "age": [5]}, [4, 6], given="age")
+    assert survival.to_numpy().tolist() == [[1, 0]]

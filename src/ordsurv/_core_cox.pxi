@@ -25,7 +25,7 @@ cdef class Cox:
     cdef object inputs
     cdef Matrix tree
     cdef readonly Matrix hazard, shift
-    cdef readonly object at_risk
+    cdef readonly object risk, at_risk, relief
     cdef object emphasis
 
     def __cinit__(self, Matrix x not None, sets, weight, count, offset, bint efron):
@@ -33,7 +33,8 @@ cdef class Cox:
         require(steps > 0 and sets.joins[2 * steps] == rows <= x.c.rows)
         risk, at_risk, relief = np.empty(rows), np.empty(steps), np.zeros(steps)
         self.hazard = Matrix(steps, 1, zeroed=False)
-        self.inputs, self.at_risk = (x, sets, weight, count, offset, risk, relief), at_risk
+        self.inputs = x, sets, weight, count, offset
+        self.risk, self.at_risk, self.relief = risk, at_risk, relief
         self.c = os_cox(
             x=os_matrix(x.c.values, rows, x.c.columns), steps=steps, efron=efron,
             weight=floats(weight, rows), count=floats(count, rows), offset=floats(offset, rows),

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 
 from ordsurv import _core
 from ordsurv._arrays import Floats
+from ordsurv._design.frames import refuse_dask
 from ordsurv._engine.blocks import Workers, cut_blocks
 
 __all__ = [
@@ -29,6 +30,7 @@ _Kernel = Callable[..., None]
 
 
 def _apply(kernel: _Kernel, arguments: Sequence[ArrayLike], threads: int | None) -> Floats:
+    refuse_dask(*arguments)
     arrays = [np.asarray(argument, np.float64) for argument in arguments]
     result = np.empty(np.broadcast(*arrays).shape)
     out = result.reshape(-1)
@@ -48,6 +50,7 @@ def _apply(kernel: _Kernel, arguments: Sequence[ArrayLike], threads: int | None)
 def _apply_by_df(
     kernel: _Kernel, arguments: Sequence[ArrayLike], df: ArrayLike, threads: int | None
 ) -> Floats:
+    refuse_dask(df, *arguments)
     degrees = np.asarray(df, np.float64)
     distinct = [degrees.item()] if degrees.ndim == 0 else np.unique(degrees).tolist()
     for value in distinct:

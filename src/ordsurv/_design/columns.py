@@ -39,9 +39,26 @@ def plain(level: Any) -> Any:
     return int(level) if isinstance(level, float) and level.is_integer() else level
 
 
+class RowsError(ValueError):
+    """Its arguments are the column's name, the fault, the number of rows, and any cure."""
+
+    def __str__(self) -> str:
+        name, fault, count, cure = self.args
+        return f"column {name!r} {fault} in {rows_text(count)}{cure}"
+
+    @classmethod
+    def total(cls, errors: Sequence[ValueError]) -> ValueError:
+        """The first of the partitions' errors, with the rows of all that share it."""
+        if not isinstance(errors[0], cls):
+            return errors[0]
+        name, fault, _, cure = errors[0].args
+        count = sum(error.args[2] for error in errors if error.args[:2] == (name, fault))
+        return cls(name, fault, count, cure)
+
+
 def refuse_rows(bad: Mask, name: Hashable, fault: str, cure: str = "") -> None:
     if count := int(np.count_nonzero(bad)):
-        raise ValueError(f"column {name!r} {fault} in {rows_text(count)}{cure}")
+        raise RowsError(name, fault, count, cure)
 
 
 def check_choice(argument: str, value: Any, choices: Iterable[str]) -> None:

@@ -44,8 +44,16 @@ class Encoder(Protocol):
     def encode(self, rows: Rows) -> list[Source]:
         """The matrix's columns for new rows."""
 
+    def factors(self, rows: Rows) -> list[Column]:
+        """The labels by row whose every value `learn` must see."""
 
-def learn_levels(column: Column, name: Hashable, asked: bool) -> tuple[Codes, tuple[Any, ...]]:
+    def check_partitionable(self) -> None:
+        """Refuses if it would learn anything else from a whole column."""
+
+
+def learn_levels(
+    column: Column, name: Hashable, asked: bool, rows: int | None = None
+) -> tuple[Codes, tuple[Any, ...]]:
     """A factor's codes and levels. Unless `asked` for with C(), text must look like a factor."""
     codes, levels = convert.factorize(column)
     if not asked and not isinstance(column, pd.Categorical):
@@ -61,7 +69,7 @@ def learn_levels(column: Column, name: Hashable, asked: bool) -> tuple[Codes, tu
                 f"column {name!r} holds dates stored as text ({convert.quote_some(dates)}); "
                 "convert it to an age, or to a categorical to give each date a coefficient"
             )
-    check_level_count(len(levels), len(column), name)
+    check_level_count(len(levels), rows or len(column), name)
     return codes, tuple(levels)
 
 
@@ -91,6 +99,9 @@ class _Term:
             return [self.label]
         return [f"{self.label}[T.{level}]" for level in self.levels[1:]]
 
+    def is_factor(self, rows: Rows) -> bool:
+        return self.as_factor or convert.holds_labels(rows.whole(self.variable))
+
     def sources(self, rows: Rows, codes: Codes | None = None) -> list[Source]:
         name = self.variable
         if self.levels is None:  # gaps are found as the matrix is packed, which saves a pass
@@ -116,8 +127,10 @@ class ColumnList:
         terms, sources = [], []
         for term in self.terms:
             name, codes = term.variable, None
-            if term.as_factor or convert.holds_labels(rows.whole(name)):
-                codes, levels = learn_levels(rows.column(name), name, term.as_factor)
+            if term.is_factor(rows):
+                codes, levels = learn_levels(
+                    rows.column(name), name, term.as_factor, rows.population
+                )
                 term = replace(term, levels=levels)
             terms.append(term)
             sources += term.sources(rows, codes)
@@ -125,6 +138,12 @@ class ColumnList:
 
     def encode(self, rows: Rows) -> list[Source]:
         return [source for term in self.terms for source in term.sources(rows)]
+
+    def factors(self, rows: Rows) -> list[Column]:
+        return [rows.column(term.variable) for term in self.terms if term.is_factor(rows)]
+
+    def check_partitionable(self) -> None:
+        pass
 
 
 @dataclass(frozen=True)
@@ -147,6 +166,13 @@ class Joined:
 
     def encode(self, rows: Rows) -> list[Source]:
         return [source for part in self.parts for source in part.encode(rows)]
+
+    def factors(self, rows: Rows) -> list[Column]:
+        return [factor for part in self.parts for factor in part.factors(rows)]
+
+    def check_partitionable(self) -> None:
+        for part in self.parts:
+            part.check_partitionable()
 
 
 def parse_covariates(covariates: str | Iterable[Hashable] | None, table: Table) -> Encoder:

@@ -14,7 +14,14 @@ from formulaic.transforms import TRANSFORMS
 from ordsurv._arrays import Array
 from ordsurv._design import columns as convert
 from ordsurv._design.covariates import MAX_LEVELS, Source, check_level_count, learn_levels
-from ordsurv._design.formula_text import columns_as_codes, columns_read, parse, unlisted_part
+from ordsurv._design.formula_text import (
+    columns_as_codes,
+    columns_read,
+    labelling_parts,
+    learning_part,
+    parse,
+    unlisted_part,
+)
 from ordsurv._design.frames import Column, Table
 from ordsurv._design.sample import Rows
 
@@ -72,6 +79,34 @@ class Formula:
                 "compute that as a column of the frame instead"
             )
 
+    def check_partitionable(self) -> None:
+        if part := unlisted_part(self.text, self.variables) or learning_part(self.text):
+            raise ValueError(
+                f"on a Dask frame a formula may not use {part}, which could need the whole column; "
+                "give a spline its knots=, lower_bound= and upper_bound=, write "
+                "poly(..., raw=True) or I((x - 3) / 2), or compute the term as a column"
+            )
+
+    def factors(self, rows: Rows) -> list[Column]:
+        found: dict[Hashable, Column] = {
+            name: rows.column(name)
+            for name in self.variables
+            if convert.holds_labels(rows.whole(name))
+        }
+        levels = {name: tuple(convert.factorize(column)[1]) for name, column in found.items()}
+        labels = list(found.values())
+
+        def note(values: Any, *contrasts: Any, is_factor: bool = True, **options: Any) -> Array:
+            if is_factor or np.asarray(values).dtype.kind in "OUT":
+                labels.append(np.asarray(values))
+            return np.zeros(rows.count)
+
+        for expression in labelling_parts(self.text):
+            term = Term([Factor(f"_note({expression}, is_factor=False)", eval_method="python")])
+            frame = replace(self, levels=levels)._frame(rows)
+            self._materialise(formulaic.Formula([term]), frame, C=note, _note=note)
+        return labels
+
     def _spec(self) -> Any:
         factors = {
             expression: (Factor.Kind.CATEGORICAL, {"categories": list(levels)})
@@ -80,11 +115,12 @@ class Formula:
         state = dict(self.state)
         return formulaic.ModelSpec(parse(self.text), transform_state=state, encoder_state=factors)
 
-    def _materialise(self, spec: Any, frame: pd.DataFrame) -> Any:
+    def _materialise(self, spec: Any, frame: pd.DataFrame, **functions: Any) -> Any:
+        context = {"C": _checked_factor, **functions}
         try:
             with np.errstate(all="ignore"):  # the matrix's own check names what is not finite
                 return formulaic.model_matrix(
-                    spec, frame, context={"C": _checked_factor}, na_action="ignore", output="pandas"
+                    spec, frame, context=context, na_action="ignore", output="pandas"
                 )
         except FormulaicError as error:
             raise ValueError(f"cannot evaluate the formula {self.text!r}: {error}") from error
@@ -102,14 +138,16 @@ class Formula:
 
     def learn(self, rows: Rows) -> tuple["Formula", list[str], list[Source]]:
         levels = {
-            name: learn_levels(rows.column(name), name, f"C({name}" in self.text)[1]
+            name: learn_levels(rows.column(name), name, f"C({name}" in self.text, rows.population)[
+                1
+            ]
             for name in self.variables
             if convert.holds_labels(rows.whole(name))
         }
         frame = replace(self, levels=levels)._frame(rows)
         for name in frame.columns.difference(list(levels)):
             if f"C({name})" in self.text:
-                check_level_count(frame[name].nunique(), rows.count, name)
+                check_level_count(frame[name].nunique(), rows.population or rows.count, name)
         matrix = self._materialise(parse(self.text), frame)
         spec = matrix.model_spec
         if spec.transform_state and rows.counts is not None:

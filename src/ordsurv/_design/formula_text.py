@@ -102,6 +102,26 @@ def columns_as_codes(text: str) -> set[str]:
     return found
 
 
+def labelling_parts(text: str) -> list[str]:
+    """The factors that may give labels: those with a C(), or with text in them."""
+    factors = dict.fromkeys(_factors(text, Factor.EvalMethod.PYTHON))
+    return [factor for factor in factors if "C(" in factor or set(factor) & {"'", '"'}]
+
+
+def learning_part(text: str) -> str | None:
+    """The first transform whose knots, means or the like come from the rows."""
+    for tree, _ in _expressions(text):
+        for call in (node for node in ast.walk(tree) if isinstance(node, ast.Call)):
+            name = ast.unparse(call.func)
+            given = {k.arg: ast.unparse(k.value) for k in call.keywords}
+            given = {key: value for key, value in given.items() if value != "None"}
+            has_knots = {"knots", "lower_bound", "upper_bound"} <= given.keys()
+            is_fixed = has_knots and "df" not in given and given.get("constraints") != "'center'"
+            if name in _STATEFUL - {"Q"} and not is_fixed and given.get("raw") != "True":
+                return ast.unparse(call)
+    return None
+
+
 def _is_number(node: ast.expr, largest: float = math.inf) -> bool:
     node = node.operand if isinstance(node, ast.UnaryOp) else node
     value = node.value if isinstance(node, ast.Constant) else None

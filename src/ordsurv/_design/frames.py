@@ -14,6 +14,19 @@ Column = Array | ExtensionArray
 MAX_ROWS = 2**30 - 1  # twice a row's number fits the core's 32-bit indices
 
 
+def is_dask(data: Any) -> bool:
+    return hasattr(type(data), "__dask_graph__")
+
+
+def refuse_dask(*values: Any) -> None:
+    """NumPy and pandas would compute it without a word."""
+    for data in filter(is_dask, values):
+        raise TypeError(
+            f"a Dask {type(data).__name__} is lazy, and cannot be used here; compute() it first, "
+            "if it fits in memory"
+        )
+
+
 def _from_pandas(series: "pd.Series[Any] | pd.Index[Any]") -> Column:
     if isinstance(series.dtype, np.dtype):
         return series.values
@@ -31,11 +44,17 @@ def _from_narwhals(series: Any) -> Column:
 
     if dtype.is_integer() and series.null_count():  # floats would merge large identifiers
         return pd.arrays.IntegerArray(series.fill_null(0).to_numpy(), series.is_null().to_numpy())
+    if isinstance(dtype, nw.Datetime) and dtype.time_zone:  # it decides the day
+        utc = series.dt.convert_time_zone("UTC").dt.replace_time_zone(None).to_numpy()
+        return pd.DatetimeIndex(utc, tz="UTC").tz_convert(dtype.time_zone).array
     if not isinstance(dtype, nw.Categorical | nw.Enum):
         return series.to_numpy()
-    ordered = nw.is_ordered_categorical(series)
-    levels = series.cat.get_categories().to_list() if ordered else None
-    return pd.Categorical(series.cast(nw.String).to_numpy(), levels, ordered)
+    levels = None
+    if isinstance(dtype, nw.Enum):
+        levels = list(dtype.categories)
+    elif nw.is_ordered_categorical(series):
+        levels = series.cat.get_categories().to_list()
+    return pd.Categorical(series.cast(nw.String).to_numpy(), levels, levels is not None)
 
 
 def _from_sequence(values: Any, name: Hashable) -> Column:
@@ -46,6 +65,7 @@ def _from_sequence(values: Any, name: Hashable) -> Column:
     if isinstance(values, list | tuple | np.ma.MaskedArray) and np.ndim(values) == 1:
         return _from_pandas(pd.Series(values))
     if not isinstance(values, np.ndarray):
+        refuse_dask(values)
         import narwhals as nw
 
         series = nw.from_native(values, series_only=True, pass_through=True)
@@ -62,6 +82,7 @@ def columns_of_matrix(matrix: Any, prefix: str) -> dict[Hashable, Any]:
     if isinstance(matrix, Mapping) or hasattr(matrix, "columns"):
         table = Table(matrix)
         return {name: table.column(name) for name in table.names}
+    refuse_dask(matrix)
     array = np.asanyarray(matrix)
     if array.ndim not in (1, 2):
         raise ValueError(f"with no frame, give a matrix of rows by columns, not {matrix!r:.60}")
@@ -79,6 +100,7 @@ class Table:
         elif not isinstance(data, Mapping):
             import narwhals as nw  # pandas goes without: its wrappers cost more than a small fit
 
+            refuse_dask(data)
             kind = f"{type(data).__module__.partition('.')[0]} {type(data).__name__}"
             data = nw.from_native(data, pass_through=True)
             if isinstance(data, nw.LazyFrame):

@@ -9,7 +9,7 @@ from ordsurv._design.sample import Sample
 from ordsurv._design.scales import rating_column
 
 
-def _gather_arrays(
+def gather_arrays(
     covariates: Any, roles: Mapping[str, Any], outcomes: Any
 ) -> tuple[Table, list[Hashable], dict[str, Any], list[Hashable]]:
     """With no frame the roles are arrays: make a table of them, under the roles' own names."""
@@ -25,6 +25,19 @@ def _gather_arrays(
     return Table(matrix | given | ratings), list(matrix), names, list(ratings)
 
 
+def read_raters(table: Table, roles: Mapping[str, Any], outcomes: Any) -> list[Hashable]:
+    """A joint model's raters. From now on the table shows blank ratings as missing."""
+    raters = [] if outcomes is None else [outcomes] if isinstance(outcomes, str) else list(outcomes)
+    for name in raters if roles.get("outcome") is None else [roles["outcome"]]:
+        table.replace(name, rating_column(table.column(name)))
+    return raters
+
+
+def read_encoder(table: Table, covariates: Any, leading: str | None) -> Encoder:
+    encoder = parse_covariates(covariates, table)
+    return encoder if leading is None else Joined((parse_covariates(leading, table), encoder))
+
+
 def read_inputs(
     data: Any,
     covariates: Any,
@@ -38,14 +51,8 @@ def read_inputs(
     `leading` is a formula whose columns come before the covariates'.
     """
     if data is None:
-        table, covariates, roles, outcomes = _gather_arrays(covariates, roles, outcomes)
+        table, covariates, roles, outcomes = gather_arrays(covariates, roles, outcomes)
     else:
         table = Table(data)
-    raters = [] if outcomes is None else [outcomes] if isinstance(outcomes, str) else list(outcomes)
-    rated = raters if roles.get("outcome") is None else [roles["outcome"]]
-    for name in rated:
-        table.replace(name, rating_column(table.column(name)))
-    encoder = parse_covariates(covariates, table)
-    if leading is not None:
-        encoder = Joined((parse_covariates(leading, table), encoder))
+    raters, encoder = read_raters(table, roles, outcomes), read_encoder(table, covariates, leading)
     return encoder, Sample(table, encoder.variables, roles, missing, raters)

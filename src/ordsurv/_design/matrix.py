@@ -89,43 +89,54 @@ class Layout:
 class Design:
     """A fit's covariates. Row i is packed into row `place[i]`, or left out if that is -1."""
 
+    summaries: list[Floats]  # by block, once packed: see _core.Columns.pack
+
     def __init__(self, encoder: Encoder, sample: Sample, centred: bool = True) -> None:
-        encoder, self.names, self._sources = encoder.learn(sample)
+        encoder, self.names, sources = encoder.learn(sample)
         check_parameters(self.names)
-        self._sample = sample
-        self._columns = _core.Columns(self._sources, sample.count)
+        self._use(sample, sources)
         centre, self.scale = self._columns.centre_and_scale()
         if not centred:
             centre *= 0
         offset = sample.roles.get("offset")
         self.layout = Layout(encoder, tuple(self.names), centre, offset, sample.offset_centre)
 
+    def _use(self, sample: Sample, sources: list[Source]) -> None:
+        self._sample, self._sources = sample, sources
+        self._columns = _core.Columns(sources, sample.count)
+
     def pack(self, place: Codes | None, rows: int, workers: Workers) -> tuple[_core.Matrix, Floats]:
-        """The matrix, and the largest size in each column."""
+        """The matrix, and its `reach`."""
         matrix, centre = _core.Matrix(rows, len(self.names), zeroed=False), self.layout.centre
         blocks = cut_blocks(self._sample.count, 16_384)
         jobs = [
             (matrix, centre, self.scale, place, self._sample.counts, *block) for block in blocks
         ]
-        self._summaries = workers.map(self._columns.pack, jobs)
-        reach = reduce(np.maximum, [summary[0] for summary in self._summaries])
-        _refuse_extremes(reach, self.names, self._sources, self._sample)
-        constant = reach <= 1e-15 * np.abs(centre) * self.scale  # but for rounding
-        if constant.any():
-            raise ValueError(
-                f"column {self.names[int(constant.argmax())]!r} is constant, so its coefficient "
-                "cannot be estimated; leave it out"
-            )
-        size = reach / self.scale
-        if len(size) and not 1 / LARGEST_VALUE < size.min() <= size.max() < LARGEST_VALUE:
-            first = int(np.abs(np.log(size)).argmax())  # its variance would leave the floats
-            raise ValueError(
-                f"column {self.names[first]!r} varies by about {size[first]:.0e}, which is too "
-                "large or too small to use; rescale it"
-            )
-        return matrix, reach
+        self.summaries = workers.map(self._columns.pack, jobs)
+        _refuse_extremes(self.reach, self.names, self._sources, self._sample)
+        self.check_spread()
+        return matrix, self.reach
 
-    def deviations(self) -> Floats:
+    @property
+    def reach(self) -> Floats:
+        """The largest size in each packed column."""
+        return reduce(np.maximum, [summary[0] for summary in self.summaries])
+
+    def check_spread(self) -> None:
+        size = self.reach / self.scale
+        constant = size <= 1e-15 * np.abs(self.layout.centre)  # but for rounding
+        unusable = constant | (size <= 1 / LARGEST_VALUE) | (size >= LARGEST_VALUE)
+        if not unusable.any():
+            return
+        first = int(unusable.argmax())
+        fault = (
+            "is constant, so its coefficient cannot be estimated; leave it out"
+            if constant[first]
+            else f"varies by about {size[first]:.0e}, which is too extreme to use; rescale it"
+        )
+        raise ValueError(f"column {self.names[first]!r} {fault}")
+
+    def deviations(self, nobs: int) -> Floats:
         """The population standard deviations of the scaled columns, with counts, once packed."""
-        _, mean, square = np.sum(self._summaries, axis=0) / self._sample.nobs
+        _, mean, square = np.sum(self.summaries, axis=0) / nobs
         return np.sqrt(square - mean**2)

@@ -9,7 +9,7 @@ from ordsurv._arrays import Array, Codes, Floats
 from ordsurv._design import columns as convert
 from ordsurv._design.frames import Column
 from ordsurv._design.sample import Sample
-from ordsurv._design.scales import MAX_GRADES, Scale, _stated_levels, learn_scale
+from ordsurv._design.scales import MAX_GRADES, Scale, learn_scale, stated_levels
 
 
 def _common_levels(columns: dict[Any, Column], levels: Any) -> list[Any]:
@@ -20,7 +20,7 @@ def _common_levels(columns: dict[Any, Column], levels: Any) -> list[Any]:
             raise ValueError(f"column {name!r} has no ratings")
         if len(found) > MAX_GRADES and levels is None:
             learn_scale(column, name, None)  # refuses it
-        stated[name] = _stated_levels(column, name, found, levels)
+        stated[name] = stated_levels(column, name, found, levels)
         levels = None if levels is None else stated[name]
     if levels is not None:
         return list(levels)

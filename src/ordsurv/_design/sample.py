@@ -1,7 +1,7 @@
 """The rows that a fit or a prediction uses, and the roles that all models share."""
 
 from collections.abc import Hashable, Mapping, Sequence
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
@@ -10,6 +10,11 @@ from ordsurv._design import columns as convert
 from ordsurv._design.frames import MAX_ROWS, Column, Table
 
 MAX_COUNT = 2.0**50  # in all, so that every partial sum is a whole number
+
+
+def refuse_no_rows(was_empty: bool) -> NoReturn:
+    reason = "it is empty" if was_empty else "none is left with a weight and no missing value"
+    raise ValueError(f"the data have no rows to fit: {reason}")
 
 
 class Rows:
@@ -22,6 +27,7 @@ class Rows:
         self.count = len(table)
         self.in_use: Codes | None = None  # None for all
         self.counts: Floats | None = None
+        self.population: int | None = None  # the rows that these were picked from
         if self.count > MAX_ROWS:
             raise ValueError(f"the data have {self.count:,} rows, and the limit is {MAX_ROWS:,}")
 
@@ -56,7 +62,8 @@ class Sample(Rows):
     """The rows of a fit, with their counts, weights, clusters and offset.
 
     `roles` maps each argument that names a column to that name, or to None. The columns of
-    `raters` may have gaps, but a row needs one of them.
+    `raters` may have gaps, but a row needs one of them. A sample that `is_part` of a Dask frame
+    may lack rows, events or a second cluster.
     """
 
     def __init__(
@@ -66,11 +73,12 @@ class Sample(Rows):
         roles: Mapping[str, Any],
         missing: str,
         raters: Sequence[Hashable],
+        is_part: bool = False,
     ) -> None:
         convert.check_choice("missing", missing, ("raise", "drop"))
         needed = [*(name for name in roles.values() if name is not None), *variables]
         super().__init__(table, [*needed, *raters], can_drop=True)
-        self.roles, self.raters, self.missing = roles, raters, missing
+        self.roles, self.raters, self.missing, self.is_part = roles, raters, missing, is_part
         gaps = [
             gap for name in raters if (gap := convert.missing_rows(self.whole(name))) is not None
         ]
@@ -83,14 +91,14 @@ class Sample(Rows):
                 convert.refuse_rows(amounts < 0, roles[role], "is negative")
                 self.drop(amounts == 0)
         if not self.count:
-            reason = (
-                "none is left with a weight and no missing value" if len(table) else "it is empty"
-            )
-            raise ValueError(f"the data have no rows to fit: {reason}")
+            if is_part:
+                return
+            refuse_no_rows(was_empty=not len(table))
 
         self.counts = self._read_counts()
         self.weight = self.optional("weights")  # times counts
-        if self.weight is not None and not 1e-50 < (largest := self.weight.max()) < 1e50:
+        least = 0 if is_part else 1e-50
+        if self.weight is not None and not least < (largest := self.weight.max()) < 1e50:
             raise ValueError(
                 f"column {roles['weights']!r} reaches {largest:.0e}, which is too large or too "
                 "small to use; rescale it"
@@ -133,7 +141,7 @@ class Sample(Rows):
         if name is None:
             return None, 0
         codes, count = convert.number_groups(self.column(name))
-        if count < 2:
+        if count < 2 and not self.is_part:
             raise ValueError(f"column {name!r} has one cluster, and the sandwich needs several")
         return codes, count
 
@@ -152,6 +160,12 @@ class Sample(Rows):
     @property
     def total_weight(self) -> float:
         return self.count if self.weight is None else float(self.weight.sum())
+
+    @property
+    def square_weight(self) -> Floats | None:
+        """Each row's squared sampling weight, times its count."""
+        own = self.optional("weights")
+        return None if own is None or self.weight is None else own * self.weight
 
     @property
     def mean_weight(self) -> float:

@@ -30,7 +30,7 @@ def rating_column(column: Column) -> Column:
     return column.remove_categories(blank) if blank else column
 
 
-def _stated_levels(column: Column, name: Hashable, found: list[Any], levels: Any) -> list[Any]:
+def stated_levels(column: Column, name: Hashable, found: list[Any], levels: Any) -> list[Any]:
     if levels is not None:
         if isinstance(levels, str | set | frozenset) or not isinstance(levels, Iterable):
             raise TypeError(f"levels must be a list from lowest to highest, not {levels!r}")
@@ -107,7 +107,7 @@ def learn_scale(column: Column, name: Hashable, levels: Any) -> tuple[Scale, Cod
             f"column {name!r} has {len(found):,} different values; a rating has at most "
             f"{MAX_GRADES} levels"
         )
-    stated = [convert.plain(level) for level in _stated_levels(column, name, found, levels)]
+    stated = [convert.plain(level) for level in stated_levels(column, name, found, levels)]
     if len(set(stated)) < len(stated):
         raise ValueError(f"the levels of {name!r} repeat one: {convert.quote_some(stated)}")
     if len(stated) > MAX_GRADES:

@@ -10,7 +10,7 @@ import numpy as np
 
 from ordsurv import _core
 from ordsurv._arrays import Codes, Floats, Mask
-from ordsurv._engine.blocks import Workers, cut_blocks
+from ordsurv._engine.blocks import Workers, cut_blocks, rows_in_block
 from ordsurv._engine.curvature import solve
 
 
@@ -44,24 +44,24 @@ def mirror(lower: Floats) -> Floats:
 def score_products(scores: _core.Matrix, weight: Floats | None, workers: Workers) -> Floats:
     """The sandwich's middle: the weighted sum of the rows' outer products."""
     rows, columns = scores.values.shape
-    blocks = cut_blocks(rows, max(16_384, 8 * columns))
+    blocks = cut_blocks(rows, rows_in_block(columns))
     return mirror(workers.sum(lambda begin, end: scores.gram(weight, begin, end), blocks))
 
 
 def cluster_products(
-    parts: Sequence[tuple[_core.Matrix, Codes]], clusters: int, workers: Workers
+    scores: _core.Matrix, cluster: Codes, clusters: int, workers: Workers
 ) -> Floats:
-    """The same after summing scores within clusters; a part is scores, and their rows' clusters.
+    """The same after summing the rows' scores within their clusters.
 
     Clusters are taken a range at a time, so that their sums stay small beside the rows.
     """
-    rows, columns = parts[0][0].values.shape
+    rows, columns = scores.values.shape
     ranges = 1 if rows < 32_768 else min(max(2, 16 * clusters // rows), clusters, 32)
+    ranges = max(ranges, clusters * columns**2 // 10**10)  # so that Ctrl-C need not wait
 
     def products(begin: int, end: int) -> Floats:
         sums = _core.Matrix(end - begin, columns)
-        for scores, cluster in parts:
-            scores.add_rows_to(sums, cluster, begin)
+        scores.add_rows_to(sums, cluster, begin)
         return sums.gram(None, 0, end - begin)
 
     return mirror(

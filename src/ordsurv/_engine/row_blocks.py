@@ -10,7 +10,7 @@ import numpy as np
 from ordsurv import _core
 from ordsurv._arrays import Array, Codes, Floats
 from ordsurv._design.sample import Sample
-from ordsurv._engine.blocks import Workers, cut_blocks
+from ordsurv._engine.blocks import Block, Workers, cut_blocks, rows_in_block
 from ordsurv._engine.inference import mirror
 from ordsurv._engine.newton import Evaluation
 
@@ -38,7 +38,9 @@ class RowBlocks:
         self._rows, self._workers = sample.count, workers
         # Clearing and adding a block's sums must cost little beside filling them.
         smallest = max(_BLOCK_COST // row_cost, size**2 // (16 * row_cost), 64)
-        self._blocks = cut_blocks(sample.count, smallest)
+        self._longest = rows_in_block(size)
+        self._blocks = cut_blocks(sample.count, min(smallest, self._longest))
+        self._clusters = sample.clusters if sample.is_part else 0
         self.place = place
         if place is not None and sample.cluster is not None:
             ends = np.bincount(sample.cluster).cumsum()
@@ -47,6 +49,14 @@ class RowBlocks:
         elif group is not None or (sample.cluster is not None and len(self._blocks) > 1):
             self._sort(sample.cluster, group)
         self._counts, self._cluster = self.move(sample.counts), self.move(sample.cluster)
+        # A sum may cut across a large cluster, unless the model has an order of its own.
+        self._pieces = self._blocks
+        if place is None and sample.cluster is not None:
+            self._pieces = [piece for block in self._blocks for piece in self._cut(*block)]
+
+    def _cut(self, begin: int, end: int) -> list[Block]:
+        pieces = cut_blocks(end - begin, self._longest)
+        return [(begin + first, begin + last) for first, last in pieces]
 
     def _sort(self, cluster: Codes | None, group: Codes | None) -> None:
         sizes = [end - begin for begin, end in self._blocks]
@@ -70,7 +80,7 @@ class RowBlocks:
         reach: Floats, outer: bool = False,
     ) -> Evaluation:  # fmt: skip
         """The two arrays of places pick the parameters out of the kernel's sums."""
-        jobs = [(arguments, outer, *block) for block in self._blocks]
+        jobs = [(arguments, outer, *piece) for piece in self._pieces]
         sums = self._workers.sum(kernel.derivatives, jobs)
         gradient, information = sums[_core.padded(kernel.size) ** 2 + places], -sums[hessian_places]
         return Evaluation(sums[-1], gradient, information, np.abs(information.diagonal()), reach)
@@ -82,7 +92,12 @@ class RowBlocks:
         return self.evaluate(kernel, arguments, *_plain_places(kernel.size), reach, outer)
 
     def score_products(self, kernel: _core.RowSums, arguments: Any, places: Array) -> Floats:
-        """The sandwich's middle: rows' scores, summed within clusters, then multiplied out."""
+        """The sandwich's middle: rows' scores, summed within clusters, then multiplied out.
+
+        The clusters of a Dask partition may go on in others, so it gives their sums instead.
+        """
+        if self._clusters and self._cluster is not None:
+            return kernel.scores(arguments, self._cluster, 0, self._rows).values[:, places]
 
         def products(begin: int, end: int) -> Floats:
             unit: Array = np.arange(end - begin, dtype=np.int32)

@@ -6,9 +6,7 @@ from ordsurv._arrays import Floats, Mask
 from ordsurv._engine.newton import Evaluation
 from ordsurv._ordinal.correlations import Mapped, Structure
 from ordsurv._ordinal.likelihood import RatingLikelihood
-from ordsurv._ordinal.links import generalised_residuals, with_infinite_ends
 
-_START_ROWS = 700  # for each rater
 _INFORMATION = {"probit": 1.0, "logit": 1 / 3}  # of the error itself about its mean
 
 
@@ -56,11 +54,10 @@ class CompositeLikelihood:
 
     def start(self, margins: Floats, together: Mask) -> Floats:
         """Every group starts from the correlations of the independent fits' residuals."""
-        residuals = self._residuals(margins)
-        squares = residuals**2 @ (residuals != 0).T  # [j, k]: rater j's, on rows that k rates too
-        guess = residuals @ residuals.T / np.sqrt(squares * squares.T + 1e-100)
+        products, squares, rated = self._likelihood.residual_products(margins)
+        guess = products / np.sqrt(squares * squares.T + 1e-100)
         # Grades blur the errors: a residual keeps only this share of its error's information.
-        kept = squares.diagonal() / np.maximum((residuals != 0).sum(axis=1), 1)
+        kept = squares.diagonal() / np.maximum(rated.diagonal(), 1)
         kept = (kept / _INFORMATION[self._model.link]).clip(0.7, 1) ** 0.25
         guess /= kept * kept[:, None]
         np.fill_diagonal(guess, 1.0)
@@ -69,18 +66,3 @@ class CompositeLikelihood:
         guess /= np.sqrt(guess.diagonal() * guess.diagonal()[:, None])
         free = self._structure.start(guess, np.logical_or.reduce(together))
         return np.concatenate([margins, np.repeat(free, len(together))])
-
-    def _residuals(self, margins: Floats) -> Floats:
-        """Raters by a sample of the rows; zero where not rated."""
-        likelihood, model = self._likelihood, self._model
-        some = slice(
-            None, None, 1 + likelihood.grades.shape[1] // (_START_ROWS * len(model.raters))
-        )
-        grades, x = likelihood.grades[:, some], likelihood.x.values[some]
-        lower, upper = np.empty((2, *grades.shape))
-        for rater, grade in enumerate(grades):
-            cuts = with_infinite_ends(margins[model.thresholds(rater)])
-            eta = x @ margins[model.coefficients(rater)]
-            eta += 0.0 if likelihood.offset is None else likelihood.offset[some]
-            lower[rater], upper[rater] = cuts[grade.clip(0)] - eta, cuts[grade.clip(0) + 1] - eta
-        return generalised_residuals(model.link, lower, upper).clip(-4, 4) * (grades >= 0)

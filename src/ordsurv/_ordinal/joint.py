@@ -1,12 +1,15 @@
 """Several raters in one model, by composite likelihood (Hirk, Hornik and Vana, 2019)."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
 
 from ordsurv._arrays import Mask
 from ordsurv._design.columns import check_choice
+from ordsurv._design.frames import is_dask
 from ordsurv._design.inputs import read_inputs
 from ordsurv._design.matrix import Design, check_parameters
+from ordsurv._design.sample import Sample
 from ordsurv._engine.blocks import Workers
 from ordsurv._engine.inference import Estimates, covariance, warn_unconverged
 from ordsurv._engine.newton import ROUGHLY, Maximum, maximise
@@ -22,13 +25,13 @@ _ORDERS = {"pairwise": 2, "tripletwise": 3}
 
 
 def _climb(
-    terms: RatingLikelihood, structure: Structure, together: Mask, order: int
+    terms: RatingLikelihood, structure: Structure, together: Mask, order: int, enough: float
 ) -> tuple[CompositeLikelihood, Maximum]:
     """Each likelihood starts from the rough maximum of the cheaper one before it."""
     objective = CompositeLikelihood(terms, structure, 2)
-    point = objective.start(fit_margins(terms, ROUGHLY).point, together)
+    point = objective.start(fit_margins(terms, enough).point, together)
     if order == 3:
-        point = maximise(objective, point, objective(point), ROUGHLY).point
+        point = maximise(objective, point, objective(point), enough).point
         objective = CompositeLikelihood(terms, structure, 3)
     return objective, maximise(objective, point, objective(point))
 
@@ -85,29 +88,39 @@ def multivariate_ordinal(
     check_choice("likelihood", likelihood, _ORDERS)
     check_choice("sensitivity", sensitivity, ("hessian", "scores"))
     roles = {"by": by, "cluster": cluster, "counts": counts, "weights": weights, "offset": offset}
-    encoder, sample = read_inputs(data, covariates, roles, missing, outcomes)
     own_thresholds, own_coefficients = thresholds == "separate", coefficients == "separate"
+    # Centring gives each rater's own slopes an intercept, which shared thresholds cannot absorb.
+    centred, tally = own_thresholds or not own_coefficients, None
+    sample: Sample
+    if is_dask(data):
+        from ordsurv._dask import ratings
+
+        sample = tally = ratings.survey_raters(data, covariates, roles, missing, outcomes, centred)
+    else:
+        encoder, sample = read_inputs(data, covariates, roles, missing, outcomes)
     scales, grades = read_ratings(sample, levels, shared=not own_thresholds)
     group, groups = sample.groups("by")
-    # Centring gives each rater's own slopes an intercept, which shared thresholds cannot absorb.
-    design = Design(encoder, sample, centred=own_thresholds or not own_coefficients)
+    design = Design(encoder, sample, centred) if tally is None else tally.survey.designs[0]
     structure = STRUCTURES[correlation](sample.raters)
     model = RatingModel(
         link, structure.raters, scales, design.layout.names, own_thresholds, own_coefficients,
         structure, sample.roles["by"], groups,
     )  # fmt: skip
     check_parameters(model.names)
-    shared = count_pairs(model, grades, group)
+    shared = count_pairs(model, grades, group, sample.counts)
     order = min(_ORDERS[likelihood], len(scales))
 
     with Workers(threads) as workers:
-        terms = RatingLikelihood(model, design, sample, grades, group, order, workers)
-        objective, best = _climb(terms, structure, shared > 0, order)
+        if tally is None:
+            terms = RatingLikelihood(model, design, sample, grades, group, order, workers)
+        else:
+            terms = ratings.SpreadRatings(model, tally, partial(ratings.grade_raters, model), order)
+        objective, best = _climb(terms, structure, shared > 0, order, ROUGHLY * sample.mean_weight)
         products = objective.score_products(best.point)
         at = (objective(best.point, outer=True) if sensitivity == "scores" else None) or best.last
 
-    centred, to_natural, _ = objective.natural(best.point)
-    values, to_reported = model.restore_units(centred, design.layout, design.scale)
+    natural, to_natural, _ = objective.natural(best.point)
+    values, to_reported = model.restore_units(natural, design.layout, design.scale)
     separated, reasons = report_runaway_margins(model, best.runaway)
     at_edge, more_reasons = report_runaway_correlations(model, values, best.runaway, shared)
     runaway = separated | at_edge

@@ -11,10 +11,11 @@ from ordsurv._design.sample import Sample
 from ordsurv._engine.blocks import Workers
 from ordsurv._engine.newton import Evaluation
 from ordsurv._engine.row_blocks import RowBlocks
-from ordsurv._ordinal.links import COPULA_DF
+from ordsurv._ordinal.links import COPULA_DF, generalised_residuals, with_infinite_ends
 from ordsurv._ordinal.parameters import RatingModel
 from ordsurv._results.comparison import Basis
 
+_START_ROWS = 700  # for each rater
 _COST = {1: 1, 2: 8, 3: 100}  # of a term of so many ratings, roughly
 
 
@@ -43,9 +44,12 @@ class RatingLikelihood:
         self.weight, self.offset = rows.move(sample.weight), rows.move(sample.offset)
         self.grades = grades if rows.place is None else np.array([*map(rows.move, grades)])
         self._group = rows.move(group)
+        self._count_levels(self.grades, self.weight)
+
+    def _count_levels(self, grades: Codes, weight: Floats | None) -> None:
         self.level_totals = [
-            np.bincount(grade + 1, self.weight, len(scale.used) + 1)[1:]
-            for grade, scale in zip(self.grades, model.scales, strict=True)
+            np.bincount(grade + 1, weight, len(scale.used) + 1)[1:]
+            for grade, scale in zip(grades, self.model.scales, strict=True)
         ]
 
     def _lay_out(self) -> None:
@@ -118,3 +122,19 @@ class RatingLikelihood:
 
     def score_products(self, values: Floats, order: int = 1) -> Floats:
         return self._rows.score_products(self._kernel, self._arguments(values, order), self._places)
+
+    def residual_products(self, margins: Floats, rows: int | None = None) -> Floats:
+        """Sums for each pair of raters over a sample of the `rows`, of which these may be a part:
+        of the residuals' product, of the first's square, and of the rows that both rate."""
+        model = self.model
+        stride = 1 + (rows or self.grades.shape[1]) // (_START_ROWS * len(model.raters))
+        grades, x = self.grades[:, ::stride], self.x.values[::stride]
+        lower, upper = np.empty((2, *grades.shape))
+        for rater, grade in enumerate(grades):
+            cuts = with_infinite_ends(margins[model.thresholds(rater)])
+            eta = x @ margins[model.coefficients(rater)]
+            eta += 0.0 if self.offset is None else self.offset[::stride]
+            lower[rater], upper[rater] = cuts[grade.clip(0)] - eta, cuts[grade.clip(0) + 1] - eta
+        rated = 1.0 * (grades >= 0)
+        residuals = generalised_residuals(model.link, lower, upper).clip(-4, 4) * rated
+        return np.array([residuals @ residuals.T, residuals**2 @ rated.T, rated @ rated.T])

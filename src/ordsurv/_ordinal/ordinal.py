@@ -8,10 +8,9 @@ from typing import Any
 import pandas as pd
 
 from ordsurv._design.columns import check_choice
-from ordsurv._design.frames import Table
+from ordsurv._design.frames import is_dask
 from ordsurv._design.inputs import read_inputs
-from ordsurv._design.sample import Sample
-from ordsurv._design.scales import rating_column
+from ordsurv._design.source import Source
 from ordsurv._design.terms import read_terms
 from ordsurv._engine.blocks import Workers
 from ordsurv._engine.inference import warn_at_edge, warn_unconverged
@@ -21,7 +20,6 @@ from ordsurv._ordinal.parallel_slopes import freed, parallel_slopes_table
 from ordsurv._ordinal.regression import Regression
 from ordsurv._ordinal.results import StepResult
 from ordsurv._ordinal.steps import FAMILIES
-from ordsurv._survival.cox_result import Source
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -51,7 +49,7 @@ class OrdinalResult(StepResult):
             raise ValueError("only a fit that converged, with no penalty, has this test")
         terms = self._terms
         nominal, scale = (part.encoder if part else None for part in (terms.nominal, terms.scale))
-        sample = self._sample(self._source, data)
+        sample = self._source.read(data, [*self._layout.encoder.variables, *terms.variables])
         fit = Regression(
             sample, self._layout.encoder, self.levels, self.family, self.link, nominal, scale
         )
@@ -65,18 +63,6 @@ class OrdinalResult(StepResult):
                     "changed since; pass the original frame as data="
                 )
             return parallel_slopes_table(fit, best)
-
-    def _sample(self, source: Source, data: Any) -> Sample:
-        if data is not None:
-            table, name = Table(data), source.roles["outcome"]
-            table.replace(name, rating_column(table.column(name)))
-            variables = [*self._layout.encoder.variables, *self._terms.variables]
-            return Sample(table, variables, source.roles, source.missing, ())
-        if source.sample is None:
-            raise ValueError(
-                "a saved or pickled fit leaves its rows behind: pass the same frame as data="
-            )
-        return source.sample
 
     def _title(self) -> str:
         family = "" if self.family == "cumulative" else f"{self.family} family, "
@@ -93,11 +79,19 @@ def read_ordinal(
     check_choice("link", link, QUANTILES)
     if family == "adjacent" and link != "logit":
         raise ValueError(f'family="adjacent" has only the logit link, not link={link!r}')
-    encoder, sample = read_inputs(data, covariates, roles, missing)
-    extra, sample = read_terms(sample, encoder, {"nominal": nominal, "scale": scale})
-    if family != "cumulative" and extra[1] is not None:
+    fit: Regression
+    if is_dask(data):
+        from ordsurv._dask.ratings import SpreadRegression
+
+        terms = covariates, nominal, scale
+        fit = SpreadRegression.read(data, terms, roles, missing, levels, family, link)
+    else:
+        encoder, sample = read_inputs(data, covariates, roles, missing)
+        extra, sample = read_terms(sample, encoder, {"nominal": nominal, "scale": scale})
+        fit = Regression(sample, encoder, levels, family, link, *extra)
+    if family != "cumulative" and fit.terms.scale:
         raise ValueError(f'scale= needs family="cumulative", not {family!r}')
-    return Regression(sample, encoder, levels, family, link, *extra)
+    return fit
 
 
 def fit_ordinal(
@@ -117,7 +111,7 @@ def fit_ordinal(
     result = OrdinalResult(
         estimates, fit.layout, sample.describe_errors(),
         replace(basis, kind="a penalised likelihood") if ridge else basis, sample.nobs, fit.model,
-        fit.terms, None if ridge else Source(sample.roles, sample.missing, sample),
+        fit.terms, None if ridge else Source.of(sample),
     )  # fmt: skip
     return result, reasons, fit.describe_crossings(best)
 

@@ -57,14 +57,16 @@ def read_ratings(sample: Sample, levels: Any, shared: bool) -> tuple[tuple[Scale
     return tuple(scales), np.array(grades)
 
 
-def count_pairs(model: RatingModel, grades: Codes, group: Codes | None) -> Array:
+def count_pairs(
+    model: RatingModel, grades: Codes, group: Codes | None, counts: Floats | None
+) -> Array:
     """The rows that each pair of raters shares, by group. Refuses an uninformed correlation."""
     structure = model.structure
     assert structure is not None
     rated, groups = grades >= 0, max(len(model.groups), 1)
     shared = np.zeros((groups, len(structure.later)), int)
     for pair, (j, k) in enumerate(zip(structure.earlier, structure.later, strict=True)):
-        both = rated[j] & rated[k]
+        both = rated[j] & rated[k] if counts is None else counts * (rated[j] & rated[k])
         shared[:, pair] = both.sum() if group is None else np.bincount(group, both, groups)
     for number, seen in enumerate(shared > 0):
         if (lacking := structure.uninformed(seen)) is not None:

@@ -37,7 +37,7 @@ class Regression:
         self.sample, name = sample, sample.roles["outcome"]
         rating, positions = learn_scale(sample.column(name), name, levels)
         self.grades = rating.grades(positions)
-        designs = [Design(e, sample) if e else None for e in (covariates, nominal, scale)]
+        designs = [self._design(e) if e else None for e in (covariates, nominal, scale)]
         self.designs = [design for design in designs if design]
         self.layout = self.designs[0].layout
         self.model = RatingModel(link, (name,), (rating,), self.layout.names)
@@ -53,6 +53,12 @@ class Regression:
                     "include any common slope, so leave it out of covariates"
                 )
 
+    def _design(self, encoder: Encoder) -> Design:
+        return Design(encoder, self.sample)
+
+    def _rows(self, largest: Form, workers: Workers) -> RatedRows:
+        return RatedRows(self.sample, self.designs, self.grades, largest, workers)
+
     def add_trend(self, columns: Sequence[int], steps: Floats) -> None:
         """The optimiser sees steps of mean 0 and range 1, whatever their units."""
         self.terms = replace(self.terms, trend=tuple(columns), steps=tuple(steps.tolist()))
@@ -64,10 +70,8 @@ class Regression:
 
     def pack(self, workers: Workers, largest: Form | None = None) -> None:
         check_parameters(self.names)
-        rows = RatedRows(self.sample, self.designs, self.grades, largest or self.form, workers)
-        if self.terms.scale and rows.offset is not None:
-            rows.uncentre(self.form.third)  # the offset has no coefficient to absorb a new unit
-        self.likelihood = StepLikelihood(rows, self.form)
+        rows = self._rows(largest or self.form, workers)
+        self.likelihood = rows.likelihood(self.form)
         self._scale = self.form.by_parameter(rows.scale, 1.0)
         self._centre = self.form.by_parameter(rows.centre, 0.0)
 
@@ -83,9 +87,9 @@ class Regression:
         rows, form = self.likelihood.rows, self.form
         stages = [self.likelihood]
         if form.third:
-            stages.insert(0, StepLikelihood(rows, form.without_third()))
+            stages.insert(0, rows.likelihood(form.without_third()))
         if form.link == "cauchit":  # not concave, so it starts from the logistic maximum
-            stages.insert(0, StepLikelihood(rows, replace(stages[0].form, link="logit")))
+            stages.insert(0, rows.likelihood(replace(stages[0].form, link="logit")))
         point = stages[0].start()
         for stage in stages:
             is_first = stage is stages[0]
@@ -120,7 +124,7 @@ class Regression:
             columns, labels = [*form.nominal, *form.location], nominal + self.layout.names
         # No offset, since far into a tail a row's curvature vanishes.
         plain = Form(form.family, "logit", form.levels, (), columns)
-        probe = StepLikelihood(rows, plain, with_offset=False)
+        probe = rows.likelihood(plain, with_offset=False)
         at = probe(probe.start())
         check_identified(at.information, at.gross, names[: form.levels - 1] + labels, "")
 

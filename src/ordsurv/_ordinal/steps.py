@@ -83,22 +83,30 @@ class RatedRows:
         self.blocks = blocks = RowBlocks(sample, largest.size, largest.row_cost, workers, by_level)
         packed = [design.pack(blocks.place, sample.count, workers) for design in designs]
         self.columns = [column for matrix, _ in packed for column in matrix.values.T]
-        self.reach = np.concatenate([reach for _, reach in packed])
-        self.centre = np.concatenate([design.layout.centre for design in designs])
-        self.scale = np.concatenate([design.scale for design in designs])
         self.grades, self.counts = blocks.move(grades), blocks.move(sample.counts)
         self.weight, self.offset = blocks.move(sample.weight), blocks.move(sample.offset)
         self.totals = np.bincount(self.grades, self.weight).astype(float)
+        for j, shift in self._describe_columns(designs, largest):
+            self.columns[j] += shift
+
+    def _describe_columns(self, designs: Sequence[Design], form: Form) -> list[tuple[int, float]]:
+        """Also says which columns to move back off their centres, and by how much."""
+        self.reach = np.concatenate([design.reach for design in designs])
+        self.centre = np.concatenate([design.layout.centre for design in designs])
+        self.scale = np.concatenate([design.scale for design in designs])
+        # An offset has no coefficient to absorb the new unit that centring gives a scale.
+        moved = form.third if form.is_scaled and self.offset is not None else ()
+        shifts = [(j, self.centre[j] * self.scale[j]) for j in moved]
+        for j, shift in shifts:
+            self.centre[j], self.reach[j] = 0.0, self.reach[j] + abs(shift)
+        return shifts
+
+    def likelihood(self, form: Form, with_offset: bool = True) -> "StepLikelihood":
+        return StepLikelihood(self, form, with_offset)
 
     @property
     def basis(self) -> Basis:
         return Basis.of("a full likelihood of one rating", self.totals)
-
-    def uncentre(self, columns: Sequence[int]) -> None:
-        for j in columns:
-            shift, self.centre[j] = self.centre[j] * self.scale[j], 0.0
-            self.columns[j] += shift
-            self.reach[j] += abs(shift)
 
 
 class StepLikelihood:
@@ -134,9 +142,12 @@ class StepLikelihood:
 
     def count_crossings(self, point: Floats) -> int:
         """The rows at which some cumulative curve lies above the next."""
+        form = self.form
+        may_cross = form.family == "cumulative" and (form.nominal or form.steps is not None)
+        return self._count_crossings(point) if may_cross else 0
+
+    def _count_crossings(self, point: Floats) -> int:
         form, rows = self.form, self.rows
-        if form.family != "cumulative" or not (form.nominal or form.steps is not None):
-            return 0
         moving, effects = [*form.nominal], point[: form.first_slope].reshape(form.own, -1)
         if form.steps is not None:
             moving += form.third

@@ -3,6 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from inspect import isfunction, signature
 from statistics import NormalDist
 from typing import Any
 
@@ -13,6 +14,7 @@ from ordsurv._arrays import Floats
 from ordsurv._design.matrix import Layout
 from ordsurv._engine.inference import Estimates
 from ordsurv._results.comparison import Basis
+from ordsurv._results.lazy import by_partition
 from ordsurv._results.printing import Section, as_html, as_text
 from ordsurv._saving.files import Saveable
 
@@ -53,6 +55,16 @@ class Result(Saveable, ABC):
     _basis: Basis
     nobs: int
     """The rows in the fit, each as often as its count."""
+
+    def __init_subclass__(cls) -> None:
+        """Every method whose first argument is `new` rows takes a Dask frame too."""
+        for name, method in list(vars(cls).items()):
+            if (
+                isfunction(method)
+                and name[0] != "_"
+                and [*signature(method).parameters][1:2] == ["new"]
+            ):
+                setattr(cls, name, by_partition(method))
 
     @property
     def params(self) -> "pd.Series[float]":

@@ -13,7 +13,7 @@ CLASSES = {
     "joined": "_design.covariates:Joined",
     "formula": "_design.formula:Formula",
     "scale": "_design.scales:Scale",
-    "source": "_survival.cox_result:Source",
+    "source": "_design.source:Source",
     # Survival
     "cox": "_survival.cox_result:CoxResult",
     "fine_gray": "_survival.fine_gray:FineGrayResult",

@@ -9,6 +9,7 @@ import pandas as pd
 from ordsurv import _core
 from ordsurv._arrays import Array, Codes, Floats
 from ordsurv._design import columns as convert
+from ordsurv._design.frames import refuse_dask
 from ordsurv._design.inputs import read_inputs
 from ordsurv._design.sample import Sample
 from ordsurv._engine.blocks import Workers
@@ -30,6 +31,7 @@ def _read_predictions(sample: Sample, given: Any, role: str, columns: int) -> Fl
         given, role = sample.table.column(given), given
     elif isinstance(given, pd.Series | pd.DataFrame) and sample.table.has_other_index(given.index):
         raise ValueError(f"{role} has another index than the data")
+    refuse_dask(given)
     values = np.asarray(given)
     values = values[:, None] if values.ndim == 1 else values
     if values.shape not in [(len(sample.table), 1), (len(sample.table), columns)]:

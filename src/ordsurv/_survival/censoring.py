@@ -28,6 +28,12 @@ class Endings:
     entry: Floats | None  # NaN for a row that is watched from age zero
     weight: Floats | None
 
+    @property
+    def middles(self) -> Floats:
+        if self.upper is None:
+            return self.time
+        return np.where(self.kind == INTERVAL, (self.time + self.upper) / 2, self.time)
+
 
 def _read_intervals(sample: Sample) -> Endings:
     roles, name = sample.roles, sample.roles["time_upper"]
@@ -38,7 +44,7 @@ def _read_intervals(sample: Sample) -> Endings:
     convert.refuse_rows(upper == 0, name, "is not positive")
     is_exact = upper * (1 - TIE_TOLERANCE) <= lower
     kind = np.select([upper == np.inf, is_exact, lower == 0], [RIGHT, EXACT, LEFT], INTERVAL)
-    refuse_no_events(kind != RIGHT, name)
+    refuse_no_events(kind != RIGHT, name, sample.is_part)
     if entry is not None:  # an interval may begin on entry
         too_late = np.where(kind >= LEFT, just_below(entry) > lower, entry >= just_below(lower))
         refuse_empty_spells(too_late, roles["entry"], roles["time"])

@@ -2,12 +2,14 @@
 
 from typing import Any
 
+from ordsurv._design.frames import is_dask
 from ordsurv._design.inputs import read_inputs
+from ordsurv._design.source import Source
 from ordsurv._engine.blocks import Workers
 from ordsurv._engine.inference import warn_unconverged
 from ordsurv._engine.penalty import check_penalties
 from ordsurv._survival.cox_problem import CoxProblem
-from ordsurv._survival.cox_result import CoxResult, Source
+from ordsurv._survival.cox_result import CoxResult
 from ordsurv._survival.follow_up import read_follow_up
 
 
@@ -52,9 +54,16 @@ def cox(
     check_penalties(l1=l1, l2=l2)
     roles = {"time": time, "event": event, "entry": entry, "strata": strata, "cluster": cluster}
     roles |= {"counts": counts, "weights": weights, "offset": offset}
-    encoder, sample = read_inputs(data, covariates, roles, missing)
     with Workers(threads) as workers:
-        problem = CoxProblem(encoder, sample, read_follow_up(sample), ties, workers)
+        problem: CoxProblem
+        if is_dask(data):
+            from ordsurv._dask.cox import SpreadCoxProblem
+
+            problem = SpreadCoxProblem(data, covariates, roles, missing, ties)
+        else:
+            encoder, sample = read_inputs(data, covariates, roles, missing)
+            problem = CoxProblem(encoder, sample, read_follow_up(sample), ties, workers)
+        sample = problem.sample
         estimates, baseline, reasons = problem.solve(sample.is_robust, l1, l2)
     if not estimates.converged:
         warn_unconverged(reasons)
@@ -69,5 +78,5 @@ def cox(
         _baseline=baseline,
         l1=l1,
         l2=l2,
-        _source=Source(sample.roles, missing, sample),
+        _source=Source.of(sample),
     )

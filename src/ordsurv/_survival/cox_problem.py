@@ -39,12 +39,13 @@ class CoxProblem:
         self.steps, self.sets, self.place = find_risk_sets(
             follow_up, stratum, len(self.labels), spell, workers
         )
+        self._totals: tuple[float, ...] = self.sets.totals()
         self.likelihood = likelihood(
             self.design, sample, self.sets, self.place, ties == "efron", workers
         )
 
     def basis(self, kind: str) -> Basis:
-        totals = self.events, float(self.steps.times.sum()), *self.sets.totals()
+        totals = self.events, float(self.steps.times.sum()), *self._totals
         return Basis(kind, (*totals, self.sample.total_weight))
 
     def solve(
@@ -54,7 +55,7 @@ class CoxProblem:
         likelihood, names, scale = self.likelihood, tuple(self.design.names), self.design.scale
         start, penalty = np.zeros(len(names)), None
         if l1 or l2:
-            deviations = self.design.deviations()
+            deviations = self.design.deviations(self.sample.nobs)
             penalty = Penalty(
                 self.sample.nobs * l1 * deviations, self.sample.nobs * l2 * deviations**2
             )

@@ -1,7 +1,7 @@
 """A fitted Cox model: its predictions and diagnostics."""
 
 import math
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
@@ -11,8 +11,8 @@ import pandas as pd
 
 from ordsurv._arrays import Floats
 from ordsurv._design.columns import check_choice
-from ordsurv._design.frames import Table
-from ordsurv._design.sample import Rows, Sample
+from ordsurv._design.sample import Rows
+from ordsurv._design.source import Source
 from ordsurv._engine.blocks import Workers
 from ordsurv._results.result import Result
 from ordsurv._survival.baseline import Baseline
@@ -20,18 +20,6 @@ from ordsurv._survival.cox_diagnostics import RESIDUALS, TRANSFORMS, Diagnostics
 from ordsurv._survival.cox_problem import CoxProblem
 from ordsurv._survival.follow_up import read_follow_up, read_times, time_index
 from ordsurv._survival.intervals import interval_frame
-
-
-@dataclass(frozen=True)
-class Source:
-    """How to read a fit's rows, and a reference to them that saving or pickling leaves behind."""
-
-    roles: Mapping[str, Any]
-    missing: str
-    sample: Sample | None = None
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Source, (self.roles, self.missing)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -150,14 +138,8 @@ class CoxResult(PartialResult):
         """`inference` names a use that needs a true, unpenalised maximum."""
         if inference and (self.l1 or self.l2 or not self.converged):
             raise ValueError(f"only a fit that converged, with no penalty, has {inference}")
-        source, encoder = self._source, self._layout.encoder
-        sample = source.sample
-        if data is not None:
-            sample = Sample(Table(data), encoder.variables, source.roles, source.missing, ())
-        if sample is None:
-            raise ValueError(
-                "a saved or pickled fit leaves its rows behind: pass the same frame as data="
-            )
+        encoder = self._layout.encoder
+        sample = self._source.read(data, encoder.variables)
         follow_up = read_follow_up(sample)
         with Workers(None) as workers:
             problem = CoxProblem(encoder, sample, follow_up, self.ties, workers)

@@ -1,7 +1,8 @@
 """Curves with no covariates: Kaplan-Meier with Nelson-Aalen, and Aalen-Johansen."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,9 @@ import pandas as pd
 
 from ordsurv import _core
 from ordsurv._arrays import Array, Floats
+from ordsurv._design.frames import is_dask
 from ordsurv._design.inputs import read_inputs
+from ordsurv._design.sample import Sample
 from ordsurv._engine.blocks import Workers
 from ordsurv._saving.files import Saveable
 from ordsurv._survival.event_table import EventTable, life_table
@@ -139,6 +142,23 @@ class KaplanMeierResult(_Curves):
         return "Kaplan-Meier survival", table
 
 
+def _read(
+    data: Any,
+    roles: dict[str, Any],
+    counts: Any,
+    weights: Any,
+    missing: str,
+    check: Callable[[Sample], Any],
+) -> Sample:
+    """A Dask frame becomes its distinct rows, each with the weight of all its copies."""
+    every_role = roles | {"counts": counts, "weights": weights}
+    if not is_dask(data):
+        return read_inputs(data, None, every_role, missing)[1]
+    from ordsurv._dask.survey import role_columns, survey
+
+    return survey(data, [None], every_role, missing, partial(role_columns, check, list(roles)))
+
+
 def _sandwich_variance(table: EventTable, weight: Floats, square: Floats) -> Floats:
     """The sum of the rows' squared influences on the log survival, step by step.
 
@@ -175,15 +195,15 @@ def kaplan_meier(
     If other causes compete, one minus this overstates the risk: see `cumulative_incidence`.
     """
     roles = {"time": time, "event": event, "entry": entry, "by": by}
-    _, sample = read_inputs(data, None, roles | {"counts": counts, "weights": weights}, missing)
+    sample = _read(data, roles, counts, weights, missing, read_follow_up)
     group, groups = sample.groups("by")
     follow_up, weight = read_follow_up(sample), sample.weight
     with Workers(threads) as workers:
         steps, at_risk, events = life_table(follow_up, group, len(groups), weight, workers)
         survival, variance = _core.product_limit(at_risk, events, steps.bounds)
-        if (own := sample.optional("weights")) is not None and weight is not None:
+        if (square := sample.square_weight) is not None and weight is not None:
             table = EventTable(follow_up, group, len(groups), workers, all_times=True)
-            variance = _sandwich_variance(table, weight, weight * own)
+            variance = _sandwich_variance(table, weight, square)
     return KaplanMeierResult(
         steps, sample.roles["by"], groups, sample.nobs, at_risk, events, survival, variance
     )
@@ -228,7 +248,9 @@ def cumulative_incidence(
     `cause` says how each row ends, with the value `censored` for no event.
     """
     roles = {"time": time, "cause": cause, "entry": entry, "by": by}
-    _, sample = read_inputs(data, None, roles | {"counts": counts, "weights": weights}, missing)
+    sample = _read(
+        data, roles, counts, weights, missing, partial(read_competing, censored=censored)
+    )
     follow_up, code, causes = read_competing(sample, censored)
     group, groups = sample.groups("by")
     with Workers(threads) as workers:

@@ -6,19 +6,19 @@ a threshold of its own, and beta is minus the reported coefficient.
 
 from collections.abc import Hashable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ordsurv import _core
-from ordsurv._arrays import Array, Floats
+from ordsurv._arrays import Array, Codes, Floats
 from ordsurv._design import columns as convert
-from ordsurv._design.frames import table_of_new_rows
+from ordsurv._design.frames import is_dask, table_of_new_rows
 from ordsurv._design.inputs import read_inputs
 from ordsurv._design.matrix import Design, check_parameters
-from ordsurv._design.sample import Rows
+from ordsurv._design.sample import Rows, Sample
 from ordsurv._design.scales import Scale
 from ordsurv._engine.blocks import Workers
 from ordsurv._engine.curvature import check_identified
@@ -133,6 +133,21 @@ class DiscreteHazardResult(Result):
         return [coefficients, Section("Baseline", names[:first], range(first))]
 
 
+def _as_grades(grades: Codes, sample: Sample) -> tuple[Codes, None]:
+    """The kernel's slopes have the other sign, and so from now on has the sample's offset."""
+    if sample.offset is not None:
+        sample.offset = -sample.offset
+    return grades[None], None
+
+
+def _grade_part(
+    periods: list[Any] | None, grade_of_cell: Codes, sample: Sample
+) -> tuple[Codes, None]:
+    name = sample.roles["period"]
+    code = 0 if periods is None else convert.codes_in(periods, sample.column(name), name)
+    return _as_grades(grade_of_cell[2 * code + ~read_events(sample)], sample)
+
+
 def discrete_hazard(
     data: Any = None,
     *,
@@ -164,7 +179,14 @@ def discrete_hazard(
         raise TypeError(f"baseline must be a formula, not {baseline!r}")
     roles = {"period": period, "event": event, "cluster": cluster, "counts": counts}
     roles |= {"weights": weights, "offset": offset}
-    encoder, sample = read_inputs(data, covariates, roles, missing, leading=baseline)
+    sample: Sample
+    tally = None
+    if is_dask(data):
+        from ordsurv._dask import ratings
+
+        sample = tally = ratings.survey_periods(data, covariates, roles, missing, baseline)
+    else:
+        encoder, sample = read_inputs(data, covariates, roles, missing, leading=baseline)
     sample.require("period")
     failed, name, is_free = read_events(sample), sample.roles["period"], baseline is None
     code, periods = convert.factorize(sample.column(name))
@@ -174,7 +196,7 @@ def discrete_hazard(
             f"column {name!r} has {len(periods):,} periods, and a free baseline at most "
             f"{MAX_PERIODS:,}; cut time into periods with split_periods, or pass baseline="
         )
-    cell = 2 * code + ~failed if is_free else (~failed).astype(np.int32)
+    cell = 2 * code * is_free + ~failed
     totals = np.bincount(cell, sample.weight, 2 * (len(periods) if is_free else 1)).reshape(-1, 2)
     fitted = totals.min(axis=1) > 0
     if not fitted.any():
@@ -182,7 +204,7 @@ def discrete_hazard(
     lowest = 3 * (fitted.cumsum() - 1)  # a baseline's cuts are -inf, itself, inf
     grade_of_cell = np.where(fitted[:, None], lowest[:, None] + [0, 1], -1).astype(np.int32).ravel()
 
-    design = Design(encoder, sample)
+    design = Design(encoder, sample) if tally is None else tally.survey.designs[0]
     baselines = [f"period[{x}]" for x, kept in zip(periods, fitted, strict=False) if kept]
     model = _PeriodModel(
         link,
@@ -197,12 +219,13 @@ def discrete_hazard(
         QUANTILES[link](share)
         for share in (totals[:, 0] / totals.sum(axis=1))[fitted].clip(1e-12, 1 - 1e-12)
     ]
-    if sample.offset is not None:
-        sample.offset = -sample.offset
     with Workers(threads) as workers:
-        likelihood = RatingLikelihood(
-            model, design, sample, grade_of_cell[cell][None], None, 1, workers
-        )
+        if tally is None:
+            grades = _as_grades(grade_of_cell[cell], sample)
+            likelihood = RatingLikelihood(model, design, sample, *grades, 1, workers)
+        else:
+            grade = partial(_grade_part, periods if is_free else None, grade_of_cell)
+            likelihood = ratings.SpreadRatings(model, tally, grade, 1)
         likelihood.use_link(link)
         at = likelihood(start)
         if at is not None:

@@ -9,6 +9,7 @@ import pandas as pd
 
 from ordsurv._arrays import Codes, Floats, Mask
 from ordsurv._design import columns as convert
+from ordsurv._design.frames import refuse_dask
 from ordsurv._design.sample import Sample
 
 TIE_TOLERANCE = 1e-12  # relative
@@ -52,14 +53,14 @@ def as_float32(times: Floats) -> Floats:
         return times.astype(np.float32).astype(float)
 
 
-def _snap(entry: Floats, time: Floats) -> Floats:
+def snap(entry: Floats, time: Floats) -> Floats:
     """Where only one of them was float32, an entry that rounds like a time is at that time."""
     times = np.unique(time)
     nearest = times[as_float32(times).searchsorted(as_float32(entry), "right") - 1]
     return np.where(as_float32(nearest) == as_float32(entry), nearest, entry)
 
 
-def _is_float32(sample: Sample, role: str) -> bool:
+def is_float32(sample: Sample, role: str) -> bool:
     dtype = sample.whole(sample.roles[role]).dtype
     return dtype.kind == "f" and getattr(dtype, "itemsize", 8) == 4
 
@@ -67,19 +68,19 @@ def _is_float32(sample: Sample, role: str) -> bool:
 def _read_spells(sample: Sample, event: Mask) -> FollowUp:
     roles = sample.roles
     time, entry = sample.numbers(roles["time"]), sample.optional("entry")
-    is_float32 = _is_float32(sample, "time")
+    is_narrow = is_float32(sample, "time")
     if entry is None:
         cure = "; pass entry= if follow-up starts before zero"
         convert.refuse_rows(time < 0, roles["time"], "is negative", cure)
     else:
-        if is_float32 != _is_float32(sample, "entry"):
-            entry = _snap(entry, time)
+        if is_narrow != is_float32(sample, "entry"):
+            entry = snap(entry, time)
         refuse_empty_spells(entry >= just_below(time), roles["entry"], roles["time"])
-    return FollowUp(time, event, entry, is_float32)
+    return FollowUp(time, event, entry, is_narrow)
 
 
-def refuse_no_events(event: Mask, name: Hashable) -> None:
-    if not np.count_nonzero(event):
+def refuse_no_events(event: Mask, name: Hashable, is_part: bool = False) -> None:
+    if not is_part and not np.count_nonzero(event):
         raise ValueError(f"column {name!r} has no events")
 
 
@@ -87,7 +88,7 @@ def read_events(sample: Sample) -> Mask:
     sample.require("event")
     name = sample.roles["event"]
     event = convert.as_flags(sample.column(name), name)
-    refuse_no_events(event, name)
+    refuse_no_events(event, name, sample.is_part)
     return event
 
 
@@ -102,7 +103,8 @@ def read_competing(sample: Sample, censored: Any) -> tuple[FollowUp, Codes, list
     name = sample.roles["cause"]
     column = sample.column(name)
     codes, labels = convert.factorize(column)
-    if censored is not None and censored not in labels and not convert.holds_numbers(column):
+    may_lack = censored is None or sample.is_part or convert.holds_numbers(column)
+    if censored not in labels and not may_lack:
         raise ValueError(
             f"column {name!r} has no value {censored!r}; pass censored= as the one of "
             f"{convert.quote_some(labels)} that means no event, or None if none does"
@@ -112,7 +114,7 @@ def read_competing(sample: Sample, censored: Any) -> tuple[FollowUp, Codes, list
         raise ValueError(f"column {name!r} has {len(causes):,} causes; the limit is {MAX_CAUSES}")
     lookup = np.array([-1 if x == censored else causes.index(x) for x in labels], np.int32)
     cause = lookup[codes]
-    refuse_no_events(cause >= 0, name)
+    refuse_no_events(cause >= 0, name, sample.is_part)
     return _read_spells(sample, cause >= 0), cause, causes
 
 
@@ -122,6 +124,7 @@ def time_index(times: Any, name: str = "time") -> "pd.Index[Any]":
 
 def read_times(times: Any, name: str = "times") -> Floats:
     """The ages to predict at: one or many, as numbers or durations."""
+    refuse_dask(times)
     values = np.atleast_1d(times)
     if values.ndim != 1:
         raise ValueError(f"{name} must be one value or a list of them")

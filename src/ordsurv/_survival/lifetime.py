@@ -3,6 +3,8 @@
 A point is the clock's parameters, then Q, then the coefficients, less those that are held fixed.
 """
 
+from typing import Any, NamedTuple
+
 import numpy as np
 
 from ordsurv import _core
@@ -13,7 +15,7 @@ from ordsurv._engine.blocks import Workers
 from ordsurv._engine.inference import score_products
 from ordsurv._engine.newton import Evaluation
 from ordsurv._engine.row_blocks import RowBlocks
-from ordsurv._survival.censoring import Endings
+from ordsurv._survival.censoring import EXACT, RIGHT, Endings
 from ordsurv._survival.families import Clock
 
 LARGEST_Q = 15.0  # the law is then all but its limit, a power or Pareto distribution
@@ -46,20 +48,24 @@ class LifetimeLikelihood:
             else clock.axis(times) - shift
             for times in (endings.time, endings.upper, endings.entry)
         ]
-        by_row = map(rows.move, [endings.kind, *axes, endings.weight, offset])
-        self._kernel = _core.Spells(self._x, *by_row, self._size)  # type: ignore[call-arg]
+        self._by_row = [*map(rows.move, [endings.kind, *axes, endings.weight, offset])]
 
-    def use_link(self, link: str, whole: Floats) -> Floats:
-        """From all the parameters, keeps the fixed ones and returns the others."""
+    def _hold(self, link: str, whole: Floats) -> Floats:
         held = [*self._clock.fixed, *([] if link == "gamma" else [self._size])]
         self._link, self._whole = link, whole
         self.free: Array = np.array([k for k in range(len(whole)) if k not in held])
+        return whole[self.free]
+
+    def use_link(self, link: str, whole: Floats) -> Floats:
+        """From all the parameters, keeps the fixed ones and returns the others."""
+        point = self._hold(link, whole)
+        self._kernel = _core.Spells(self._x, *self._by_row, self._size)  # type: ignore[call-arg]
         own = self.free <= self._size
         self._places = places = np.where(own, self.free + self._first, self.free - self._size - 1)
         row, column = np.maximum(places[:, None], places), np.minimum(places[:, None], places)
         self._hessian_places = row * _core.padded(self._kernel.size) + column
         self._reach = self._all_reach[self.free]
-        return whole[self.free]
+        return point
 
     def whole(self, point: Floats) -> Floats:
         whole = self._whole.copy()
@@ -85,7 +91,46 @@ class LifetimeLikelihood:
     def score_products(self, point: Floats) -> Floats:
         return self._rows.score_products(self._kernel, self._arguments(point), self._places)
 
+    def moments(self) -> Floats:
+        """X'X, and then rows of the columns' sums and of the number of rows."""
+        x, products = self._x.values, score_products(self._x, None, self._workers)
+        return np.vstack([products, x.sum(axis=0), np.full(x.shape[1], len(x))])
+
     def covariate_products(self) -> tuple[Floats, Floats]:
         """X'X about the columns' means, and its diagonal about their centres."""
-        products, sums = score_products(self._x, None, self._workers), self._x.values.sum(axis=0)
-        return products - np.outer(sums, sums) / len(self._x.values), products.diagonal()
+        products, (sums, count) = np.split(self.moments(), [-2])
+        return products - np.outer(sums, sums) / count, products.diagonal()
+
+
+class Totals(NamedTuple):
+    """Weighted sums over the rows."""
+
+    events: float
+    exact_events: float
+    exposure: float
+    ages: float
+    log_stretch: float  # from the density on the clock's axis to that of the times
+
+    @classmethod
+    def of(cls, endings: Endings, clock: Clock) -> "Totals":
+        def total(values: Any, weight: Floats | None = endings.weight) -> float:
+            return float(values.sum() if weight is None else (values * weight).sum())
+
+        time, exact = endings.time, endings.kind == EXACT
+        watched = time if endings.entry is None else np.fmin(time - endings.entry, time)
+        exact_weight = None if endings.weight is None else endings.weight.compress(exact)
+        stretch = total(clock.log_stretch(time.compress(exact)), exact_weight)
+        return cls(total(endings.kind != RIGHT), total(exact), total(watched), total(time), stretch)
+
+    @property
+    def rate(self) -> float:
+        return self.events / (self.exposure or self.ages)
+
+
+class Problem(NamedTuple):
+    sample: Sample
+    design: Design
+    clock: Clock
+    totals: Totals
+    events: int
+    likelihood: LifetimeLikelihood

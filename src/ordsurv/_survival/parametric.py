@@ -1,11 +1,12 @@
 """Parametric survival regression."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from ordsurv._arrays import Array, Floats, Mask
 from ordsurv._design.columns import check_choice
+from ordsurv._design.frames import is_dask
 from ordsurv._design.inputs import read_inputs
 from ordsurv._design.matrix import Design, check_parameters
 from ordsurv._engine.blocks import Workers
@@ -13,45 +14,33 @@ from ordsurv._engine.curvature import check_identified, is_identified
 from ordsurv._engine.inference import Estimates, covariance, describe_separation, warn_unconverged
 from ordsurv._engine.newton import ROUGHLY, Maximum, maximise
 from ordsurv._results.comparison import Basis
-from ordsurv._survival.censoring import EXACT, INTERVAL, RIGHT, Endings, read_endings
+from ordsurv._survival.censoring import RIGHT, read_endings
 from ordsurv._survival.families import FAMILIES, Clock, Family
-from ordsurv._survival.lifetime import LifetimeLikelihood
+from ordsurv._survival.lifetime import LifetimeLikelihood, Problem, Totals
 from ordsurv._survival.parametric_result import Curve, ParametricResult
 
 
-def _make_clock(family: Family, endings: Endings, options: dict[str, Any]) -> Clock:
-    for name, value in options.items():
-        if value is not None and name != family.clock.option:
-            raise ValueError(f"{name}= does not apply to the {family.title} family")
-    ended, times = endings.kind != RIGHT, endings.time
-    if endings.upper is not None:
-        times = np.where(endings.kind == INTERVAL, (times + endings.upper) / 2, times)
+def _set_up(
+    data: Any,
+    covariates: Any,
+    roles: dict[str, Any],
+    missing: str,
+    family: Family,
+    option: Any,
+    workers: Workers,
+) -> Problem:
+    if is_dask(data):
+        from ordsurv._dask.lifetimes import spread_problem
+
+        return spread_problem(data, covariates, roles, missing, family, option)
+    encoder, sample = read_inputs(data, covariates, roles, missing)
+    endings = read_endings(sample)
+    ended = endings.kind != RIGHT
     weight = None if endings.weight is None else endings.weight.compress(ended)
-    return family.clock.for_events(
-        times.compress(ended), weight, options.get(family.clock.option or "")
-    )
-
-
-class _Totals(NamedTuple):
-    """Weighted sums over the rows."""
-
-    events: float
-    exact_events: float
-    exposure: float
-    log_stretch: float  # from the density on the clock's axis to that of the times
-
-    @classmethod
-    def of(cls, endings: Endings, clock: Clock) -> "_Totals":
-        def total(values: Any, weight: Floats | None = endings.weight) -> float:
-            return float(values.sum() if weight is None else (values * weight).sum())
-
-        time, exact = endings.time, endings.kind == EXACT
-        watched = time if endings.entry is None else np.fmin(time - endings.entry, time)
-        exact_weight = None if endings.weight is None else endings.weight.compress(exact)
-        stretch = total(clock.log_stretch(time.compress(exact)), exact_weight)
-        return cls(
-            total(endings.kind != RIGHT), total(exact), total(watched) or total(time), stretch
-        )
+    clock = family.clock.for_events(endings.middles.compress(ended), weight, option)
+    design, totals = Design(encoder, sample), Totals.of(endings, clock)
+    likelihood = LifetimeLikelihood(clock, family.link, design, sample, endings, workers)
+    return Problem(sample, design, clock, totals, sample.tally(ended), likelihood)
 
 
 def _start(clock: Clock, rate: float, offset: Floats | None) -> Floats:
@@ -156,15 +145,17 @@ def parametric(
     check_choice("dist", dist, FAMILIES)
     roles = {"time": time, "event": event, "time_upper": time_upper, "entry": entry}
     roles |= {"cluster": cluster, "counts": counts, "weights": weights, "offset": offset}
-    encoder, sample = read_inputs(data, covariates, roles, missing)
-    family, endings = FAMILIES[dist], read_endings(sample)
-    clock = _make_clock(family, endings, {"breaks": breaks, "knots": knots})
-    design, totals = Design(encoder, sample), _Totals.of(endings, clock)
-    start = np.zeros(len(clock.knots) + 1 + len(design.names))
-    start[: len(clock.knots)] = _start(clock, totals.events / totals.exposure, sample.offset)
+    family, options = FAMILIES[dist], {"breaks": breaks, "knots": knots}
+    for name, value in options.items():
+        if value is not None and name != family.clock.option:
+            raise ValueError(f"{name}= does not apply to the {family.title} family")
 
     with Workers(threads) as workers:
-        likelihood = LifetimeLikelihood(clock, family.link, design, sample, endings, workers)
+        option = options.get(family.clock.option or "")
+        problem = _set_up(data, covariates, roles, missing, family, option, workers)
+        sample, design, clock, totals, events, likelihood = problem
+        start = np.zeros(len(clock.knots) + 1 + len(design.names))
+        start[: len(clock.knots)] = _start(clock, totals.rate, sample.offset)
         best = _climb(likelihood, family.link, start, design, ROUGHLY * sample.mean_weight)
         products = likelihood.score_products(best.point) if sample.is_robust else None
 
@@ -190,7 +181,7 @@ def parametric(
         _errors=sample.describe_errors(),
         _basis=Basis.of("a full likelihood of the times", totals[:3]),
         nobs=sample.nobs,
-        events=sample.tally(endings.kind != RIGHT),
+        events=events,
         dist=dist,
         _curve=Curve(family.link, clock, whole * units, covariance_under(np.diag(units), runaway)),
     )

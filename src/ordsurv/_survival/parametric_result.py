@@ -85,6 +85,7 @@ class ParametricResult(Result):
     ) -> Floats:
         curve = self._curve
         hazard, start = -curve.tail(shift[:, None] + curve.read(ages)[0])[0], np.zeros(1)
+        hazard[hazard > 1e100] = np.inf  # the kernel levels off there, so no difference is left
         if given is not None:
             start = rows.numbers(given)
             refuse_rows(start < 0, given, "is negative")

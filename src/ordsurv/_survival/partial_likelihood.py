@@ -16,6 +16,14 @@ from ordsurv._engine.newton import Evaluation
 from ordsurv._survival.risk_sets import RiskSets
 
 
+def evaluation(loglik: float, row_sums: Floats, products: Floats, reach: Floats) -> Evaluation:
+    """From the rows' score and X'WX, and the products of the steps' means."""
+    count, side = len(reach), _core.padded(len(reach))
+    gross = row_sums[side:].reshape(side, side)[:count, :count]
+    information = mirror(gross - products.reshape(side, side)[:count, :count])
+    return Evaluation(loglik, row_sums[:count], information, gross.diagonal(), reach)
+
+
 class PartialLikelihood:
     """Call it with coefficients of the scaled columns. The other methods use the last call.
 
@@ -49,13 +57,10 @@ class PartialLikelihood:
         self._carry = np.zeros((len(starts), 1 + self._side))
 
     def __call__(self, coefficients: Floats) -> Evaluation:
-        count, side = len(coefficients), self._side
         loglik, products = self.move_to(coefficients)
         self._cumulative = self.kernel.accumulate(self.kernel.hazard)
         sums = self._workers.sum(self._row_sums, self._row_blocks)
-        gross = sums[side:].reshape(side, side)[:count, :count]
-        information = mirror(gross - products.reshape(side, side)[:count, :count])
-        return Evaluation(loglik, sums[:count], information, gross.diagonal(), self._reach)
+        return evaluation(loglik, sums, products, self._reach)
 
     def move_to(self, coefficients: Floats, products: bool = True) -> tuple[float, Floats]:
         """Finds the baseline. Gives the log-likelihood, and the products of the steps' means."""
@@ -128,7 +133,7 @@ class PartialLikelihood:
             weight = None if self._counts is None else 1 / self._counts
             return score_products(scores, weight, self._workers)
         cluster = _core.move(sample.cluster, self._place, len(scores.values))
-        return cluster_products([(scores, cluster)], sample.clusters, self._workers)
+        return cluster_products(scores, cluster, sample.clusters, self._workers)
 
     def exposures(self) -> Floats:
         """Each row's weight times its expected number of events."""

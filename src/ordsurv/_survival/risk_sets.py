@@ -8,7 +8,7 @@ from itertools import pairwise
 import numpy as np
 
 from ordsurv import _core
-from ordsurv._arrays import Array, Codes, Floats
+from ordsurv._arrays import Array, Codes, Floats, Mask
 from ordsurv._engine.blocks import Workers, cut_blocks
 from ordsurv._survival.follow_up import (
     TIE_TOLERANCE,
@@ -60,6 +60,14 @@ class Steps:
             stratum * np.int64(len(grid)) + grid.searchsorted(times, "right")
         )
         return np.where(passed > self.bounds[stratum], passed - 1, -1)
+
+    def count_up_to(self, stratum: Codes | None, times: Floats, workers: Workers) -> Codes:
+        """The steps of earlier strata, and those of each row's own up to its time."""
+        grid, keys = self._keys
+        ranks = rank(grid, times, workers)
+        if stratum is None:
+            return ranks
+        return rank(keys.astype(float), stratum * float(len(grid)) + (ranks - 1), workers)
 
     def accumulate(self, operation: np.ufunc, values: Floats, before: float) -> Floats:
         """Along each stratum's steps. A last entry, `before`, serves the index -1."""
@@ -137,13 +145,24 @@ def find_risk_sets(
 ) -> tuple[Steps, RiskSets, Codes]:
     """Also gives each row's place, which is -1 if it is at risk at no event time."""
     steps, by_exit, by_entry = count_steps(follow_up, stratum, strata, workers)
+    return steps, *arrange_risk_sets(steps, by_exit, by_entry, follow_up.event, stratum, names)
+
+
+def arrange_risk_sets(
+    steps: Steps,
+    by_exit: Codes,
+    by_entry: Codes | None,
+    event: Mask,
+    stratum: Codes | None,
+    names: tuple[Hashable, Hashable],
+) -> tuple[RiskSets, Codes]:
     count = len(steps.times)
     earliest = 0 if stratum is None else steps.bounds[stratum]
     idle = by_exit == (earliest if by_entry is None else by_entry)
     if by_entry is not None:
-        refuse_empty_spells(idle & follow_up.event, *names)
+        refuse_empty_spells(idle & event, *names)
 
-    key = 2 * (count - by_exit) + follow_up.event
+    key = 2 * (count - by_exit) + event
     key |= -idle.view(np.int8)  # -1 where idle
     place, joins = _core.counting_sort(key, 2 * count)
     rows = int(joins[-1])
@@ -151,9 +170,9 @@ def find_risk_sets(
     backwards = count - steps.bounds[::-1]
     stratum_end = backwards[1:].repeat(backwards[1:] - backwards[:-1])
     if by_entry is None:
-        return steps, RiskSets(key, joins, stratum_end), place
+        return RiskSets(key, joins, stratum_end), place
 
     leaves_at = _core.move(count - by_entry * (by_entry != earliest), place, rows)
     order, leaves = _core.counting_sort(leaves_at, count + 1)
     leavers = _core.move(np.arange(rows, dtype=np.int32), order, rows)
-    return steps, RiskSets(key, joins, stratum_end, leaves_at, leaves, leavers), place
+    return RiskSets(key, joins, stratum_end, leaves_at, leaves, leavers), place

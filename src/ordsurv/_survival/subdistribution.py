@@ -106,7 +106,7 @@ class SubdistributionLikelihood(PartialLikelihood):
             np.cumsum(sums[::-1], axis=0, out=sums[::-1])
             sums.T[...] *= self._fade[begin:end]
         carry = self._carry[number]
-        return self.kernel.sweep(carry, outer, means, begin, end, risks, moments)  # type: ignore[call-arg]
+        return self.kernel.sweep(carry, outer, means, begin, end, risks, moments)
 
     def __call__(self, coefficients: Floats) -> Evaluation:
         at = super().__call__(coefficients)

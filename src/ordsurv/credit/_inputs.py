@@ -10,34 +10,18 @@ import pandas as pd
 
 from ordsurv._arrays import Array, Floats
 from ordsurv._design import columns as convert
-from ordsurv._design.frames import Column, Table
-from ordsurv._design.inputs import _gather_arrays
+from ordsurv._design.frames import Column, Table, refuse_dask
+from ordsurv._design.inputs import gather_arrays
 from ordsurv._design.sample import Sample
 from ordsurv._design.scales import rating_column
-
-
-def open_table(data: Any) -> Table:
-    """A table whose dates keep their time zones, which decide the day that they fall on."""
-    table = Table(data)
-    if isinstance(data, pd.DataFrame):
-        return table
-    import narwhals as nw
-
-    columns = data if isinstance(data, Mapping) else nw.from_native(data).to_dict()
-    for name, values in columns.items():
-        series = nw.from_native(values, series_only=True, pass_through=True)
-        if isinstance(series, nw.Series) and (zone := getattr(series.dtype, "time_zone", None)):
-            utc = series.dt.convert_time_zone("UTC").dt.replace_time_zone(None).to_numpy()
-            table.replace(name, pd.DatetimeIndex(utc, tz="UTC").tz_convert(zone).array)
-    return table
 
 
 def read_roles(data: Any, roles: Mapping[str, Any]) -> tuple[Table, dict[str, Any]]:
     """The table, and each role's column in it. With no frame the roles are the arrays."""
     if data is not None:
-        return open_table(data), dict(roles)
-    _, _, names, _ = _gather_arrays(None, roles, None)
-    return open_table({role: roles[role] for role, name in names.items() if name}), names
+        return Table(data), dict(roles)
+    table, _, names, _ = gather_arrays(None, roles, None)
+    return table, names
 
 
 def mark_blanks(table: Table, name: Hashable) -> None:
@@ -62,7 +46,7 @@ def read_sample(
 def as_pandas(data: Any) -> pd.DataFrame:
     if isinstance(data, pd.DataFrame):
         return data
-    table = open_table(data)
+    table = Table(data)
     return pd.DataFrame({name: table.column(name) for name in table.names})
 
 
@@ -129,6 +113,7 @@ class Form:
 
 
 def flatten(values: Any, name: str) -> tuple[Column, Form]:
+    refuse_dask(values)
     if isinstance(values, pd.DataFrame):
         return values.to_numpy().ravel(), Form(values.shape, values.index, values.columns)
     if isinstance(values, list | tuple) and len(values) and np.isscalar(values[0]):

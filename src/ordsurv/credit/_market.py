@@ -11,7 +11,7 @@ from ordsurv._design.columns import refuse_rows
 from ordsurv._design.frames import Table
 from ordsurv._design.sample import Rows
 from ordsurv.credit._dates import YEAR, as_days
-from ordsurv.credit._inputs import as_pandas, check_number, finite_or_missing, open_table
+from ordsurv.credit._inputs import as_pandas, check_number, finite_or_missing
 from ordsurv.credit._statements import side_by_side
 from ordsurv.credit._timelines import Timelines
 
@@ -72,9 +72,9 @@ def market_measures(
     `min_days` left all three are NaN.
     """
     check_number("min_days", min_days, 3, whole=True)
-    table = open_table(data)
+    table = Table(data)
     history = Timelines.read(Rows(table, [firm, date], can_drop=False), firm, date)
-    asked = Rows(open_table(at), [firm, date], can_drop=False)
+    asked = Rows(Table(at), [firm, date], can_drop=False)
     owner, day = history.codes_of(asked), as_days(asked.column(date), date)
     begin, end = history.through(owner, day - int(YEAR) - 1), history.through(owner, day)
 

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from ordsurv._design import columns as convert
-from ordsurv.credit._inputs import as_floats, as_list, as_pandas, check_number, open_table
+from ordsurv._design.frames import Table
+from ordsurv.credit._inputs import as_floats, as_list, as_pandas, check_number
 from ordsurv.credit._ratios import financial_ratios
 from ordsurv.credit._spellings import group_labels, spelling
 
@@ -37,7 +38,7 @@ def screen(
     convert.check_choice("missing", missing, ("raise", "drop"))
     check_number("min_debt_to_assets", min_debt_to_assets, 0)
     check_number("min_years_listed", min_years_listed, 0)
-    table = open_table(data)
+    table = Table(data)
     if debt_to_assets == "debt_to_assets" not in table.names and {"debt", "assets"} <= {
         *table.names
     }:

@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 
 from ordsurv._design.columns import quote_some
+from ordsurv._design.frames import Table
 from ordsurv._design.sample import Rows
 from ordsurv.credit._dates import MAX_MONTHS, add_months, as_days
-from ordsurv.credit._inputs import as_pandas, check_number, open_table
+from ordsurv.credit._inputs import as_pandas, check_number
 from ordsurv.credit._timelines import Timelines
 
 
@@ -38,10 +39,10 @@ def join_statements(
     """
     check_number("lag_months", lag_months, 0, MAX_MONTHS, whole=True)
     check_number("max_age_months", max_age_months, lag_months, MAX_MONTHS, whole=True)
-    filed = Rows(open_table(statements), [firm, period_end], can_drop=False)
+    filed = Rows(Table(statements), [firm, period_end], can_drop=False)
     ended = Timelines.read(filed, firm, period_end)
     public = replace(ended, day=add_months(ended.day, lag_months))
-    rows = Rows(open_table(data), [firm, date], can_drop=False)
+    rows = Rows(Table(data), [firm, date], can_drop=False)
     owner, day = ended.codes_of(rows), as_days(rows.column(date), date)
     newest = public.through(owner, day) - 1
     source, whose, end = (

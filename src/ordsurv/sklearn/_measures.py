@@ -10,7 +10,7 @@ from sklearn.pipeline import Pipeline
 
 from ordsurv._arrays import Array
 from ordsurv._design import columns as convert
-from ordsurv._design.scales import Scale, _spelling, _stated_levels
+from ordsurv._design.scales import Scale, _spelling, stated_levels
 from ordsurv.sklearn._inputs import read_vector
 
 
@@ -24,7 +24,7 @@ def rank_pairs(y_true: Any, y_pred: Any, levels: Any, ordered: bool = True) -> t
         levels = {_spelling(label): label for label in found}.values()
     has_order = isinstance(y_pred := getattr(y_pred, "array", y_pred), pd.Categorical)
     source = y_pred if has_order and y_pred.ordered and not getattr(true, "ordered", 0) else true
-    stated = _stated_levels(source, "y_true", [*dict.fromkeys(found)], levels)
+    stated = stated_levels(source, "y_true", [*dict.fromkeys(found)], levels)
     if len(set(stated)) < len(stated):
         raise ValueError(f"the levels repeat one: {convert.quote_some(stated)}")
     scale = Scale(tuple(stated), ())

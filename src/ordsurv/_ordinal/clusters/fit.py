@@ -11,12 +11,12 @@ from ordsurv._design.columns import check_choice
 from ordsurv._design.inputs import read_inputs
 from ordsurv._design.matrix import Design
 from ordsurv._design.options import read_seed, whole_number
+from ordsurv._design.source import Source
 from ordsurv._engine.blocks import Workers
 from ordsurv._engine.inference import warn_unconverged
 from ordsurv._ordinal.clusters.latent_normal import LatentClustersResult, fit_latent
 from ordsurv._ordinal.clusters.proportional_odds import OddsClustersResult, fit_odds
 from ordsurv._ordinal.clusters.result import OrdinalClustersResult
-from ordsurv._survival.cox_result import Source
 
 MAX_STARTS = 10_000
 _FLAT = "the likelihood is flat at its best point, as when two clusters coincide; ask for fewer"

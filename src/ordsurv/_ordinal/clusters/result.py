@@ -13,11 +13,11 @@ from ordsurv._arrays import Codes, Floats
 from ordsurv._design import columns as convert
 from ordsurv._design.frames import Table, columns_of_matrix
 from ordsurv._design.scales import Scale
+from ordsurv._design.source import Source
 from ordsurv._engine.inference import Estimates
 from ordsurv._results.comparison import Basis
 from ordsurv._results.printing import Section, sections_of
 from ordsurv._results.result import Result
-from ordsurv._survival.cox_result import Source
 
 
 class Found(NamedTuple):

@@ -2,54 +2,68 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 NATIVE := setup.py $(shell find csrc src -name '*.[ch]' -o -name '*.pyx' -o -name '*.px[di]')
+SHIPPED := pyproject.toml MANIFEST.in $(NATIVE) $(shell find src -name '*.py' -o -name '*.pyi')
+ONE_THREAD := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 RAYON_NUM_THREADS=1 POLARS_MAX_THREADS=1
+PYTEST := -m pytest -q -n auto --maxprocesses 4 --dist loadgroup
+tests = $(patsubst %,tests/test_%.py,$(1))
 
-PYTEST := -m pytest -q -n auto --maxprocesses 4
-NATIVE_TESTS := $(patsubst %,tests/test_%.py,special lengths reference_cases cox cox_diagnostics \
-	cox_penalties competing_risks curves accuracy parametric ordinal multivariate_ordinal)
-
-.PHONY: demo test lint test-wheel test-sanitized bench studies clean
+.PHONY: demo test lint docs test-wheel test-lowest test-sanitized test-installs bench profile \
+	studies clean
 .SECONDARY:
 
 demo: $(VENV)/built
 	$(BIN)/python docs/examples/demo.py
 
 test: $(VENV)/built $(VENV)/has-test
-	$(BIN)/python $(PYTEST) $(ARGS)
+	$(ONE_THREAD) $(BIN)/python $(PYTEST) $(ARGS)
 
 lint: $(VENV)/built $(VENV)/has-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-# The sdist, the wheel from it with warnings as errors, and the tests on the newest pandas. Its
-# baseline kernels are eight lanes wide, which tests AVX-512's logic on any CPU.
-test-wheel: $(VENV)/has-build
-	rm -rf build/wheel
-	CFLAGS="-Werror -Wno-psabi -DORDSURV_PORTABLE_LANES=8" $(BIN)/python -m build -q -o build/wheel
-	$(PYTHON) -m venv build/wheel/venv
-	$(BIN)/pip --python build/wheel/venv install -q build/wheel/*-cp311-abi3-*.whl --group base-test
-	ORDSURV_SIMD=baseline build/wheel/venv/bin/python $(PYTEST)
+docs: $(VENV)/has-docs
+	$(BIN)/mkdocs build --quiet
 
-# The tests of the kernels and models, built with AddressSanitizer and UBSan, under each
-# instruction set that this CPU has.
-test-sanitized: $(VENV)/built $(VENV)/has-test $(VENV)/has-build
-	rm -rf build/sanitized
-	CC=gcc CFLAGS="-fsanitize=address,undefined -fno-sanitize-recover=all" \
-		$(BIN)/python -m build -q -o build/sanitized
-	$(BIN)/pip install -q --no-deps --target build/sanitized build/sanitized/*.whl
-	export PYTHONPATH=build/sanitized ASAN_OPTIONS=detect_leaks=0 \
+# The tests on the wheel, with the newest pandas and no lifelines. PYTHON may be a newer one.
+test-wheel: build/wheel/done
+	$(BIN)/auditwheel show build/wheel/*.whl | tr '\n' ' ' | grep -q 'tag: *"manylinux'
+	$(PYTHON) -m venv --clear build/newest
+	$(BIN)/pip --python build/newest install -q build/wheel/*-cp311-abi3-*.whl --group base-test
+	$(ONE_THREAD) ORDSURV_SIMD=baseline build/newest/bin/python $(PYTEST)
+
+# The same wheel on the lowest version of each dependency and extra that pyproject.toml allows.
+test-lowest: build/wheel/done
+	sed -n '/^dependencies/,/^\[dependency-groups/p' pyproject.toml | grep -o '"[^"]*>=[^"]*"' \
+		| tr -d '"' | sed 's/>=/==/' > build/lowest.txt
+	$(BIN)/python -m venv --clear build/lowest
+	$(BIN)/pip --python build/lowest install -q -r build/lowest.txt build/wheel/*.whl --group base-test
+	$(ONE_THREAD) build/lowest/bin/python $(PYTEST) $(or $(ARGS),$(call tests,manual saving reference_cases))
+
+# The kernels and models under AddressSanitizer and UBSan, with each instruction set of this CPU.
+test-sanitized: build/sanitized/done $(VENV)/built $(VENV)/has-test
+	$(BIN)/pip install -q --no-deps --upgrade --target build/sanitized/site build/sanitized/*.whl
+	export $(ONE_THREAD) PYTHONPATH=build/sanitized/site ASAN_OPTIONS=detect_leaks=0 \
 		LD_PRELOAD="$$(gcc -print-file-name=libasan.so) libstdc++.so.6"; \
 	for simd in baseline avx2 avx512; do \
 		export ORDSURV_SIMD=$$simd; \
 		chosen=$$($(BIN)/python -c "import ordsurv; print(ordsurv.build_info()['simd'])") || exit 1; \
-		[ $$chosen != $$simd ] || $(BIN)/python $(PYTEST) --capture=sys $(NATIVE_TESTS) || exit 1; \
+		[ $$chosen != $$simd ] || $(BIN)/python $(PYTEST) --capture=sys $(call tests,special lengths \
+			reference_cases cox cox_diagnostics competing_risks curves accuracy ordinal_families \
+			ordinal_clusters credit_merton) || exit 1; \
 	done
+
+# As a stranger would install it: from the wheel, the sdist and git, and with each extra.
+test-installs: build/wheel/done
+	tests/installs.sh $(PYTHON)
 
 # The peers get one thread each, and the BLAS kernels that suit this CPU.
 bench: $(VENV)/built $(VENV)/has-bench
-	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 \
-		RAYON_NUM_THREADS=1 POLARS_MAX_THREADS=1 \
+	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(ONE_THREAD) \
 		$(BIN)/python -m pytest -q benchmarks --benchmark-columns=median,iqr,rounds $(ARGS)
+
+profile: $(VENV)/built $(VENV)/has-bench
+	$(ONE_THREAD) $(BIN)/python benchmarks/profile_job.py "$(JOB)"
 
 studies: $(VENV)/built $(VENV)/has-examples
 	$(BIN)/python docs/examples/compare_survival.py
@@ -58,6 +72,20 @@ studies: $(VENV)/built $(VENV)/has-examples
 
 clean:
 	rm -rf $(VENV) build dist src/*.egg-info src/ordsurv/*.so
+
+build/sdist/done: $(SHIPPED) $(VENV)/has-build
+	rm -rf $(@D)
+	$(BIN)/python -m build -q --sdist -o $(@D)
+	touch $@
+
+# This wheel's baseline kernels are eight lanes wide, which tests AVX-512's logic on any CPU.
+build/wheel/done: FLAGS := ORDSURV_CFLAGS="-Werror -Wno-psabi -DORDSURV_PORTABLE_LANES=8"
+build/sanitized/done: FLAGS := CC=gcc ORDSURV_CFLAGS=-O1 \
+	CFLAGS="-fsanitize=address,undefined -fno-sanitize-recover=all"
+build/wheel/done build/sanitized/done: build/sdist/done
+	rm -rf $(@D)
+	$(FLAGS) $(BIN)/pip wheel -q --no-deps --no-cache-dir -w $(@D) build/sdist/*.tar.gz
+	touch $@
 
 $(VENV)/pyvenv.cfg:
 	$(PYTHON) -m venv $(VENV)

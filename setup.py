@@ -1,5 +1,6 @@
 """The native module's build; everything else is in pyproject.toml."""
 
+import os
 from glob import glob
 
 from Cython.Build import cythonize
@@ -20,6 +21,7 @@ core = Extension(
         "-g1",
         "-Wall",
         "-Wextra",
+        *os.environ.get("ORDSURV_CFLAGS", "").split(),  # last, so that these win
     ],
     define_macros=[("Py_LIMITED_API", "0x030B0000")],
     py_limited_api=True,

@@ -34,7 +34,7 @@ from ordsurv._survival.parametric import parametric
 from ordsurv._survival.parametric_result import ParametricResult
 from ordsurv._survival.reshape import split_periods, start_stop
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "ChiSquareTest",

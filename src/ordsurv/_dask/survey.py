@@ -54,10 +54,12 @@ class _Counted:
         first, *others = keys.values()
         codes, found = convert.factorize(first, sort=False)
         if codes.min() < 0:  # a gap is a value too
-            codes, found = codes + np.int32(1), [None, *found]
+            codes += 1
+            found = [None, *found]
         for column in others:
             own, values = convert.factorize(column, sort=False)
-            codes, found = convert.factorize(codes * np.int64(len(values) + 1) + own, sort=False)
+            both = codes.astype(np.int64) * (len(values) + 1) + own
+            codes, found = convert.factorize(both, sort=False)
         count = len(found)
         rows = _one_row_of_each(codes, count)
         sums = [np.bincount(codes, amount, count) for amount in amounts]

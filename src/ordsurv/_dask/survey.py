@@ -74,7 +74,7 @@ def _witnesses(encoder: Encoder, sample: Sample) -> dict[Hashable, Column]:
         rows.append(np.array([sample.offset.argmin(), sample.offset.argmax()]))
     if sample.cluster is not None:
         rows.append(np.array([sample.cluster.argmin(), sample.cluster.argmax()]))
-    chosen = np.unique(np.concatenate(rows))
+    chosen: Array = np.unique(np.concatenate(rows))
     chosen = chosen if sample.in_use is None else sample.in_use[chosen]
     names = [*encoder.variables, *_witness_roles(sample.roles).values()]
     return {name: sample.whole(name)[chosen] for name in names}

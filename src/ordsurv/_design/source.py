@@ -32,7 +32,6 @@ class Source:
             return Sample(table, variables, self.roles, self.missing, ())
         if self.sample is None:
             raise ValueError(
-                "a saved, pickled or Dask fit leaves its rows behind: pass the same frame, in "
-                "memory, as data="
+                "a saved, pickled or Dask fit leaves its rows behind: pass the same frame as data="
             )
         return self.sample

@@ -14,6 +14,7 @@
 #include "survival/cox_scores.h"
 #include "survival/cox_sweep.h"
 #include "survival/lifetime_terms.h"
+#include "survival/lingering.h"
 
 const os_kernels KERNELS = {
     .name = KERNELS_NAME,
@@ -37,6 +38,10 @@ const os_kernels KERNELS = {
     .cox_own_scores = cox_own_scores,
     .cox_shared_scores = cox_shared_scores,
     .cox_exposures = cox_exposures,
+    .lingering_risks = lingering_risks,
+    .lingering_table = lingering_table,
+    .lingering_information = lingering_information,
+    .lingering_scores = lingering_scores,
     .lifetime_terms = lifetime_terms,
     .read_clock = read_clock_array,
     .log_survival = log_survival_array,

@@ -108,6 +108,14 @@ static inline ptrdiff_t os_sweep_scratch(ptrdiff_t columns) {
     return (OS_TILE + 4) * os_padded(columns);
 }
 
+/* See lingering.h. */
+typedef struct {
+    os_matrix x;
+    const int32_t *row, *until;
+    const double *log_weight, *fade;
+    double *risk;
+} os_lingering;
+
 /* What the score residuals need of each step; see cox_scores.h. */
 typedef struct {
     ptrdiff_t first, width; /* the columns that it covers */
@@ -257,6 +265,16 @@ typedef struct {
                            ptrdiff_t begin, ptrdiff_t end);
     void (*cox_shared_scores)(const os_cox *, const os_cox_means *, const double *cumulative,
                               ptrdiff_t begin, ptrdiff_t end);
+
+    void (*lingering_risks)(const os_lingering *, const double *beta, ptrdiff_t from, ptrdiff_t to,
+                            double *tile, double *sums);
+    void (*lingering_table)(const os_lingering *, ptrdiff_t to, ptrdiff_t begin, ptrdiff_t end,
+                            double *sums, double *s0, double *s1);
+    void (*lingering_information)(const os_lingering *, const double *met, ptrdiff_t from,
+                                  ptrdiff_t to, double *tile, double *score, double *gross);
+    void (*lingering_scores)(const os_lingering *, ptrdiff_t count, const double *unit,
+                             const double *met, os_matrix jumps, const double *own, ptrdiff_t first,
+                             double *sums);
 
     bool (*lifetime_terms)(const os_spells *, os_lifetime, const double *beta, ptrdiff_t begin,
                            ptrdiff_t end, os_sums, double *loglik);

@@ -37,7 +37,6 @@ def test_an_unknown_cap_is_refused():
 
 
 def test_import_leaves_the_slow_packages_out():
-    script = (
-        "import sys, ordsurv; print({'formulaic', 'scipy.stats', 'matplotlib'} & set(sys.modules))"
-    )
+    slow = {"dask", "formulaic", "matplotlib", "scipy.linalg", "scipy.stats", "sklearn"}
+    script = f"import sys, ordsurv; print({slow} & set(sys.modules))"
     assert python("-c", script, simd="").stdout.strip() == "set()"

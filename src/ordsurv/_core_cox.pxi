@@ -144,3 +144,66 @@ cdef class Cox:
         cdef const double *sums = floats(cumulative, self.sums_size(kept.width))
         with nogil:
             kernels.cox_shared_scores(&self.c, kept, sums, begin, end)
+
+
+cdef class Lingering:
+    """Ranges are of lingering rows; csrc/survival/lingering.h describes the arrays."""
+
+    cdef os_lingering c
+    cdef ptrdiff_t count, steps, side
+    cdef object inputs
+
+    def __cinit__(self, Matrix x not None, row, until, log_weight, fade):
+        self.count, self.steps, self.side = len(row), len(fade), os_padded(x.c.columns)
+        risk = np.empty(self.count)
+        self.inputs = x, row, until, log_weight, fade, risk
+        self.c = os_lingering(
+            x.c, indices(row, 0), indices(until, self.count), floats(log_weight, self.count),
+            floats(fade, 0), output(risk, 0),
+        )
+        require(largest(self.c.row, self.count) < x.c.rows)
+        require(largest(self.c.until, self.count) < self.steps)
+
+    def risks(self, beta, ptrdiff_t begin, ptrdiff_t end):
+        require_range(begin, end, self.count)
+        cdef Matrix tile = Matrix(OS_TILE, self.c.x.columns)
+        sums = np.zeros(1 + self.side)
+        cdef const double *b = floats(beta, self.side)
+        cdef double *to = output(sums, 0)
+        with nogil:
+            kernels.lingering_risks(&self.c, b, begin, end, tile.c.values, to)
+        return sums
+
+    def table(self, beyond, ptrdiff_t last, ptrdiff_t begin, ptrdiff_t end):
+        """Here the range is of steps, and its rows end before `last`."""
+        require_range(begin, end, self.steps)
+        require_range(0, last, self.count)
+        sums, s0 = beyond.copy(), np.empty(end - begin)
+        cdef Matrix s1 = Matrix(end - begin, self.c.x.columns, zeroed=False)
+        cdef double *running = output(sums, 1 + self.side)
+        cdef double *to = output(s0, 0)
+        with nogil:
+            kernels.lingering_table(&self.c, last, begin, end, running, to, s1.c.values)
+        return s0, s1
+
+    def information(self, met, ptrdiff_t begin, ptrdiff_t end):
+        require_range(begin, end, self.count)
+        cdef Matrix tile = Matrix(OS_TILE, self.c.x.columns)
+        sums = np.zeros(self.side + self.side * self.side)
+        cdef const double *hazard = floats(met, self.steps)
+        cdef double *to = output(sums, 0)
+        with nogil:
+            kernels.lingering_information(&self.c, hazard, begin, end, tile.c.values, to, to + self.side)
+        return sums
+
+    def add_scores(self, unit, met, Matrix jumps not None, own, ptrdiff_t first):
+        require(jumps.c.rows >= self.steps)
+        require_range(first, first + jumps.c.columns, self.c.x.columns)
+        cdef Matrix sums = Matrix(1, self.side)
+        cdef const double *units = floats(unit, self.steps)
+        cdef const double *hazard = floats(met, self.steps)
+        cdef const double *before = floats(own, self.count * jumps.c.columns)
+        with nogil:
+            kernels.lingering_scores(
+                &self.c, self.count, units, hazard, jumps.c, before, first, sums.c.values
+            )

@@ -6,6 +6,7 @@ cdef extern from "ordsurv.h" nogil:
 
     enum:
         OS_PAD
+        OS_TILE
         OS_MAX_DF
         OS_MAX_RATERS
         OS_MAX_SLOTS
@@ -63,6 +64,14 @@ cdef extern from "ordsurv.h" nogil:
         double *relief
         double *tree
         double *shift
+
+    ctypedef struct os_lingering:
+        os_matrix x
+        const int32_t *row
+        const int32_t *until
+        const double *log_weight
+        const double *fade
+        double *risk
 
     ctypedef struct os_cox_means:
         ptrdiff_t first, width
@@ -198,6 +207,14 @@ cdef extern from "ordsurv.h" nogil:
         void (*cox_shared_scores)(const os_cox *, const os_cox_means *, const double *,
                                   ptrdiff_t, ptrdiff_t) noexcept nogil
         void (*cox_exposures)(const os_cox *, const double *, double *) noexcept nogil
+        void (*lingering_risks)(const os_lingering *, const double *, ptrdiff_t, ptrdiff_t,
+                                double *, double *) noexcept nogil
+        void (*lingering_table)(const os_lingering *, ptrdiff_t, ptrdiff_t, ptrdiff_t, double *,
+                                double *, double *) noexcept nogil
+        void (*lingering_information)(const os_lingering *, const double *, ptrdiff_t, ptrdiff_t,
+                                      double *, double *, double *) noexcept nogil
+        void (*lingering_scores)(const os_lingering *, ptrdiff_t, const double *, const double *,
+                                 os_matrix, const double *, ptrdiff_t, double *) noexcept nogil
         cbool (*lifetime_terms)(const os_spells *, os_lifetime, const double *, ptrdiff_t,
                                 ptrdiff_t, os_sums, double *) noexcept nogil
         cbool (*read_clock)(os_lifetime, const double *, ptrdiff_t, double *) noexcept nogil

@@ -23,6 +23,7 @@ from ordsurv._design.formula_text import (
     unlisted_part,
 )
 from ordsurv._design.frames import Column, Table
+from ordsurv._design.plain_terms import PlainTerm, plain_terms
 from ordsurv._design.sample import Rows
 
 _MOST_REPEATED = 10**7  # rows; beyond it counts are scaled down to place a transform's knots
@@ -144,6 +145,8 @@ class Formula:
             for name in self.variables
             if convert.holds_labels(rows.whole(name))
         }
+        if plain := plain_terms(self.text, self.variables, tuple(levels)):
+            return replace(self, levels=levels)._learn_plain(plain, rows)
         frame = replace(self, levels=levels)._frame(rows)
         for name in frame.columns.difference(list(levels)):
             if f"C({name})" in self.text:
@@ -164,6 +167,38 @@ class Formula:
             learnt = replace(learnt, mixes_rows=learnt._mixes_rows(frame, matrix))
         return learnt, list(spec.column_names[1:]), _sources(matrix, frame)
 
+    def _learn_plain(
+        self, terms: list[PlainTerm], rows: Rows
+    ) -> tuple["Formula", list[str], list[Source]]:
+        factors = {
+            label: self.levels.get(name)
+            or learn_levels(rows.column(name), name, True, rows.population)[1]
+            for label, name, _ in terms
+            if name
+        }
+        suffixes = {label: [f"[T.{x}]" for x in levels[1:]] for label, levels in factors.items()}
+        columns = [(t.label, suffix) for t in terms for suffix in suffixes.get(t.label, [""])]
+        labels = tuple(label for label, _ in columns)
+        learnt = replace(self, factor_levels=factors, terms_of_columns=labels)
+        return learnt, [*map("".join, columns)], learnt._encode_plain(terms, rows)
+
+    def _encode_plain(self, terms: list[PlainTerm], rows: Rows) -> list[Source]:
+        numeric = [name for name in self.variables if name not in self.levels]
+        numbers = {name: _numbers(rows.column(name), name, False) for name in numeric}
+        sources: list[Source] = []
+        for term in terms:
+            if term.factor:
+                levels = self.factor_levels[term.label]
+                name = term.factor if term.factor in self.levels else term.label
+                codes = convert.codes_in(levels, rows.column(term.factor), name)
+                sources += [(codes, None, code) for code in range(1, len(levels))]
+                continue
+            try:
+                sources.append((term.evaluate(numbers), None, -1))
+            except (ArithmeticError, TypeError, ValueError) as error:
+                raise ValueError(f"cannot evaluate the formula {self.text!r}: {error}") from error
+        return sources
+
     def _mixes_rows(self, frame: pd.DataFrame, matrix: pd.DataFrame) -> bool:
         """Do a few rows, alone, get other values than they had among all the rows?"""
         for some in (slice(None, None, -1 - len(frame) // 7), slice(1)):
@@ -173,6 +208,8 @@ class Formula:
         return False
 
     def encode(self, rows: Rows) -> list[Source]:
+        if terms := plain_terms(self.text, self.variables, tuple(self.levels)):
+            return self._encode_plain(terms, rows)
         frame = self._frame(rows)
         for expression, known in self.factor_levels.items():
             if expression not in self.levels:  # formulaic would code a new level as the first

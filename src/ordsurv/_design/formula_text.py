@@ -3,7 +3,7 @@
 import ast
 import builtins
 import math
-from collections.abc import Collection, Hashable, Iterator
+from collections.abc import Collection, Hashable
 from functools import lru_cache
 from typing import Any
 
@@ -64,12 +64,15 @@ def _factors(text: str, method: Any) -> list[str]:
     return [f.expr for term in parse(text) for f in term.factors if f.eval_method is method]
 
 
-def _expressions(text: str) -> Iterator[tuple[ast.expr, dict[str, str]]]:
+@lru_cache(maxsize=64)
+def _expressions(text: str) -> list[tuple[ast.expr, dict[str, str]]]:
     """Each factor that is Python, and the `quoted names` behind its identifiers."""
+    trees = []
     for expression in _factors(text, Factor.EvalMethod.PYTHON):
         aliases: dict[str, str] = {}
         code = sanitize_variable_names(expression, {}, aliases)
-        yield ast.parse(code, mode="eval").body, aliases
+        trees.append((ast.parse(code, mode="eval").body, aliases))
+    return trees
 
 
 def columns_read(text: str, present: Collection[Hashable]) -> set[str]:
@@ -169,7 +172,8 @@ def _first_unlisted(node: ast.expr, columns: set[str]) -> ast.expr | None:
     return next(filter(None, (_first_unlisted(part, columns) for part in parts)), None)
 
 
-def unlisted_part(text: str, variables: Collection[Hashable]) -> str | None:
+@lru_cache(maxsize=64)
+def unlisted_part(text: str, variables: tuple[Hashable, ...]) -> str | None:
     """The first thing in a formula that a model file may not hold, if there is one.
 
     What is allowed runs no other code, and gives each row a value that the other rows leave alone.

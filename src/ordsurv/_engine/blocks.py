@@ -24,9 +24,9 @@ def cut_blocks(count: int, smallest: int) -> list[Block]:
     return list(pairwise(count * k // blocks for k in range(blocks + 1)))
 
 
-def rows_in_block(width: int) -> int:
-    """For X'X. Ctrl-C waits for a block, so wide rows come few at a time."""
-    return min(max(10**9 // max(width, 1) ** 2, 256), 16_384)
+def rows_in_block(width: int, most: int = 16_384) -> int:
+    """For X'X. Wide rows come few at a time, so threads share them and Ctrl-C need not wait."""
+    return min(max(10**8 // max(width, 1) ** 2, 256), most)
 
 
 class Workers:

@@ -4,7 +4,7 @@ Draws are chains by draws, of one parameter.
 """
 
 import numpy as np
-from scipy.special import ndtri
+import scipy
 
 from ordsurv._arrays import Floats
 
@@ -34,7 +34,9 @@ def bulk_effective_size(draws: Floats) -> float:
         return 1.0
     _, which, ties = np.unique(chains.ravel(), return_inverse=True, return_counts=True)
     ranks = ties.cumsum() - (ties - 1) / 2
-    scores = ndtri((ranks - 0.375) / (chains.size + 0.25))[which].reshape(chains.shape)
+    scores = scipy.special.ndtri((ranks - 0.375) / (chains.size + 0.25))[which].reshape(
+        chains.shape
+    )
     length, (within, whole) = chains.shape[1], _variances(scores)
     size = 1 << (2 * length - 1).bit_length()
     power = np.abs(np.fft.rfft(scores - scores.mean(axis=1, keepdims=True), size)) ** 2

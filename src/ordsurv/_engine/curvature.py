@@ -6,7 +6,7 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.linalg.lapack import dpotrf, dpotrs
+import scipy
 
 from ordsurv._arrays import Floats, Mask
 
@@ -16,7 +16,7 @@ ROUNDING = 1e-13  # curvature below this share of the gross is noise
 
 def _factor(information: Floats, gross: Floats, tolerance: float) -> tuple[Floats, int | None]:
     """The Cholesky factor, and the first parameter that adds too little to the earlier ones."""
-    factor, failed = dpotrf(information)
+    factor, failed = scipy.linalg.lapack.dpotrf(information)
     pivots = factor.diagonal()
     if failed:
         pivots = np.where(np.arange(len(gross)) < failed - 1, pivots, np.nan)
@@ -35,7 +35,7 @@ def solve(information: Floats, gross: Floats, right: Floats) -> Floats:
     """information^-1 right, with any negative or vanished curvature made positive."""
     factor, weak = _factor(information, gross, ROUNDING)
     if weak is None:
-        return dpotrs(factor, right)[0]
+        return scipy.linalg.lapack.dpotrs(factor, right)[0]
     values, vectors, root = _spectrum(information, gross)
     half = vectors / root / np.sqrt(np.maximum(np.abs(values), ROUNDING))
     return half @ (half.T @ right)

@@ -28,17 +28,18 @@ class RowBlocks:
     """Blocks that hold whole clusters, each sorted by `group`. Row i goes to `place[i]`.
 
     `size` is the length of the kernel's sums, and `row_cost` is 1 for an ordinal model's row.
+    `width` is how many of those sums a row touches, if not all.
     A model that needs its own order gives `place`, with the clusters in the order of their codes.
     """
 
     def __init__(
         self, sample: Sample, size: int, row_cost: int, workers: Workers,
-        group: Codes | None = None, place: Codes | None = None,
+        group: Codes | None = None, place: Codes | None = None, width: int | None = None,
     ) -> None:  # fmt: skip
         self._rows, self._workers = sample.count, workers
         # Clearing and adding a block's sums must cost little beside filling them.
         smallest = max(_BLOCK_COST // row_cost, size**2 // (16 * row_cost), 64)
-        self._longest = rows_in_block(size)
+        self._longest = rows_in_block(size if width is None else width, sample.count)
         self._blocks = cut_blocks(sample.count, min(smallest, self._longest))
         self._clusters = sample.clusters if sample.is_part else 0
         self.place = place

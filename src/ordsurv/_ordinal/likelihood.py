@@ -36,7 +36,8 @@ class RatingLikelihood:
         self._lay_out()
         ratings = round(np.count_nonzero(grades >= 0) / sample.count)
         row_cost = max(comb(ratings, order) * _COST[order], _COST[min(order, 2)] // 2, 1)
-        self._rows = rows = RowBlocks(sample, self._size, row_cost, workers, group)
+        width = len(model.columns) * len(model.coefficient_sets)
+        self._rows = rows = RowBlocks(sample, self._size, row_cost, workers, group, width=width)
         self.x, reach = design.pack(rows.place, sample.count, workers)
         self._reach = np.ones(len(model.names))
         for coefficients in model.coefficient_sets:

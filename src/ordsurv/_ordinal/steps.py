@@ -80,7 +80,11 @@ class RatedRows:
         workers: Workers,
     ) -> None:  # fmt: skip
         by_level = grades if largest.family in ("cumulative", "sequential") else None
-        self.blocks = blocks = RowBlocks(sample, largest.size, largest.row_cost, workers, by_level)
+        width = (
+            sum(len(design.names) for design in designs) if largest.family == "cumulative" else None
+        )
+        blocks = RowBlocks(sample, largest.size, largest.row_cost, workers, by_level, width=width)
+        self.blocks = blocks
         packed = [design.pack(blocks.place, sample.count, workers) for design in designs]
         self.columns = [column for matrix, _ in packed for column in matrix.values.T]
         self.grades, self.counts = blocks.move(grades), blocks.move(sample.counts)

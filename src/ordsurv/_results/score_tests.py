@@ -3,8 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg.lapack import dsyev
-from scipy.special import chdtrc
+import scipy
 
 from ordsurv._arrays import Array, Floats
 from ordsurv._engine.curvature import solve
@@ -26,13 +25,13 @@ def score_test(score: Floats, variance: Floats, gross: Floats, if_empty: str) ->
         statistic = score.item() ** 2 / variance.item() if df else 0.0
     else:
         root = np.sqrt(gross + 1e-300)
-        values, vectors, _ = dsyev(variance / root / root[:, None])
+        values, vectors, _ = scipy.linalg.lapack.dsyev(variance / root / root[:, None])
         informed = values > _ROUNDING
         along = ((gross > 0) * score / root @ vectors)[informed]
         statistic, df = float(along @ (along / values[informed])), len(along)
     if not df:
         raise ValueError(if_empty)
-    return ChiSquareTest(statistic, df, float(chdtrc(df, statistic)))
+    return ChiSquareTest(statistic, df, float(scipy.special.chdtrc(df, statistic)))
 
 
 def efficient_scores(information: Floats, embedding: Floats, extra: Array) -> Floats:
@@ -55,5 +54,5 @@ def likelihood_ratio_test(
     of one chi-square that has the same mean and variance (Rao and Scott).
     """
     mean, square = (df, df) if stretch is None else (stretch.trace(), (stretch * stretch.T).sum())
-    p = chdtrc(mean * mean / square, statistic * mean / square)
+    p = scipy.special.chdtrc(mean * mean / square, statistic * mean / square)
     return ChiSquareTest(float(statistic), df, float(p))

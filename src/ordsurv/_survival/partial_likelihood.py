@@ -59,8 +59,7 @@ class PartialLikelihood:
     def __call__(self, coefficients: Floats) -> Evaluation:
         loglik, products = self.move_to(coefficients)
         self._cumulative = self.kernel.accumulate(self.kernel.hazard)
-        sums = self._workers.sum(self._row_sums, self._row_blocks)
-        return evaluation(loglik, sums, products, self._reach)
+        return evaluation(loglik, self._all_row_sums(), products, self._reach)
 
     def move_to(self, coefficients: Floats, products: bool = True) -> tuple[float, Floats]:
         """Finds the baseline. Gives the log-likelihood, and the products of the steps' means."""
@@ -68,6 +67,9 @@ class PartialLikelihood:
         beta[: len(coefficients)] = coefficients
         found = self._sweep(beta, products, tree=False)
         return self._sweep(beta, products, tree=True) if math.isnan(found[0]) else found
+
+    def _all_row_sums(self) -> Floats:
+        return self._workers.sum(self._row_sums, self._row_blocks)
 
     def _row_sums(self, begin: int, end: int) -> Floats:
         side = self._side
@@ -152,7 +154,7 @@ class PartialLikelihood:
         """The rows' weighted scores, written over the matrix."""
         (rows, columns), steps = self.x.values.shape, len(self._sets.stratum_end)
         # With few ties the steps' means rival the matrix, so they come a few columns at a time.
-        width = columns if rows < 32_768 else columns * rows // (8 * steps)
+        width = columns if rows < 32_768 else columns * rows // (6 * steps)
         for first in range(0, columns, max(width, 1)):
             self._write_scores(slice(first, first + max(width, 1)))
         return self.x
@@ -162,10 +164,10 @@ class PartialLikelihood:
         means = self.means(columns)
         add_others = self._other_scores(columns)
         workers.map(kernel.own_scores, [(means, self._cumulative, *block) for block in blocks])
-        add_others(means.mean.values[:-1])
+        add_others(means.mean)
         cumulative = kernel.accumulate(means.mean)
         workers.map(kernel.shared_scores, [(means, cumulative, *block) for block in blocks])
 
-    def _other_scores(self, columns: slice) -> Callable[[Floats], None]:
+    def _other_scores(self, columns: slice) -> Callable[[_core.Matrix], None]:
         """Sees the columns while they are whole; what it gives sees each step's jump * mean."""
         return lambda jumps: None

@@ -16,8 +16,6 @@ from ordsurv._arrays import Codes, Floats, Mask
 from ordsurv._design.matrix import Design
 from ordsurv._design.sample import Sample
 from ordsurv._engine.blocks import Workers, cut_blocks, rows_in_block
-from ordsurv._engine.inference import mirror
-from ordsurv._engine.newton import Evaluation
 from ordsurv._survival.event_table import EventTable
 from ordsurv._survival.follow_up import FollowUp
 from ordsurv._survival.partial_likelihood import PartialLikelihood
@@ -39,7 +37,7 @@ def _observation(table: EventTable, wanted: Mask, sample: Sample) -> Floats:
 
 
 class SubdistributionLikelihood(PartialLikelihood):
-    """The lingering rows stay in Cox's matrix, and each block gathers its own as it needs them."""
+    """The lingering rows stay in Cox's matrix, and each block of steps tabulates its own."""
 
     def __init__(
         self,
@@ -53,99 +51,61 @@ class SubdistributionLikelihood(PartialLikelihood):
         workers: Workers,
     ) -> None:
         steps = len(sets.stratum_end)
-        lingering = self._find_lingering(EventTable(any_cause, None, 0, workers), wanted, sample)
+        lingering, until, log_weight = self._find_lingering(
+            EventTable(any_cause, None, 0, workers), wanted, sample
+        )
         idle = lingering[place[lingering] < 0]  # otherwise never at risk
         place[idle] = len(sets.key) + np.arange(len(idle))
         self._rows = place[lingering]
         super().__init__(design, sample, sets, place, efron, workers, spare=len(idle))
-        bounds = self._until.searchsorted([*(begin for begin, _ in self._blocks), steps])
-        self._spans = [slice(*span) for span in pairwise(bounds)]
-        self._risk = np.empty(len(lingering))
+        self._lingering = _core.Lingering(self.x, self._rows, until, log_weight, self._fade)
+        bounds = until.searchsorted([*(begin for begin, _ in self._blocks), steps])
+        self._spans = list(pairwise(bounds.tolist()))
 
-    def _find_lingering(self, table: EventTable, wanted: Mask, sample: Sample) -> Codes:
-        """A lingering row is at risk at the steps up to and including `_until`, in that order."""
+    def _find_lingering(
+        self, table: EventTable, wanted: Mask, sample: Sample
+    ) -> tuple[Codes, Codes, Floats]:
+        """The rows, in the order of the last step at which they linger; that step; their weight."""
         chance, is_step = _observation(table, wanted, sample), table.exits(None, wanted) > 0
         self._fade = chance[is_step][::-1].copy()
         until = (len(self._fade) - 1 - is_step.cumsum()).astype(np.int32)[table.by_exit - 1]
         until[wanted | ~table.event] = -1
         place, starts = _core.counting_sort(until, len(self._fade))
         rows = _core.move(np.arange(len(place), dtype=np.int32), place, int(starts[-1]))
-        self._until, self._log_weight = until[rows], -np.log(chance[table.by_exit[rows] - 1])
-        self._log_weight += 0 if sample.weight is None else np.log(sample.weight[rows])
-        self._log_weight += 0 if sample.offset is None else sample.offset[rows]
-        return rows
+        log_weight = -np.log(chance[table.by_exit[rows] - 1])
+        log_weight += 0 if sample.weight is None else np.log(sample.weight[rows])
+        log_weight += 0 if sample.offset is None else sample.offset[rows]
+        return rows, until[rows], log_weight
 
-    def _gather(self, span: slice) -> _core.Matrix:
-        x = _core.Matrix(span.stop - span.start, len(self._reach), zeroed=False)
-        self.x.values.take(self._rows[span], axis=0, out=x.values, mode="clip")
-        return x
+    def _find_risks(self, beta: Floats, tree: bool) -> float:
+        sums = self._workers.map(self._lingering.risks, [(beta, *span) for span in self._spans])
+        self._beyond = np.cumsum([np.zeros(1 + self._side), *sums[:0:-1]], axis=0)[::-1]
+        return super()._find_risks(beta, tree)
 
-    def move_to(self, coefficients: Floats, products: bool = True) -> tuple[float, Floats]:
-        @np.errstate(all="ignore")  # a wild step is refused by the line search
-        def totals(span: slice) -> Floats:
-            x = self._gather(span).values
-            risk = np.exp(x @ coefficients + self._log_weight[span], out=self._risk[span])
-            return np.append(risk.sum(), risk @ x)
-
-        sums = np.array(self._workers.map(totals, [(span,) for span in self._spans]))
-        self._beyond = np.vstack([sums[:0:-1].cumsum(axis=0)[::-1], np.zeros(sums.shape[1])])
-        return super().move_to(coefficients, products)
-
-    @np.errstate(all="ignore")
     def _sweep_block(
         self, number: int, outer: Floats | None, means: _core.CoxMeans | None
     ) -> float:
-        (begin, end), span = self._blocks[number], self._spans[number]
-        step, risk = self._until[span] - np.int32(begin), self._risk[span]
-        risks = np.bincount(step, risk, end - begin).astype(float, copy=False)
-        moments = _core.Matrix(end - begin, len(self._reach))
-        self._gather(span).add_rows_to(moments, step, weight=risk)
-        beyond = self._beyond[number]
-        for sums, more in [(risks, beyond[0]), (moments.values, beyond[1:])]:
-            sums[-1] += more
-            np.cumsum(sums[::-1], axis=0, out=sums[::-1])
-            sums.T[...] *= self._fade[begin:end]
-        carry = self._carry[number]
-        return self.kernel.sweep(carry, outer, means, begin, end, risks, moments)
+        block = self._blocks[number]
+        table = self._lingering.table(self._beyond[number], self._spans[number][1], *block)
+        return self.kernel.sweep(self._carry[number], outer, means, *block, *table)
 
-    def __call__(self, coefficients: Floats) -> Evaluation:
-        at = super().__call__(coefficients)
-        faded = self._faded(self.kernel.hazard.values[:, 0])
-
-        @np.errstate(all="ignore")
-        def sums(span: slice) -> Floats:
-            x, exposure = self._gather(span), self._risk[span] * faded[self._until[span]]
-            return np.vstack([exposure @ x.values, x.gram(exposure, 0, len(exposure))])
-
-        blocks = cut_blocks(len(self._rows), rows_in_block(self._side) // 2)
-        total = self._workers.sum(sums, [(slice(*block),) for block in blocks])
-        at.gradient, at.gross = at.gradient - total[0], at.gross + total[1:].diagonal()
-        at.information += mirror(total[1:])
-        self._hazard_met = faded
-        return at
-
-    @np.errstate(all="ignore")
-    def _faded(self, jumps: Floats) -> Floats:
-        """By step: the jumps so far, each as much of it as a lingering row meets."""
+    @property
+    def _unit(self) -> Floats:
+        """By step: how much of the hazard's jump a lingering row meets."""
         shift = self.kernel.shift
-        unit = self._fade if shift is None else self._fade * np.exp(-shift.values[:, 0])
-        faded = unit * jumps
-        return np.cumsum(faded, out=faded)
+        return self._fade if shift is None else self._fade * np.exp(-shift.values[:, 0])
 
-    def score_residuals(self) -> _core.Matrix:
-        del self._log_weight  # memory peaks here, and no other point is tried afterwards
-        return super().score_residuals()
+    @np.errstate(all="ignore")  # a wild step is refused by the line search
+    def _all_row_sums(self) -> Floats:
+        self._met = np.cumsum(self._unit * self.kernel.hazard.values[:, 0])
+        blocks = cut_blocks(len(self._rows), rows_in_block(self._side) // 2)
+        sums = self._workers.sum(self._lingering.information, [(self._met, *b) for b in blocks])
+        return super()._all_row_sums() + sums
 
-    def _other_scores(self, columns: slice) -> Callable[[Floats], None]:
-        x, rows, until = self.x.values[:, columns], self._rows, self._until
-        lingering = x[rows]
-        lingering *= self._hazard_met[until, None]
+    def _other_scores(self, columns: slice) -> Callable[[_core.Matrix], None]:
+        x = self.x.values[:, columns]
+        own = x[self._rows].ravel()
         x[len(self._sets.key) :] = 0
-
-        def add(jumps: Floats) -> None:
-            for j, own in enumerate(lingering.T):
-                faded = self._faded(jumps[:, j])
-                for span in self._spans:
-                    x[rows[span], j] += self._risk[span] * (faded[until[span]] - own[span])
-
-        return add
+        return lambda jumps: self._lingering.add_scores(
+            self._unit, self._met, jumps, own, columns.start
+        )

@@ -9,7 +9,7 @@ clusters.
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit, log_expit
+import scipy
 
 from ordsurv._arrays import Array, Floats
 from ordsurv._engine.curvature import solve
@@ -98,8 +98,16 @@ class CellModel:
             return None
         # F(u) - F(l) = F(u) F(-l) (1 - exp(l - u)), with nothing to cancel.
         limits, mass = cuts - self.effects(point)[:, None], -np.expm1(-gaps)
-        logprob = log_expit(limits[:, 1:]) + log_expit(-limits[:, :-1]) + np.log(mass)
-        below, above, pull = expit(limits), expit(-limits), np.exp(-gaps) / mass
+        logprob = (
+            scipy.special.log_expit(limits[:, 1:])
+            + scipy.special.log_expit(-limits[:, :-1])
+            + np.log(mass)
+        )
+        below, above, pull = (
+            scipy.special.expit(limits),
+            scipy.special.expit(-limits),
+            np.exp(-gaps) / mass,
+        )
         slopes, bends = np.empty((*logprob.shape, 2)), np.empty((*logprob.shape, 3))
         slopes[..., 0], slopes[..., 1] = -below[:, :-1] - pull, above[:, 1:] + pull
         density = below * above

@@ -6,7 +6,7 @@ from itertools import compress, count, islice
 from typing import Any
 
 import numpy as np
-from scipy.special import ndtri
+import scipy
 
 from ordsurv import _core
 from ordsurv._arrays import Array, Codes, Floats
@@ -111,11 +111,13 @@ def _starts(
     """Random rows as the centres, after a few rounds of k-means on the levels' normal scores."""
     rng, clusters = np.random.default_rng(seed), model.clusters
     below = [total.cumsum() / total.sum() for total in totals]
-    cuts = [ndtri(own[:-1]) for own in below]
+    cuts = [scipy.special.ndtri(own[:-1]) for own in below]
     origin, unit = np.array([(own[0], own[1] - own[0]) for own in cuts]).T
     free = np.concatenate([(own[2:] - own[0]) / (own[1] - own[0]) for own in cuts])
     some = grades[rng.choice(len(grades), _START_ROWS, p=weight / weight.sum())]
-    middles = [np.append(ndtri(own - np.diff(own, prepend=0) / 2), 0.0) for own in below]
+    middles = [
+        np.append(scipy.special.ndtri(own - np.diff(own, prepend=0) / 2), 0.0) for own in below
+    ]
     scores = np.column_stack([*map(np.ndarray.__getitem__, middles, some.T)])
     for number in count():
         centres = 0.7 * scores[rng.choice(len(scores), clusters)]

@@ -7,7 +7,7 @@ from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import entr
+import scipy
 
 from ordsurv import _core
 from ordsurv._arrays import Array, Codes, Floats
@@ -161,7 +161,7 @@ class Variational(KnownGroups):
         mixed = np.tensordot(self.chances, cells.logprob, 1)
         sums = self.table.sums(point, mixed, self._groups, np.ones(1), *wanted)
         prior = self.chances.sum(axis=0) @ log_shares(point[self.model.group_logits])
-        return sums, sums.logliks[0] + prior + entr(self.chances).sum()
+        return sums, sums.logliks[0] + prior + scipy.special.entr(self.chances).sum()
 
     def _by_group(self, bound: float, sums: Sums) -> Expectation:
         counts = np.tensordot(self.chances.T, sums.counts, 1)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.special import entr
+import scipy
 
 from ordsurv._arrays import Codes, Floats
 from ordsurv._design import columns as convert
@@ -37,7 +37,7 @@ class Found(NamedTuple):
     @property
     def entropy(self) -> float:
         sides = [side for side in (self.row_proba, self.column_proba) if side is not None]
-        return float(sum(entr(side).sum() for side in sides))
+        return float(sum(scipy.special.entr(side).sum() for side in sides))
 
 
 def describe_empty(side: str, chances: Floats | None) -> list[str]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import islice
 
 import numpy as np
-from scipy.special import logit
+import scipy
 
 from ordsurv._arrays import Floats
 from ordsurv._engine.newton import Maximum, maximise
@@ -29,8 +29,10 @@ class Starts:
         levels, seen = table.model.levels, table.grades < table.model.levels
         totals = np.bincount(table.grades.ravel(), table.weight.repeat(table.columns))[:levels]
         below = totals.cumsum() / totals.sum()
-        self._thresholds = 1.2 * logit(below[:-1])
-        scores = np.append(logit(below - totals / totals.sum() / 2), 0.0)[table.grades]
+        self._thresholds = 1.2 * scipy.special.logit(below[:-1])
+        scores = np.append(scipy.special.logit(below - totals / totals.sum() / 2), 0.0)[
+            table.grades
+        ]
         self._columns = table.weight @ scores / (table.weight @ seen)
         self._residuals = (scores - self._columns) * seen
         self._rows = self._residuals.sum(axis=1) / seen.sum(axis=1)

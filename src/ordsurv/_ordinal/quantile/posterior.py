@@ -6,8 +6,7 @@ from dataclasses import dataclass, fields
 from typing import Any
 
 import numpy as np
-from scipy.linalg import qr, solve_triangular
-from scipy.special import erfcx, logit
+import scipy
 
 from ordsurv import _core
 from ordsurv._arrays import Codes, Floats
@@ -50,7 +49,7 @@ def shape_bounds(quantile: float) -> tuple[float, float]:
     """Where G(-L) = 1 - p0 and G(U) = p0, for G(x) = erfcx(x / sqrt 2), which is below 1 / x."""
 
     def root(p: float) -> float:
-        return root_between(lambda x: p - float(erfcx(x / math.sqrt(2))), 0.0, 1 / p)
+        return root_between(lambda x: p - float(scipy.special.erfcx(x / math.sqrt(2))), 0.0, 1 / p)
 
     return -root(1 - quantile), root(quantile)
 
@@ -87,7 +86,7 @@ class Posterior:
         given[0, 1:] = -design.layout.centre * design.scale
         prior_root = given / math.sqrt(prior.coefficient_variance)
         self._root = self._orthogonalise(x, prior_root, design.names)
-        inverse = solve_triangular(self._root, np.eye(len(x)))
+        inverse = scipy.linalg.solve_triangular(self._root, np.eye(len(x)))
         self.to_given, prior_root = given @ inverse, prior_root @ inverse
         for begin, end in cut_blocks(x.shape[1], 4096):
             x[:, begin:end] = inverse.T @ x[:, begin:end]
@@ -99,7 +98,7 @@ class Posterior:
         self.reach = np.ones(self.size)
         self.reach[: len(x)] = np.maximum(x.max(axis=1), -x.min(axis=1))
         self.cost = x.shape[1] * (1 + len(x) // 64) + self.size**2 // 32
-        cuts = logit((self._totals + 1).cumsum()[:-1] / (self._totals + 1).sum())
+        cuts = scipy.special.logit((self._totals + 1).cumsum()[:-1] / (self._totals + 1).sum())
         self._logistic_cuts = cuts
         self._unit = cut / (cuts[1] - cuts[0]) if cut else 1 / _LOGISTIC_SD
         # The prior's, roughly, and a floor for a direction that rests on one row with no score.
@@ -119,14 +118,14 @@ class Posterior:
         for some in (slice(*block) for block in cut_blocks(len(weight), 4096)):
             gram += (part := x[:, some] * tamed[some]) @ part.T
             size = np.where(is_end[some], tamed[some], np.sqrt(weight[some])) * self.weight.any()
-            root = qr(np.vstack([(x[:, some] * size).T, root]), mode="r")[0][: len(x)]
+            root = scipy.linalg.qr(np.vstack([(x[:, some] * size).T, root]), mode="r")[0][: len(x)]
         check_identified(gram, gram.diagonal(), ["Intercept", *names], "")
         return root * np.sign(root.diagonal())[:, None]
 
     def starts(self) -> list[Floats]:
         """No slopes, and about the levels' shares; a free shape starts on each side of zero."""
         cuts, unit = self._logistic_cuts, self._unit
-        centre = np.clip(logit(self.quantile), cuts[0] - 3, cuts[-1] + 3)
+        centre = np.clip(scipy.special.logit(self.quantile), cuts[0] - 3, cuts[-1] + 3)
         if not 0.1 <= self.quantile <= 0.9:  # the short tail is too steep to start a level in
             centre = min(centre, cuts[0]) if self.quantile < 0.5 else max(centre, cuts[-1])
         logs = np.log(unit * np.diff(cuts))
@@ -135,7 +134,10 @@ class Posterior:
         low, high = self.bounds
         if low == high:
             return [point]
-        return [np.append(point, logit((end / 2 - low) / (high - low))) for end in (low, high)]
+        return [
+            np.append(point, scipy.special.logit((end / 2 - low) / (high - low)))
+            for end in (low, high)
+        ]
 
     def _jobs(self, points: int) -> list[tuple[int, int]]:
         vectors = len(self.weight) // _core.PAD

@@ -8,7 +8,7 @@ import math
 from collections.abc import Callable
 
 import numpy as np
-from scipy.linalg import solve_triangular
+import scipy
 
 from ordsurv._arrays import Floats
 from ordsurv._engine.blocks import Workers
@@ -50,7 +50,7 @@ class Chains:
 
     def _place(self, points: Floats) -> None:
         """A move of length zero, always taken, evaluates each chain under the present t."""
-        z = solve_triangular(self._root, (points - self._centre).T, lower=True).T
+        z = scipy.linalg.solve_triangular(self._root, (points - self._centre).T, lower=True).T
         stay = np.array([[*np.zeros(self._size), 1.0, 0.0, -np.inf]])
         self._states = [self._move(stay, np.append(row, [0.0, -np.inf]))[0] for row in z]
 

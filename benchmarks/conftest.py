@@ -23,7 +23,7 @@ def record():
 
 def describe_peer(name, peer, figures):
     if name not in figures:
-        return f"{name}: not installed"
+        return f"{name}: not run"
     ratio = figures[name] / figures["ordsurv"]
     text = f"{name} {ratio:,.{0 if ratio >= 100 else 1}f}x"
     if peer.target is None:

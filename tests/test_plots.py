@@ -105,6 +105,7 @@ def test_it_is_labelled_and_fits_its_figure(name):
 
 @pytest.mark.parametrize("name", FIGURES)
 def test_it_draws_on_the_axes_given(name):
+    plt.close("all")  # the manual's examples leave theirs open
     ax = plt.figure().subplots()
     assert FIGURES[name](ax=ax) is ax
     assert ax.has_data()

@@ -94,9 +94,15 @@ def test_cox_with_risks_that_cancel_or_overflow(frame, huge):
     assert_same(MODELS["cox"](awkwardly(frame), **options), MODELS["cox"](frame, **options))
 
 
+def test_cox_with_a_partition_that_is_never_at_risk(frame):
+    frame.loc[:9, ["entry", "month", "event"]] = [0, 0.01, 0]
+    assert_same(*(MODELS["cox"](data, cluster="firm") for data in (cut(frame, [10]), frame)))
+
+
 def test_interval_censoring(frame):
     upper = np.where(frame["event"], frame["month"] + 2 * (frame["a"] > 0), np.inf)
-    frame = frame.assign(upper=upper)
+    says_nothing = (frame["event"] == 0) & (frame["region"] == "east")
+    frame = frame.assign(upper=upper, month=frame["month"].mask(says_nothing, 0))
     options = {"time": "month", "time_upper": "upper", "covariates": TEXT, "dist": "lognormal"}
     assert_same(*(ordsurv.parametric(data, **options) for data in (awkwardly(frame), frame)))
 

@@ -50,7 +50,7 @@ def _read_intervals(sample: Sample) -> Endings:
         refuse_empty_spells(too_late, roles["entry"], roles["time"])
     time, weight = np.where(kind == LEFT, upper, lower), sample.weight
     if (unseen := time == 0).any():  # somewhere in (0, inf): the row says nothing
-        time[unseen], weight = time.max(), ~unseen * (1.0 if weight is None else weight)
+        time[unseen], weight = time.max() or 1.0, ~unseen * (1.0 if weight is None else weight)
     return Endings(kind.astype(np.int32), time, upper, entry, weight)
 
 

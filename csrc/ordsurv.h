@@ -322,5 +322,9 @@ ptrdiff_t os_life_table(const double *failed, const double *censored, const doub
 void os_product_limit(const double *at_risk, const double *events, const int32_t *bounds,
                       ptrdiff_t groups, double *survival, double *variance);
 
+/* credit/term_structure.c */
+void os_term_structure(const int32_t *order, const uint8_t *is_last, ptrdiff_t count,
+                       const double *const chances[3], double *out);
+
 /* lasso.c */
 void os_lasso(os_matrix information, double *slope, const double *penalty, double *point);

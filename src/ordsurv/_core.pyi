@@ -125,6 +125,9 @@ def product_limit(at_risk: Floats, events: Floats, bounds: Codes) -> tuple[Float
 def merton(
     equity: Floats, deviation: Floats, log_assets: Floats, asset_deviation: Floats
 ) -> None: ...
+def term_structure(
+    order: Codes, is_last: Array, stay: Floats, fail: Floats, prepay: Floats
+) -> Floats: ...
 def lasso(information: Floats, gradient: Floats, penalty: Floats, point: Floats) -> Floats: ...
 
 class RowSums:

@@ -241,6 +241,8 @@ cdef extern from "ordsurv.h" nogil:
     void os_sum_rows(os_matrix, const double *, const int32_t *, int32_t, int32_t, double *)
     void os_move(const void *, ptrdiff_t, const int32_t *, ptrdiff_t, void *)
     void os_concordance(const os_cox *, const int32_t *, ptrdiff_t, double *, double *)
+    void os_term_structure(const int32_t *, const unsigned char *, ptrdiff_t, const double **,
+                           double *)
     void os_lasso(os_matrix, double *, const double *, double *)
     ptrdiff_t os_life_table(const double *, const double *, const double *, double, double,
                             double *, double *, double *)

@@ -1,11 +1,12 @@
 """The term structure of default under a scenario, with prepayment competing."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from ordsurv import _core
 from ordsurv._arrays import Array, Codes, Floats
 from ordsurv._design import columns as convert
 from ordsurv._design.frames import Table
@@ -71,17 +72,7 @@ def _order_rows(rows: Rows, loan: Any, entry: Hashable, time: Hashable) -> tuple
                 )
             cure = "; a loan's rows must be consecutive"
             convert.refuse_rows(wrong, entry, f"{fault} the row before", where + cure)
-    return order, np.flatnonzero(is_last) + 1
-
-
-def _alike_loans(order: Codes, ends: Array) -> Iterator[Array]:
-    """Row numbers as loans by ages, for loans of one length, in blocks that fit the cache."""
-    lengths = np.diff(ends, prepend=0)
-    by_length = stable_order(lengths)
-    for loans in np.split(by_length, np.flatnonzero(np.diff(lengths[by_length])) + 1):
-        ages = np.arange(-lengths[loans[0]], 0)
-        for block in np.array_split(loans, min(len(loans), 1 + len(loans) * len(ages) // 16_384)):
-            yield order.take(ends[block, None] + ages).astype(np.intp)
+    return order.astype(np.int32, copy=False), is_last
 
 
 def _from_hazards(
@@ -104,7 +95,7 @@ def _from_chances(causes: dict[str, Any], table: Table) -> tuple[Floats, Floats,
     chances: list[Floats] = [np.zeros(len(table))] * 2
     for k, source in enumerate(causes.values()):
         if isinstance(source, DiscreteHazardResult):
-            chances[k] = np.asarray(source.predict_hazard(table), float)
+            chances[k] = np.ascontiguousarray(source.predict_hazard(table), float)
         else:
             chances[k] = Rows(table, [source], can_drop=False).numbers(source)
             refuse_non_probabilities(chances[k], source)
@@ -143,21 +134,9 @@ def lifetime_pd(
     rows = Rows(table, [entry, time, *([] if loan is None else [loan])], can_drop=False)
     if not rows.count:
         raise ValueError("the scenario has no rows")
-    order, ends = _order_rows(rows, loan, entry, time)
+    order, is_last = _order_rows(rows, loan, entry, time)
     stay, fail, prepay = (
         _from_hazards(causes, rows, entry, time) if gives_hazards else _from_chances(causes, table)
     )
-    result = np.empty((len(_COLUMNS), rows.count))
-    for block in _alike_loans(order, ends):
-        alive, failing, leaving = (
-            stay.take(block).cumprod(axis=1),
-            fail.take(block),
-            prepay.take(block),
-        )
-        failing[:, 1:] *= alive[:, :-1]
-        leaving[:, 1:] *= alive[:, :-1]
-        columns = alive, failing, failing.cumsum(axis=1), leaving.cumsum(axis=1)
-        for column, values in zip(result, columns, strict=True):
-            column[block.ravel()] = values.ravel()
-    np.minimum(result[2:], 1, out=result[2:])
+    result = _core.term_structure(order, is_last.view(np.uint8), stay, fail, prepay)
     return pd.DataFrame(result.T, table.index, _COLUMNS, copy=False)

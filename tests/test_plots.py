@@ -91,6 +91,7 @@ def close_figures():
     plt.close("all")
 
 
+@pytest.mark.filterwarnings("ignore::DeprecationWarning:scipy")
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("name", FIGURES)
 def test_it_is_labelled_and_fits_its_figure(name):

@@ -251,7 +251,7 @@ def rating_histories(obligors: int = 2000, *, years: int = 10, seed: int = 0) ->
     frame = pd.concat(actions).sort_values("obligor", kind="stable", ignore_index=True)
     frame["date"] = np.datetime64(f"{_FIRST_YEAR}-01-01") + (
         365.25 * frame["date"].to_numpy()
-    ).astype(int)
+    ).astype("timedelta64[D]")
     frame["rating"] = np.array(labels, object)[frame["rating"]]
     true = np.vstack([rates, np.zeros(live + 1)])
     true -= np.diag(true.sum(axis=1))

@@ -46,7 +46,7 @@ def rating_panel(
     closes = last_of_runs(owner[order], year)
     latest = np.full((len(raters), closes.sum()), -1)
     np.maximum.at(latest, (rater[order], closes.cumsum() - closes), np.arange(len(order)))
-    given, source = pd.Series(sample.take(ratings)).array, np.append(order, -1)
+    given, source = pd.Series(sample.take(ratings)).array, np.concatenate([order, [-1]])
     columns = {
         name: given.take(source[rows], allow_fill=True)
         for name, rows in zip(raters, latest, strict=True)

@@ -46,7 +46,7 @@ def join_statements(
     owner, day = ended.codes_of(rows), as_days(rows.column(date), date)
     newest = public.through(owner, day) - 1
     source, whose, end = (
-        np.append(x, -1).take(newest) for x in (ended.order, ended.firm, ended.day)
+        np.concatenate([x, [-1]]).take(newest) for x in (ended.order, ended.firm, ended.day)
     )
     chosen = np.where((whose == owner) & (end >= add_months(day, -max_age_months)), source, -1)
     accounts = as_pandas(statements).drop(columns=[firm]).reset_index(drop=True)

@@ -15,13 +15,13 @@ from pandas.util import hash_array
 from ordsurv import _core
 from ordsurv._arrays import Array, Floats
 from ordsurv._dask.partitions import Partitions, add, join
-from ordsurv._dask.survey import Reader, SharedDesign, Tally
+from ordsurv._dask.survey import Reader, SharedDesign, Tally, one_row_of_each
 from ordsurv._design import columns as convert
 from ordsurv._design.frames import Column
 from ordsurv._design.matrix import Design
 from ordsurv._design.sample import Sample
 from ordsurv._engine.blocks import Workers
-from ordsurv._engine.inference import mirror
+from ordsurv._engine.inference import cluster_products
 
 T = TypeVar("T")
 Build = Callable[[Sequence[Design], Sample, Workers], tuple[T, Floats]]
@@ -78,8 +78,7 @@ def _prepare(
     designs, clusters = [_PartDesign(design, sample) for design in shared], None
     rows, totals = build(designs, sample, Workers(1))
     if sample.cluster is not None:
-        first = np.empty(sample.clusters, np.intp)
-        first[sample.cluster] = np.arange(sample.count)
+        first = one_row_of_each(sample.cluster, sample.clusters)
         clusters = _cluster_keys(sample.column(sample.roles["cluster"])[first])
     summaries = [design.summaries for design in designs]
     return Part(rows, clusters, summaries, totals, sample.count * _row_bytes(shared))
@@ -107,9 +106,7 @@ def _cluster_sums(scores: pd.DataFrame) -> Floats:
     """The products of the clusters' summed scores, flat, and then the number of clusters."""
     unit, clusters = convert.number_groups(scores["key"].to_numpy())
     parts = matrix_of(scores.drop(columns="key").to_numpy())
-    sums = _core.Matrix(clusters, parts.values.shape[1])
-    parts.add_rows_to(sums, unit)
-    return np.append(mirror(sums.gram(None, 0, clusters)), clusters)
+    return np.append(cluster_products(parts, unit, clusters, Workers(1)), clusters)
 
 
 class Prepared(Generic[T]):

@@ -38,7 +38,7 @@ def _concatenate(parts: Sequence[Columns]) -> dict[Hashable, Column]:
     return {name: joined([part[name] for part in parts]) for name in parts[0]}
 
 
-def _one_row_of_each(codes: Codes, count: int) -> Array:
+def one_row_of_each(codes: Codes, count: int) -> Array:
     rows = np.empty(count, np.intp)
     rows[codes] = np.arange(len(codes))
     return rows
@@ -61,7 +61,7 @@ class _Counted:
             both = codes.astype(np.int64) * (len(values) + 1) + own
             codes, found = convert.factorize(both, sort=False)
         count = len(found)
-        rows = _one_row_of_each(codes, count)
+        rows = one_row_of_each(codes, count)
         sums = [np.bincount(codes, amount, count) for amount in amounts]
         return cls({name: column[rows] for name, column in keys.items()}, np.array(sums, float))
 
@@ -69,7 +69,7 @@ class _Counted:
 def _witnesses(encoder: Encoder, sample: Sample) -> dict[Hashable, Column]:
     rows = [np.linspace(0, sample.count - 1, _SPREAD_ROWS).astype(np.intp)]
     for factor in encoder.factors(sample):
-        rows.append(_one_row_of_each(*convert.number_groups(factor))[: MAX_LEVELS + 1])
+        rows.append(one_row_of_each(*convert.number_groups(factor))[: MAX_LEVELS + 1])
     if sample.offset is not None:
         rows.append(np.array([sample.offset.argmin(), sample.offset.argmax()]))
     if sample.cluster is not None:

@@ -59,7 +59,7 @@ test-installs: build/wheel/done
 # The peers get one thread each, and the BLAS kernels that suit this CPU.
 bench: $(VENV)/built $(VENV)/has-bench
 	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(ONE_THREAD) \
-		$(BIN)/python -m pytest -q benchmarks --benchmark-columns=median,iqr,rounds $(ARGS)
+		$(BIN)/python -m pytest -q benchmarks $(ARGS)
 
 profile: $(VENV)/built $(VENV)/has-bench
 	$(ONE_THREAD) $(BIN)/python benchmarks/profile_job.py "$(JOB)"

@@ -6,55 +6,57 @@ from pathlib import Path
 import pytest
 
 PAGE = Path(__file__).parents[1] / "docs" / "performance.md"
-MEASURED = {}  # by race's name: the race, and its figures by entrant
+HEAD = (
+    "| job | ms | slowest other interface | times faster than (target) | second core | memory |\n"
+    "|---|--:|---|---|--:|--:|\n"
+)
+ROWS = {}  # by race's name
 
 
 def pytest_addoption(parser):
     parser.addoption("--write-docs", action="store_true", help="update these jobs in the manual")
 
 
-@pytest.fixture
-def record():
-    def keep(race, entrant, figure):
-        MEASURED.setdefault(race.name, (race, {}))[1][entrant] = figure
-
-    return keep
-
-
-def describe_peer(name, peer, figures):
-    if name not in figures:
+def describe_peer(name, peer, times, slowest):
+    if name not in times:
         return f"{name}: not run"
-    ratio = figures[name] / figures["ordsurv"]
+    ratio = times[name] / times["ordsurv"]
     text = f"{name} {ratio:,.{0 if ratio >= 100 else 1}f}x"
     if peer.target is None:
         return text
-    return f"{text} ({peer.target:,}{'' if ratio >= peer.target else ', **missed**'})"
+    if ratio < peer.target:
+        return f"{text} ({peer.target:,}, **missed**)"
+    if slowest and (least := times[name] / times[slowest]) < peer.target:
+        return f"{text} ({peer.target:,}, **missed** from {slowest}: {least:.1f}x)"
+    return f"{text} ({peer.target:,})"
 
 
-def table():
-    lines = [
-        "| job | ms | times faster than (target) | second core | memory |",
-        "|---|--:|---|--:|--:|",
+def describe(race, times, memory):
+    ours, others = times["ordsurv"], times.keys() - {"ordsurv", "two cores", *race.peers}
+    slowest = max(others, key=times.get, default=None)
+    cells = [
+        race.name,
+        f"{1000 * ours:,.{3 if ours < 1e-4 else 2 if ours < 0.01 else 1 if ours < 0.1 else 0}f}",
+        f"{slowest} {times[slowest] / ours - 1:+.0%}" if slowest else "",
+        "; ".join(describe_peer(*peer, times, slowest) for peer in race.peers.items()),
+        f"{ours / times['two cores']:.2f}x" if "two cores" in times else "",
+        f"{memory:.2f}x" if memory else "",
     ]
-    for race, figures in MEASURED.values():
-        if "ordsurv" not in figures:
-            continue
-        ours = figures["ordsurv"]
-        cells = [
-            race.name,
-            f"{1000 * ours:,.{2 if ours < 0.01 else 1 if ours < 0.1 else 0}f}",
-            "; ".join(describe_peer(*peer, figures) for peer in race.peers.items()),
-            f"{ours / figures['two cores']:.2f}x" if "two cores" in figures else "",
-            f"{figures['memory']:.1f}x" if "memory" in figures else "",
-        ]
-        lines.append(f"| {' | '.join(cells)} |")
-    return "\n".join(lines) + "\n"
+    return f"| {' | '.join(cells)} |\n"
+
+
+@pytest.fixture
+def record():
+    return lambda race, *figures: ROWS.update({race.name: describe(race, *figures)})
 
 
 def pytest_terminal_summary(terminalreporter, config):
     terminalreporter.section("ratios")
-    terminalreporter.write(table())
+    terminalreporter.write(HEAD + "".join(ROWS.values()))
     if config.getoption("--write-docs"):
-        old = re.search(r"(?m)^\| job \|.*\n(\|.*\n)*", PAGE.read_text()).group()
-        rows = {row.split("|")[1]: row for row in (old + table()).splitlines(keepends=True)}
-        PAGE.write_text(PAGE.read_text().replace(old, "".join(rows.values())))
+        from test_races import RACES
+
+        old = re.search(r"(?m)^\| job \| ms .*\n(\|.*\n)*", PAGE.read_text()).group()
+        rows = {row.split("|")[1].strip(): row for row in old.splitlines(keepends=True)} | ROWS
+        new = HEAD + "".join(rows[name] for name in RACES if name in rows)
+        PAGE.write_text(PAGE.read_text().replace(old, new))

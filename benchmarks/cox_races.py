@@ -1,50 +1,33 @@
-"""Cox fits, from a frame to estimates with standard errors, and predictions."""
+"""Cox and Fine-Gray fits, from a frame to estimates with standard errors; Cox's diagnostics."""
 
 from functools import partial
 
 import numpy as np
-import pandas as pd
-from inputs import loan_months, loans, names
-from races import Peer, Race, RPeer, peer_module
+from inputs import SPELL, loan_months, loans, names, standardised, surv_formula
+from races import Call, Peer, Race, RPeer, estimates, peer_module
 
 import ordsurv
 
-TIMES = [12, 24, 36, 48, 60]
+
+def ours(columns: int, then=estimates, **options) -> Call:
+    return Call(ordsurv.cox, then, **SPELL | {"covariates": names(columns)} | options)
 
 
-def ours(columns: int, formula: bool = False, **options):
-    covariates = " + ".join(names(columns)) if formula else names(columns)
-
-    def run(data, threads):
-        roles = {"time": "time", "event": "event", "covariates": covariates}
-        fit = ordsurv.cox(data, threads=threads, **roles | options)
-        return np.r_[fit.params.to_numpy(), fit.bse.to_numpy()]
-
-    return run
-
-
-def formula(columns: int, late: bool = False) -> str:
-    return f"Surv({'entry, ' * late}time, event) ~ {' + '.join(names(columns))}"
-
-
-def lifelines(columns: int, target=None, late: bool = False, **more) -> Peer:
+def lifelines(columns: int, target=None, late: bool = False) -> Peer:
     def run(frame):
         library, used = peer_module("lifelines"), [*names(columns), "time", "event"]
         if late:  # its clustered errors are wrong on such rows, so it is spared them
-            fit = library.CoxTimeVaryingFitter().fit(
-                frame[[*used, "entry"]], "event", "entry", "time"
-            )
-            return fit.params_.to_numpy()
+            model = library.CoxTimeVaryingFitter()
+            return model.fit(frame[[*used, "entry"]], "event", "entry", "time").params_.to_numpy()
         fit = library.CoxPHFitter().fit(frame[used], "time", "event")
         return np.r_[fit.params_, fit.standard_errors_]
 
-    return Peer(run, target, rtol=1e-3, **more)
+    return Peer(run, target, rtol=1e-3)
 
 
-def rust(columns: int, target, late: bool = False) -> Peer:
+def rust(columns: int, target: float = 2, late: bool = False, **options) -> Peer:
     def run(frame):
-        cluster = {"cluster": "loan"} if late else {}
-        fit = peer_module("survival").coxph(formula(columns, late), frame, **cluster)
+        fit = peer_module("survival").coxph(surv_formula(columns, late), frame, **options)
         return np.r_[fit.coefficients, np.sqrt(np.diag(fit.var))]
 
     return Peer(run, target)
@@ -56,103 +39,129 @@ def statsmodels(frame):
     return np.r_[fit.params, fit.bse]
 
 
-def r(columns: int, late: bool = False) -> RPeer:
-    call = f"coxph({formula(columns, late)}, d{', cluster = loan' * late})"
-    return RPeer("survival", f"f <- {call}; c(coef(f), sqrt(diag(f$var)))")
+def r(columns: int, late: bool = False, once: bool = True) -> RPeer:
+    call = f"coxph({surv_formula(columns, late)}, d{', cluster = loan' * late})"
+    return RPeer("survival", f"f <- {call}; c(coef(f), sqrt(diag(f$var)))", "1", None, once)
 
 
-def r_bare(columns: int, target=None) -> RPeer:
+def r_bare(columns: int, target=None, once: bool = False) -> RPeer:
     call = 'coxph.fit(x, y, NULL, NULL, NULL, coxph.control(), NULL, "efron", NULL, resid = FALSE)'
     setup = f"x <- as.matrix(d[1:{columns}]); y <- Surv(d$time, d$event)"
-    return RPeer("survival", f"f <- {call}; c(f$coefficients, sqrt(diag(f$var)))", setup, target)
+    code = f"f <- {call}; c(f$coefficients, sqrt(diag(f$var)))"
+    return RPeer("survival", code, setup, target, once)
 
 
-def fitted(rows: int) -> tuple:
-    frame = loans(5000, 8, monthly=True)
-    peer = (
-        peer_module("lifelines")
-        .CoxPHFitter()
-        .fit(frame[[*names(8), "time", "event"]], "time", "event")
+def large(name: str, data, rows: int, columns: int, call: Call, peers: dict) -> Race:
+    """One with no peers is there to show the growth, at ten times the rows."""
+    inputs = partial(data, rows, columns)
+    return Race(name, inputs, call, peers, True, rows * columns * 8, interfaces=bool(peers))
+
+
+def penalised_races(rows: int, columns: int):
+    def sksurv(share: float, frame):
+        outcome = peer_module("sksurv.util").Surv.from_dataframe("event", "time", frame)
+        kind = peer_module("sksurv.linear_model").CoxnetSurvivalAnalysis
+        return kind(alphas=[0.02], l1_ratio=share).fit(frame[names(columns)], outcome).coef_
+
+    for title, share in [("lasso", 1), ("elastic net", 0.5), ("ridge", 0)]:
+        given = f'as.matrix(d[1:{columns}]), Surv(d$time, d$event), "cox", alpha = {share}'
+        call = f"coef(glmnet({given}, lambda = 0.02))"
+        peers = {"glmnet": RPeer("glmnet", call, "library(survival)", rtol=1e-2)}
+        if share:
+            peers["scikit-survival"] = Peer(partial(sksurv, share), rtol=1e-2)
+        yield Race(
+            f"{title} Cox, {rows:,} x {columns}",
+            partial(standardised, rows, columns),
+            ours(columns, lambda fit: fit.params, l1=0.02 * share, l2=0.02 * (1 - share)),
+            peers,
+        )
+
+
+def diagnostic_races(rows: int):
+    """Each includes the fit, since the peer does part of this work there."""
+
+    def race(title, then, theirs, **more):
+        def rust(frame):
+            return theirs(peer_module("survival").coxph(surv_formula(8), frame))
+
+        return Race(
+            f"Cox with {title}, {rows:,} x 8",
+            lambda: loans(rows, 8).round({"time": 5}),  # the peer ties times within 1e-8
+            ours(8, then),
+            {"Rust": Peer(rust, **more)},
+        )
+
+    for kind in ("martingale", "deviance", "score", "schoenfeld", "dfbeta"):
+        yield race(
+            f"{kind} residuals",
+            lambda fit, kind=kind: fit.residuals(kind),
+            lambda fit, kind=kind: peer_module("survival.r").residuals(fit, type=kind),
+            rtol=None if kind == "schoenfeld" else 1e-4,  # it gives those in the order of time
+        )
+    yield race(
+        "test of proportional hazards",
+        lambda fit: fit.test_proportional_hazards().to_numpy()[:, 0],
+        lambda fit: [row["chisq"] for row in peer_module("survival").cox_zph(fit).table],
     )
-    return ordsurv.cox(frame, time="time", event="event", covariates=names(8)), peer, loans(rows, 8)
 
 
-def as_polars(frame: pd.DataFrame):
-    return peer_module("polars").DataFrame(frame.to_dict("series"))
+def rust_fine_gray(frame):
+    fit = peer_module("survival").regression.finegray_regression
+    time, cause, x = (frame[part].to_numpy() for part in ("time", "cause", names(8)))
+    return fit(time, cause, x.tolist(), 1).coefficients
 
 
-SMALL, UNTIED = partial(loans, 1000, 8), partial(loans, 200_000, 12)
+def fine_gray_races():
+    call = Call(ordsurv.fine_gray, estimates, time="time", cause="cause", of=1, covariates=names(8))
+    crr = "f <- crr(d$time, d$cause, d[1:8]); c(f$coef, sqrt(diag(f$var)))"
+    for rows in (1000, 3000):  # the peers' time is quadratic
+        peers = {
+            "Rust": Peer(rust_fine_gray, once=rows > 1000),
+            "cmprsk": RPeer("cmprsk", crr, once=rows > 1000, rtol=1e-2),
+        }
+        yield Race(f"Fine-Gray, {rows:,} x 8", partial(loans, rows, 8), call, peers)
+    for rows in (200_000, 2_000_000):
+        yield large(f"Fine-Gray, {rows:,} x 8", loans, rows, 8, call, {})
+
+
+CLUSTERED = ours(10, entry="entry", cluster="loan")
 RACES = [
     Race(
         "Cox, 1,000 x 8",
-        SMALL,
+        partial(loans, 1000, 8),
         ours(8),
         {
-            "Rust": rust(8, 2),
+            "Rust": rust(8),
             "lifelines": lifelines(8),
-            "statsmodels": Peer(statsmodels),
-            "R": r(8),
+            "statsmodels": Peer(statsmodels, None),
+            "R": r(8, once=False),
         },
     ),
-    Race("Cox, 1,000 x 8, formula", SMALL, ours(8, formula=True), {"Rust": rust(8, 2)}),
-    Race("Cox, 1,000 x 8, Polars", lambda: as_polars(SMALL()), ours(8), {"Rust": rust(8, 2)}),
-    Race(
+    large(
         "Cox, 400,000 x 20, monthly ties",
-        partial(loans, 400_000, 20, monthly=True),
-        ours(20),
+        partial(loans, monthly=True),
+        *(400_000, 20, ours(20)),
         {"Rust": rust(20, 6), "lifelines": lifelines(20, 6), "R": r(20), "R bare": r_bare(20)},
-        large=True,
-        matrix_bytes=400_000 * 20 * 8,
     ),
-    Race(
+    large(
         "Cox, 200,000 x 12, no ties",
-        UNTIED,
-        ours(12),
+        *(loans, 200_000, 12, ours(12)),
         {"Rust": rust(12, 6), "R": r(12), "R bare": r_bare(12, 3)},
-        large=True,
-        matrix_bytes=200_000 * 12 * 8,
     ),
-    Race(
-        "Cox, 200,000 x 12, no ties, Polars",
-        lambda: as_polars(UNTIED()),
-        ours(12),
-        {"Rust": rust(12, 6)},
-    ),
-    Race(
-        "Cox, 2,000,000 x 12, no ties",
-        partial(loans, 2_000_000, 12),
-        ours(12),
-        {},
-        True,
-        2_000_000 * 12 * 8,
-    ),
-    Race(
+    large("Cox, 2,000,000 x 12, no ties", loans, 2_000_000, 12, ours(12), {}),
+    large(
         "Cox, 240,000 start-stop x 10, clustered",
-        partial(loan_months, 240_000, 10),
-        ours(10, entry="entry", cluster="loan"),
-        {"Rust": rust(10, 8, True), "lifelines": lifelines(10, 8, True), "R": r(10, True)},
-        large=True,
-        matrix_bytes=240_000 * 10 * 8,
+        *(loan_months, 240_000, 10, CLUSTERED),
+        {
+            "Rust": rust(10, 8, True, cluster="loan"),
+            "lifelines": lifelines(10, 8, True),
+            "R": r(10, True),
+        },
     ),
-    Race(
-        "Cox, 2,400,000 start-stop x 10, clustered",
-        partial(loan_months, 2_400_000, 10),
-        ours(10, entry="entry", cluster="loan"),
-        large=True,
-        matrix_bytes=2_400_000 * 10 * 8,
-    ),
-    *(
-        Race(
-            f"Cox predict_survival, {rows:,} x 5 times",
-            partial(fitted, rows),
-            lambda data, threads: data[0].predict_survival(data[2], TIMES).to_numpy(),
-            # lifelines has Breslow's baseline under Efron's ties
-            {
-                "lifelines": Peer(
-                    lambda d: d[1].predict_survival_function(d[2], TIMES).T.to_numpy(), 2, rtol=0.05
-                )
-            },
-        )
-        for rows in (1, 200_000)
-    ),
+    large("Cox, 2,400,000 start-stop x 10, clustered", loan_months, 2_400_000, 10, CLUSTERED, {}),
+    *penalised_races(1000, 8),
+    *penalised_races(50_000, 50),
+    *diagnostic_races(1000),
+    *diagnostic_races(200_000),
+    *fine_gray_races(),
 ]

@@ -5,25 +5,18 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
-from inputs import covariates, names, ratings
-from races import Peer, Race, RPeer
+from inputs import covariates, names, ratings, terms
+from races import Call, Peer, Race, RPeer, maximum
 
 import ordsurv
 
 COLUMNS, LEVELS, TARGET = 8, 5, 10
-X = " + ".join(names(COLUMNS))
+X = terms(COLUMNS)
 ORDERED = "d$rating <- ordered(d$rating)"
 
 
-def loglik(function, **options):
-    """Peers order and sign their parameters in other ways, so the maxima are compared."""
-
-    def run(frame, threads):
-        given = {"outcome": "rating", "covariates": names(COLUMNS), "threads": threads} | options
-        fit = function(frame, **given)
-        return np.r_[fit.loglik, fit.bse.to_numpy()]
-
-    return run
+def loglik(function, then=maximum, **options) -> Call:
+    return Call(function, then, **{"outcome": "rating", "covariates": names(COLUMNS)} | options)
 
 
 def in_r(package: str, call: str, rows: int, setup: str = ORDERED) -> RPeer:
@@ -68,9 +61,8 @@ REGRESSIONS = {
 }
 
 
-def parallel_slopes(frame, threads):
-    fit = ordsurv.ordinal(frame, outcome="rating", covariates=names(COLUMNS), threads=threads)
-    return fit.test_parallel_slopes(threads=threads)["statistic"].to_numpy()
+def parallel_slopes(fit):
+    return fit.test_parallel_slopes(threads=1)["statistic"]
 
 
 def visits(rows: int) -> pd.DataFrame:
@@ -81,15 +73,9 @@ def visits(rows: int) -> pd.DataFrame:
     return frame.assign(rating=pd.qcut(eta + noise, LEVELS, labels=False), loan=loan, visit=visit)
 
 
-def gee(correlation: str):
-    def run(frame, threads):
-        fit = ordsurv.ordinal_gee(
-            frame, outcome="rating", covariates=names(COLUMNS), cluster="loan", unit="loan",
-            time="visit", correlation=correlation, threads=threads,
-        )  # fmt: skip
-        return np.r_[len(fit.params), fit.bse.to_numpy()]
-
-    return run
+def gee(correlation: str) -> Call:
+    roles = {"cluster": "loan", "unit": "loan", "time": "visit", "correlation": correlation}
+    return loglik(ordsurv.ordinal_gee, lambda fit: np.r_[len(fit.params), fit.bse], **roles)
 
 
 def ordgee(structure: str, rows: int) -> RPeer:
@@ -98,8 +84,7 @@ def ordgee(structure: str, rows: int) -> RPeer:
     return RPeer("geepack", f"length({call}$beta)", ORDERED, TARGET, once=rows > 1000)
 
 
-def quantile(frame, threads):
-    fit = ordsurv.ordinal_quantile(frame, outcome="rating", covariates=names(5), threads=threads)
+def well_mixed(fit):
     assert fit.ess.min() >= 400
     return fit.params.to_numpy()
 
@@ -113,15 +98,17 @@ def table(rows: int, columns: int, clusters: int = 3) -> pd.DataFrame:
     )
 
 
-def clustered(**options):
-    def run(frame, threads):
-        fit = ordsurv.ordinal_clusters(frame, columns=list(frame), threads=threads, **options)
-        return np.r_[fit.loglik, fit.bse.to_numpy()]
-
-    return run
+def clustered(columns: int = 20, **options) -> Call:
+    return Call(ordsurv.ordinal_clusters, maximum, columns=names(columns), **options)
 
 
-THREE_SECONDS = {"3 seconds": Peer(lambda _: time.sleep(3), 1, once=True)}
+def growth_race(title: str, data, call: Call, rows: int = 1_000_000) -> Race:
+    name, memory = f"{title}, {rows:,} x {COLUMNS}, {LEVELS} levels", rows * COLUMNS * 8
+    return Race(name, partial(data, rows), call, {}, True, memory, interfaces=False)
+
+
+THREE_SECONDS = {"3 seconds": Peer(lambda _: time.sleep(3), 1, once=True, rtol=None)}
+NOMINAL_TEST = f"nominal_test(clm(rating ~ {X}, data = d))$LRT[-1]"
 SIZES = (1000, 100_000)
 RACES = [
     *(
@@ -135,15 +122,18 @@ RACES = [
         for title, (ours, package, call) in REGRESSIONS.items()
         for rows in SIZES
     ),
-    Race(
-        f"parallel slopes, 1,000 x {COLUMNS}, {LEVELS} levels",
-        partial(ratings, 1000, COLUMNS, LEVELS),
-        parallel_slopes,
-        {
-            "R nominal_test": RPeer(
-                "ordinal", f"nominal_test(clm(rating ~ {X}, data = d))$LRT[-1]", ORDERED, 2
-            )
-        },
+    *(
+        growth_race(title, partial(ratings, columns=COLUMNS, levels=LEVELS), ours)
+        for title, (ours, _, _) in REGRESSIONS.items()
+    ),
+    *(
+        Race(
+            f"parallel slopes, {rows:,} x {COLUMNS}, {LEVELS} levels",
+            partial(ratings, rows, COLUMNS, LEVELS),
+            loglik(ordsurv.ordinal, parallel_slopes),
+            {"R nominal_test": RPeer("ordinal", NOMINAL_TEST, ORDERED, once=rows > 1000)},
+        )
+        for rows in (1000, 30_000)
     ),
     *(
         Race(
@@ -160,10 +150,11 @@ RACES = [
         ]
         for rows in SIZES
     ),
+    growth_race("ordinal GEE, ar1", visits, gee("ar1")),
     Race(
         "ordinal quantile, 1,000 x 5, 7 levels",
         partial(ratings, 1000, 5, 7),
-        quantile,
+        loglik(ordsurv.ordinal_quantile, well_mixed, covariates=names(5)),
         THREE_SECONDS,
         large=True,
     ),
@@ -179,5 +170,12 @@ RACES = [
         partial(table, 100_000, 20),
         clustered(row_clusters=3),
         large=True,
+        interfaces=False,
+    ),
+    Race(
+        "biclusters, 1,000 x 8, 3 by 2 clusters, 20 starts",
+        partial(table, 1000, 8),
+        clustered(8, row_clusters=3, column_clusters=2),
+        interfaces=False,
     ),
 ]

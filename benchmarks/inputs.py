@@ -5,9 +5,21 @@ import pandas as pd
 
 from ordsurv.datasets import latent_errors
 
+SPELL = {"time": "time", "event": "event"}
+TIMES = [12, 24, 36, 48, 60]
+R_TIMES = f"c({str(TIMES)[1:-1]})"
+
 
 def names(count: int) -> list[str]:
     return [f"x{k}" for k in range(count)]
+
+
+def terms(count: int) -> str:
+    return " + ".join(names(count))
+
+
+def surv_formula(columns: int, late: bool = False) -> str:
+    return f"Surv({'entry, ' * late}time, event) ~ {terms(columns)}"
 
 
 def covariates(rows: int, columns: int) -> tuple[pd.DataFrame, np.ndarray, np.random.Generator]:
@@ -25,6 +37,29 @@ def loans(rows: int, columns: int, monthly: bool = False) -> pd.DataFrame:
     time, event = np.minimum(life, watch), (life < watch).astype(int)
     cause = event * (1 + (rng.random(rows) < 0.4))
     return frame.assign(time=np.ceil(time) if monthly else time, event=event, cause=cause, risk=eta)
+
+
+def standardised(rows: int, columns: int) -> pd.DataFrame:
+    frame = loans(rows, columns)
+    x = frame[names(columns)]
+    return frame.assign(**(x - x.mean()) / x.std(ddof=0))
+
+
+def inspected(rows: int, columns: int) -> pd.DataFrame:
+    """Loans seen once a quarter: an event lies in (time, upper]. R's open ends are gaps."""
+    frame = loans(rows, columns)
+    lower = np.where(frame["event"], frame["time"] // 3 * 3, frame["time"])
+    upper = np.where(frame["event"], lower + 3, np.inf)
+    ends = {"lo": np.where(lower > 0, lower, np.nan), "hi": np.where(frame["event"], upper, np.nan)}
+    return frame.assign(time=lower, upper=upper, **ends)
+
+
+def loan_years(rows: int) -> pd.DataFrame:
+    """With few enough periods that each has events."""
+    frame = loan_months(rows, 10)
+    return frame.assign(
+        time=frame["time"].clip(1, 72) // 12 if rows <= 5000 else frame["time"].clip(1, 60)
+    )
 
 
 def loan_months(rows: int, columns: int) -> pd.DataFrame:

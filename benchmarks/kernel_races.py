@@ -18,10 +18,10 @@ def yardstick(x: np.ndarray, y: np.ndarray, rho: float | np.ndarray) -> np.ndarr
     return 0.5 * (ndtr(x) + ndtr(y)) - wedges - 0.5 * (x * y < 0)
 
 
-def points(rho: float | None) -> tuple:
+def points(rho: float | None, count: int = VALUES) -> tuple:
     rng = np.random.default_rng(0)
-    x, y = rng.normal(0, 1.2, (2, VALUES))
-    return x, y, rng.uniform(-0.99, 0.99, VALUES) if rho is None else rho
+    x, y = rng.normal(0, 1.2, (2, count))
+    return x, y, rng.uniform(-0.99, 0.99, count) if rho is None else rho
 
 
 def rectangles(rho: float | None) -> tuple:
@@ -38,13 +38,6 @@ def four_corners(limits: tuple) -> np.ndarray:
     return np.log(
         yardstick(b, d, rho) - yardstick(a, d, rho) - yardstick(b, c, rho) + yardstick(a, c, rho)
     )
-
-
-def only_timed(run):
-    def timed(data):
-        run(data)
-
-    return timed
 
 
 def call(function, *more):
@@ -78,9 +71,27 @@ RACES = [
         )
         for function, peer in [
             (special.bvn_logprob, Peer(four_corners, 5)),
-            (special.logistic_copula_logprob, Peer(only_timed(four_corners), 2)),
+            (special.logistic_copula_logprob, Peer(four_corners, rtol=None)),
         ]
         for rho in (0.6, None)
+    ),
+    Race(
+        "logistic_copula_cdf, 200,000, rho 0.6",
+        partial(points, 0.6),
+        call(special.logistic_copula_cdf),
+        {"yardstick": Peer(lambda data: yardstick(*data), rtol=None)},
+    ),
+    Race(
+        "bvt_logprob, 200,000, rho 0.6",
+        partial(rectangles, 0.6),
+        call(special.bvt_logprob, 8),
+        {"4 yardsticks": Peer(four_corners, rtol=None)},
+    ),
+    Race(
+        "bvn_cdf, 1,000, rho 0.6",
+        partial(points, 0.6, 1000),
+        call(special.bvn_cdf),
+        {"yardstick": Peer(lambda data: yardstick(*data))},
     ),
     Race(
         "bvt_cdf, 2,000",
@@ -91,7 +102,6 @@ RACES = [
                 "mnormt",
                 "sum(apply(m, 1, function(x) biv.nt.prob(8, c(-Inf, -Inf), x, c(0, 0), s)))",
                 "m <- as.matrix(d[1:2]); s <- matrix(c(1, 0.6, 0.6, 1), 2)",
-                target=2,
             )
         },
     ),
@@ -106,7 +116,6 @@ RACES = [
                 "mnormt",
                 "sum(apply(m, 1, function(x) ptriv.nt(Inf, x, c(0, 0, 0), s)))",
                 "m <- as.matrix(d); s <- matrix(c(1, 0.9, 0.8, 0.9, 1, 0.7, 0.8, 0.7, 1), 3)",
-                target=2,
             )
         },
     ),

@@ -1,25 +1,20 @@
-"""Ordinal and joint rating fits, and their predictions."""
+"""Ordinal and joint rating fits."""
 
 from functools import partial
 
-import numpy as np
-from inputs import names, panel, ratings
+from inputs import names, panel, ratings, terms
 from kernel_races import VALUES, points, yardstick
-from races import Peer, Race, RPeer, peer_module
+from races import Call, Peer, Race, RPeer, estimates, maximum, peer_module
 
 import ordsurv
 
 
-def ours(columns: int):
-    def run(frame, threads):
-        fit = ordsurv.ordinal(frame, outcome="rating", covariates=names(columns), threads=threads)
-        return np.r_[fit.params.to_numpy(), fit.bse.to_numpy()]
-
-    return run
+def ours(columns: int, **options) -> Call:
+    return Call(ordsurv.ordinal, estimates, outcome="rating", covariates=names(columns), **options)
 
 
-def clm(columns: int, target: float, once: bool = False) -> RPeer:
-    call = f"clm(rating ~ {' + '.join(names(columns))}, data = d)"
+def clm(columns: int, target: float, once: bool = False, link: str = "logit") -> RPeer:
+    call = f'clm(rating ~ {terms(columns)}, data = d, link = "{link}")'
     code = f"f <- {call}; c(coef(f), sqrt(diag(vcov(f))))"
     return RPeer("ordinal", code, "d$rating <- ordered(d$rating)", target, once)
 
@@ -29,27 +24,16 @@ def statsmodels_fit(frame):
     return model(frame["rating"], frame[names(8)], distr="logit").fit(method="bfgs", disp=False)
 
 
-def statsmodels(frame) -> None:
-    assert np.isfinite(statsmodels_fit(frame).bse).all()  # its thresholds are on another scale
-
-
-def fitted(rows: int) -> tuple:
-    frame = ratings(5000, 8, 7)
-    fit = ordsurv.ordinal(frame, outcome="rating", covariates=names(8))
-    return fit, statsmodels_fit(frame), frame.sample(rows, replace=True, random_state=0)
-
-
-def joint(raters: int = 3, full: bool = True, **options):
-    covariates = " + ".join(names(13)) + " + C(year)" * full
-    options |= {"outcomes": [f"y{k}" for k in range(raters)], "by": "sector" if full else None}
-
-    def run(frame, threads):
-        fit = ordsurv.multivariate_ordinal(
-            frame, covariates=covariates, coefficients="shared", threads=threads, **options
-        )
-        return np.r_[fit.loglik, fit.bse.to_numpy()]
-
-    return run
+def joint(raters: int = 3, full: bool = True, **options) -> Call:
+    return Call(
+        ordsurv.multivariate_ordinal,
+        maximum,
+        outcomes=[f"y{k}" for k in range(raters)],
+        covariates=f"{terms(13)} + C(year)" if full else names(13),
+        coefficients="shared",
+        by="sector" if full else None,
+        **options,
+    )
 
 
 def yardsticks(values: int) -> dict[str, Peer]:
@@ -60,24 +44,25 @@ def yardsticks(values: int) -> dict[str, Peer]:
         for done in range(0, values, VALUES):
             yardstick(x[: values - done], y[: values - done], rho)
 
-    return {"budget": Peer(run, 1)}
+    return {"budget": Peer(run, 1, rtol=None)}
 
 
-MVORD = RPeer(
-    "mvord",
-    f"f <- mvord(MMO2(y0, y1, y2) ~ 0 + {' + '.join(names(13))}, data = d, "
-    'coef.constraints = c(1, 1, 1), control = mvord.control(solver = "BFGS")); logLik(f)',
-    'for (y in c("y0", "y1", "y2")) d[[y]] <- ordered(d[[y]])',
-    target=1000,
-    once=True,
+AS_ORDERED = 'for (y in c("y0", "y1", "y2")) d[[y]] <- ordered(d[[y]])'
+MVORD_FIT = (
+    f"mvord(MMO2(y0, y1, y2) ~ 0 + {terms(13)}, data = d, coef.constraints = c(1, 1, 1), "
+    'control = mvord.control(solver = "BFGS"))'
 )
+MVORD = RPeer("mvord", f"logLik({MVORD_FIT})", AS_ORDERED, target=1000, once=True)
 PAPER = 21_397
 RACES = [
     Race(
         "ordinal, 1,000 x 8, 7 levels",
         partial(ratings, 1000, 8, 7),
         ours(8),
-        {"R clm": clm(8, 8), "statsmodels": Peer(statsmodels)},
+        {
+            "R clm": clm(8, 8),
+            "statsmodels": Peer(lambda d: statsmodels_fit(d).bse, None, rtol=None),
+        },
     ),
     Race(
         "ordinal, 200,000 x 20, 17 levels",
@@ -94,19 +79,17 @@ RACES = [
         {},
         True,
         2_000_000 * 20 * 8,
+        interfaces=False,
     ),
     *(
         Race(
-            f"ordinal predict_proba, {rows:,}",
-            partial(fitted, rows),
-            lambda data, threads: data[0].predict_proba(data[2]).to_numpy(),
-            {
-                "statsmodels": Peer(
-                    lambda data: data[1].predict(data[2][names(8)]).to_numpy(), 2, rtol=1e-2
-                )
-            },
+            f"ordinal {link}, {rows:,} x 8, 7 levels",
+            partial(ratings, rows, 8, 7),
+            ours(8, link=link),
+            {"R clm": clm(8, 2, rows > 1000, link)},
         )
-        for rows in (1, 200_000)
+        for link in ("probit", "cloglog", "loglog")
+        for rows in (1000, 100_000)
     ),
     Race(
         "joint probit, 1,000",
@@ -137,12 +120,14 @@ RACES = [
         {},
         True,
         10 * PAPER * 27 * 8,
+        interfaces=False,
     ),
     *(
         Race(
             f"joint probit, 21,397, {rated} of {raters} raters a row",
             partial(panel, PAPER, raters=raters, ratings=rated),
             joint(raters, full=False),
+            interfaces=False,
         )
         for raters, rated in [(3, 3), (6, 6), (12, 12), (6, 3), (12, 3)]
     ),

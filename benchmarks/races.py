@@ -1,30 +1,79 @@
 """A race is one job on one input: ordsurv and its peers, whose answers must agree."""
 
-import shutil
-import subprocess
-import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cache
-from pathlib import Path
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 import pytest
+from r_session import session_with
+
+
+def peer_module(name: str) -> Any:
+    return pytest.importorskip(name, reason=f"{name} is not installed")
 
 
 @dataclass(frozen=True)
 class Peer:
-    """`run` takes the data and returns the answer, or None if it computes something else."""
+    """`run` takes the data and returns the answer, or None if it computes something else.
+
+    With `setup`, which is not timed, it first takes what that made of the data.
+    """
 
     run: Callable[..., Any]
-    target: float | None = None  # the least ratio of its time to ours
+    target: float | None = 2  # the least ratio of its time to ours
     once: bool = False  # too slow to repeat
-    rtol: float = 1e-4
+    rtol: float | None = 1e-4  # None if its answer is to another question
+    setup: Callable[[Any], Any] | None = None
 
     def prepare(self, data: Any) -> Callable[[], Any]:
-        return lambda: self.run(data)
+        return partial(self.run, *([self.setup(data)] if self.setup else []), data)
+
+
+@dataclass(frozen=True)
+class RPeer:
+    package: str
+    code: str  # an expression in the frame `d`, and any `new` rows, whose value is the answer
+    setup: str = "1"  # not timed
+    target: float | None = 2
+    once: bool = False
+    rtol: float | None = 1e-4
+
+    def prepare(self, data: Any) -> Callable[[], Any]:
+        if not (session := session_with(self.package)):
+            pytest.skip(f"no R on the PATH has {self.package}")
+        frames = {"d": data.rows, "new": data.new} if isinstance(data, Fitted) else {"d": data}
+        return session.prepare(frames, self.setup, self.code)
+
+
+class Fitted(NamedTuple):
+    """The data of a race between fitted models. Peers fit theirs to `rows` beforehand."""
+
+    fit: Any
+    rows: Any
+    new: Any
+
+
+def estimates(fit: Any) -> np.ndarray:
+    return np.concatenate([fit.params.to_numpy(), fit.bse.to_numpy()])
+
+
+def maximum(fit: Any) -> np.ndarray:
+    """Where peers order or sign their parameters in other ways."""
+    return np.append(fit.loglik, fit.bse.to_numpy())
+
+
+class Call:
+    """One of our functions of a frame, and what is `then` asked of its result."""
+
+    def __init__(self, function: Callable[..., Any], then: Callable[[Any], Any], **given: Any):
+        self.function, self.then, self.given = function, then, given
+
+    def __call__(self, data: Any, threads: int, **changes: Any) -> Any:
+        more = {"threads": threads} if "threads" in self.function.__kwdefaults__ else {}
+        return self.then(self.function(data, **self.given | more | changes))
 
 
 @dataclass(frozen=True)
@@ -32,65 +81,16 @@ class Race:
     name: str
     data: Callable[[], Any]
     ours: Callable[[Any, int], Any]  # of the data and a number of threads
-    peers: dict[str, "Peer | RPeer"] = field(default_factory=dict)
+    peers: dict[str, Peer | RPeer] = field(default_factory=dict)
     large: bool = False  # also timed on two cores
     matrix_bytes: int = 0  # if given, peak memory is measured against it
     read: Callable[[Any], Any] = np.ravel  # the answer, from what `ours` returns; not timed
+    interfaces: bool = True  # also timed through the others: see interfaces.py
 
 
-class RSession:
-    """One R process for the whole run, so that its start-up is never timed."""
-
-    def __init__(self) -> None:
-        self._process = subprocess.Popen(
-            ["R", "--no-echo", "--no-save"],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            text=True,
-        )
-
-    def ask(self, code: str) -> np.ndarray:
-        line = f'cat(format(as.numeric(suppressWarnings({{ {code} }})), digits = 15), "\\n")'
-        print(line, "; flush(stdout())", file=self._process.stdin, flush=True)
-        if not (reply := self._process.stdout.readline()):
-            r_session.cache_clear()
-            raise RuntimeError(f"R stopped on: {code}")
-        return np.array(reply.replace("NA", "nan").split(), float)
-
-    def receive(self, frame: pd.DataFrame) -> None:
-        """The frame's numeric columns become `d`, bit for bit."""
-        frame = frame.select_dtypes(["number", "bool"])
-        with tempfile.TemporaryDirectory() as folder:
-            path = Path(folder, "frame")
-            frame.to_numpy(float).T.tofile(path)
-            names = ", ".join(f'"{name}"' for name in frame)
-            values = f'matrix(readBin("{path}", "double", {frame.size}), {len(frame)})'
-            self.ask(f"m <- {values}; m[is.nan(m)] <- NA; 1")  # to R, NaN would be a level
-            self.ask(f"d <- setNames(as.data.frame(m), c({names})); 1")
-
-
-r_session = cache(RSession)
-
-
-@dataclass(frozen=True)
-class RPeer:
-    package: str
-    code: str  # an expression in the frame `d`, whose value is the answer
-    setup: str = "1"  # not timed
-    target: float | None = None
-    once: bool = False
-    rtol: float = 1e-4
-
-    def prepare(self, data: pd.DataFrame) -> Callable[[], Any]:
-        if not shutil.which("R"):
-            pytest.skip("R is not installed")
-        session = r_session()
-        if not session.ask(f"suppressMessages(require({self.package}, quietly = TRUE))")[0]:
-            pytest.skip(f"R's {self.package} is not installed")
-        session.receive(data)
-        session.ask(f"{self.setup}; gc(); 1")
-        return lambda: session.ask(self.code)
-
-
-def peer_module(name: str) -> Any:
-    return pytest.importorskip(name, reason=f"{name} is not installed")
+def with_frames(data: Any, change: Callable[[pd.DataFrame], Any]) -> Any:
+    if isinstance(data, Fitted):
+        return data._replace(new=with_frames(data.new, change))
+    if isinstance(data, tuple):
+        return tuple(with_frames(part, change) for part in data)
+    return change(data) if isinstance(data, pd.DataFrame) else data

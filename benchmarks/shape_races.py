@@ -1,23 +1,15 @@
-"""Awkward shapes, and the calls around a fit: scoring one row, summaries, saving, importing."""
+"""Awkward shapes, formulas that are more than a list of columns, and the import."""
 
-import pickle
 import subprocess
 import sys
-import tempfile
 from functools import partial
-from pathlib import Path
 
 import cox_races
 import numpy as np
 import ordinal_races
 import pandas as pd
-from inputs import covariates, loans, names
+from inputs import covariates, loans, names, surv_formula, terms
 from races import Peer, Race, RPeer, peer_module
-
-import ordsurv
-
-SPELL = {"time": "time", "event": "event"}
-TERMS = " + ".join(names(8))
 
 
 def grouped(rows: int, groups: int, text: bool = False) -> pd.DataFrame:
@@ -33,47 +25,41 @@ def rare_ends(rows: int) -> pd.DataFrame:
     return frame.assign(rating=np.digitize(latent, cuts))
 
 
-def rust(extra: str = "", target: float = 2, **options) -> Peer:
+def rust(extra: str = "", once: bool = False, **options) -> Peer:
     def run(frame):
-        formula = f"Surv(time, event) ~ {TERMS}{extra}"
-        return np.array(peer_module("survival").coxph(formula, frame, **options).coefficients)
+        return peer_module("survival").coxph(surv_formula(8) + extra, frame, **options).coefficients
 
-    return Peer(run, target)
-
-
-def r(extra: str, **options) -> RPeer:
-    return RPeer("survival", f"coef(coxph(Surv(time, event) ~ {TERMS}{extra}, d))", **options)
+    return Peer(run, once=once)
 
 
-def from_arrays(frame: pd.DataFrame) -> dict:
-    return {role: frame[role].to_numpy() for role in SPELL} | {"x": frame[names(8)].to_numpy()}
+def r(extra: str) -> RPeer:
+    return RPeer("survival", f"coef(coxph({surv_formula(8)}{extra}, d))", once=True)
 
 
-def fit_arrays(data: dict, threads: int) -> np.ndarray:
-    fit = ordsurv.cox(time=data["time"], event=data["event"], covariates=data["x"], threads=threads)
-    return np.r_[fit.params.to_numpy(), fit.bse.to_numpy()]
+def formula_races(rows: int):
+    """The peers order their columns in other ways, so the maxima are compared."""
+
+    def in_rust(more: str) -> dict:
+        formula = f"{surv_formula(8)} + {more}"
+        return {"Rust": Peer(lambda d: peer_module("survival").coxph(formula, d).loglik[-1])}
+
+    spline = f"coxph({surv_formula(7)} + splines::bs(x7, df = 5), d)$loglik[2]"
+    for title, formula, peers in [
+        ("text of 5 levels", f"{terms(8)} + branch", in_rust("branch")),
+        ("a transform", f"{terms(8)} + I(x0 * x1)", in_rust("I(x0 * x1)")),
+        ("an interaction with text", f"{terms(8)} + branch * x0", in_rust("branch * x0")),
+        ("a spline", f"{terms(7)} + bs(x7, df=5)", {"R": RPeer("survival", spline)}),
+    ]:
+        yield Race(
+            f"Cox, {rows:,} x 8 and {title}",
+            partial(grouped, rows, 5, text=True),
+            cox_races.ours(8, lambda fit: [fit.loglik, *fit.bse.to_numpy()], covariates=formula),
+            peers,
+        )
 
 
-def fitted(model: str) -> tuple:
-    frame = loans(5000, 8, monthly=True)[[*names(8), "time", "event"]]
-    lifelines = peer_module("lifelines")
-    peer = lifelines.CoxPHFitter() if model == "cox" else lifelines.WeibullAFTFitter()
-    fit = getattr(ordsurv, model)(frame, **SPELL, covariates=names(8))
-    return fit, peer.fit(frame, "time", "event"), frame[:1]
-
-
-def through_a_file(write, read) -> np.ndarray:
-    with tempfile.TemporaryDirectory() as folder:
-        write(path := Path(folder, "model"))
-        return np.asarray(read(path))
-
-
-def importing(package: str) -> list[int]:
-    return [subprocess.run([sys.executable, "-c", f"import {package}"], check=True).returncode]
-
-
-def unchecked(run) -> Peer:
-    return Peer(lambda data: [run(data), None][1], 2)
+def importing(package: str) -> int:
+    return subprocess.run([sys.executable, "-c", f"import {package}"], check=True).returncode
 
 
 RACES = [
@@ -81,7 +67,10 @@ RACES = [
         "Cox, 20,000 x 300",
         partial(loans, 20_000, 300),
         cox_races.ours(300),
-        {"Rust": cox_races.rust(300, 2), "R bare": cox_races.r_bare(300, 2)},
+        {
+            "Rust": Peer(cox_races.rust(300).run, once=True),
+            "R bare": cox_races.r_bare(300, 2, True),
+        },
         large=True,
         matrix_bytes=20_000 * 300 * 8,
     ),
@@ -89,13 +78,13 @@ RACES = [
         "Cox, 50,000 x 8 and text of 200 levels",
         partial(grouped, 50_000, 200, text=True),
         cox_races.ours(8, covariates=[*names(8), "branch"]),
-        {"Rust": rust(" + branch"), "R": r(" + factor(code)", target=2, once=True)},
+        {"Rust": rust(" + branch", once=True), "R": r(" + factor(code)")},
     ),
     Race(
         "Cox, 200,000 x 8, 10,000 strata",
         partial(grouped, 200_000, 10_000),
         cox_races.ours(8, strata="code"),
-        {"Rust": rust(" + strata(code)"), "R": r(" + strata(code)", target=2, once=True)},
+        {"Rust": rust(" + strata(code)"), "R": r(" + strata(code)")},
     ),
     Race(
         "Cox, 200,000 x 8, as many clusters",
@@ -103,59 +92,18 @@ RACES = [
         cox_races.ours(8, cluster="code"),
         {"Rust": rust(cluster="code")},
     ),
+    *formula_races(1000),
+    *formula_races(200_000),
     Race(
-        "Cox, 1,000 x 8, a formula with a transform",
-        partial(loans, 1000, 8),
-        cox_races.ours(8, covariates=f"{TERMS} + I(x0 * x1)"),
-        {"Rust": rust(" + I(x0 * x1)")},
-    ),
-    Race("Cox, 1,000 x 8, arrays", lambda: from_arrays(loans(1000, 8)), fit_arrays),
-    Race(
-        "ordinal logit, 100,000 x 8, 23 grades with rare ends",
+        "ordinal, 100,000 x 8, 23 grades with rare ends",
         partial(rare_ends, 100_000),
         ordinal_races.ours(8),
         {"R clm": ordinal_races.clm(8, 2, once=True)},
     ),
     Race(
-        "Weibull predict_survival, one row",
-        partial(fitted, "parametric"),
-        lambda data, _: data[0].predict_survival(data[2], cox_races.TIMES),
-        {
-            "lifelines": Peer(
-                lambda d: d[1].predict_survival_function(d[2], cox_races.TIMES), 2, rtol=1e-3
-            )
-        },
-    ),
-    Race(
-        "Cox linear_predictor, one row",
-        partial(fitted, "cox"),
-        lambda data, _: data[0].linear_predictor(data[2]),
-        {"lifelines": unchecked(lambda data: data[1].predict_log_partial_hazard(data[2]))},
-    ),
-    Race(
-        "Cox summary",
-        partial(fitted, "cox"),
-        lambda data, _: data[0].summary(),
-        {"lifelines": unchecked(lambda data: data[1].summary)},
-    ),
-    Race(
-        "Cox save and load",
-        partial(fitted, "cox"),
-        lambda data, _: through_a_file(data[0].save, lambda path: ordsurv.load(path).params),
-        {
-            "a pickle of lifelines": Peer(
-                lambda data: through_a_file(
-                    lambda path: path.write_bytes(pickle.dumps(data[1])),
-                    lambda path: pickle.loads(path.read_bytes()).params_,
-                ),
-                rtol=1e-3,
-            )
-        },
-    ),
-    Race(
         "import, in a new process",
         lambda: None,
         lambda *_: importing("ordsurv"),
-        {"lifelines": unchecked(lambda _: importing("lifelines"))},
+        {"lifelines": Peer(lambda _: importing("lifelines"))},
     ),
 ]

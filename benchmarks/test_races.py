@@ -2,31 +2,22 @@
 
 import os
 import tracemalloc
-from functools import lru_cache
 from importlib import import_module
 from pathlib import Path
+from statistics import median
 from time import perf_counter
 
 import numpy as np
 import pytest
+from interfaces import other_interfaces
 
 RACES = {
     race.name: race
     for path in sorted(set(Path(__file__).parent.glob("*_races.py")) - {Path(__file__)})
     for race in import_module(path.stem).RACES
 }
-ENTRIES = [
-    (race.name, entrant)
-    for race in RACES.values()
-    for entrant in ["ordsurv", *["two cores"] * race.large, *race.peers]
-]
 CORES = sorted(os.sched_getaffinity(0))
-
-
-@lru_cache(maxsize=1)
-def data_and_answer(name):
-    data = RACES[name].data()
-    return data, RACES[name].read(RACES[name].ours(data, 1))
+ROUNDS, SECONDS = 3, 0.12  # each entrant's turns, and the least length of a turn
 
 
 def peak_bytes(run):
@@ -37,28 +28,61 @@ def peak_bytes(run):
     return peak
 
 
-def rounds_for(run):
-    start = perf_counter()
-    run()
-    return int(np.clip(1.5 / (perf_counter() - start), 3, 500))
+def take_turn(run, cores):
+    """The last answer, and the time of each run."""
+    os.sched_setaffinity(0, CORES[:cores])
+    times = []
+    while sum(times) < SECONDS:
+        start = perf_counter()
+        answer = run()
+        times.append(perf_counter() - start)
+    return answer, times
 
 
-@pytest.mark.parametrize(("name", "entrant"), ENTRIES)
-def test_race(benchmark, record, name, entrant):
-    race, peer = RACES[name], RACES[name].peers.get(entrant)
-    threads = 2 if entrant == "two cores" else 1
-    if threads > len(CORES):
-        pytest.skip("a second core is not available")
-    os.sched_setaffinity(0, CORES[:threads])
-    data, expected = data_and_answer(name)
-    run = peer.prepare(data) if peer else lambda: race.ours(data, threads)
+def entrants_of(race, data):
+    entrants = {"ordsurv": lambda: race.ours(data, 1)}
+    if race.interfaces:
+        entrants |= dict(other_interfaces(race, data))
+    if race.large and len(CORES) > 1:
+        entrants["two cores"] = lambda: race.ours(data, 2)
+    for name, peer in race.peers.items():
+        try:
+            entrants[name] = peer.prepare(data)
+        except pytest.skip.Exception:
+            continue  # the table says that it was not run
+    return entrants
 
-    benchmark.group = name
-    answer = benchmark.pedantic(run, rounds=1 if peer and peer.once else rounds_for(run))
-    record(race, entrant, benchmark.stats.stats.median)
-    if threads == 2 and race.matrix_bytes:
-        record(race, "memory", peak_bytes(run) / race.matrix_bytes)
-    if answer is not None:  # a peer may give only the first numbers, such as no errors
-        answer, rtol = (np.ravel(answer), peer.rtol) if peer else (race.read(answer), 0)
+
+def check(race, entrant, answer, expected):
+    peer = race.peers.get(entrant)
+    if peer is None:
+        rtol = 0 if entrant in ("ordsurv", "two cores") else 1e-9
+        np.testing.assert_allclose(race.read(answer), expected, rtol, rtol, err_msg=entrant)
+    elif peer.rtol is not None:  # a peer may give only the first numbers, such as no errors
+        answer = np.ravel(answer)
         expected = expected[: len(answer)]
-        np.testing.assert_allclose(answer, expected, rtol, rtol * np.median(np.abs(expected)))
+        floor = peer.rtol * np.nanmedian(np.abs(expected))
+        np.testing.assert_allclose(answer, expected, peer.rtol, floor, err_msg=entrant)
+
+
+@pytest.mark.parametrize("name", RACES)
+def test_race(record, name):
+    """Entrants take turns, so that a change in the machine's pace touches them all."""
+    os.sched_setaffinity(0, CORES[:1])
+    race = RACES[name]
+    data = race.data()
+    expected, entrants = race.read(race.ours(data, 1)), entrants_of(race, data)
+    times = {entrant: [] for entrant in entrants}
+    for turn in range(ROUNDS):
+        for entrant, run in entrants.items():
+            if turn and entrant in race.peers and race.peers[entrant].once:
+                continue
+            answer, more = take_turn(run, 2 if entrant == "two cores" else 1)
+            times[entrant] += more
+            if not turn:
+                check(race, entrant, answer, expected)
+    memory = None
+    if race.matrix_bytes:
+        os.sched_setaffinity(0, CORES[:2])
+        memory = peak_bytes(lambda: race.ours(data, 2)) / race.matrix_bytes
+    record(race, {entrant: median(all_times) for entrant, all_times in times.items()}, memory)

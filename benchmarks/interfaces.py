@@ -36,8 +36,8 @@ def other_interfaces(race: Race, data: Any) -> Iterator[tuple[str, Callable[[], 
         yield "a dict", partial(race.ours, with_frames(data, _as_dict), 1)
     if not isinstance(call := race.ours, Call):
         return
-    if signature(call.function).parameters["data"].default is None:
-        if arrays := _as_arrays(call, data):
-            yield "arrays", partial(call, None, 1, **arrays)
+    needs_no_frame = signature(call.function).parameters["data"].default is None
+    if needs_no_frame and (arrays := _as_arrays(call, data)):
+        yield "arrays", partial(call, None, 1, **arrays)
     if isinstance(columns := call.given.get("covariates"), list):
         yield "a formula", partial(call, data, 1, covariates=" + ".join(columns))

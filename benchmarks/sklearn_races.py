@@ -43,7 +43,7 @@ def sksurv_fit(data: tuple):
 
 
 def classifier_races(rows: int, columns: int, levels: int):
-    """mord has no proportional odds model and no hinge, so its nearest is timed but not compared."""
+    """mord has no proportional odds model and no hinge, so its nearest is only timed."""
     data, size = partial(rated, rows, columns, levels), f"{rows:,} x {columns}, {levels} levels"
     for title, kind, options, model, rtol in [
         ("OrdinalClassifier", ours.OrdinalClassifier, {"alpha": 1}, "LogisticIT", None),

@@ -177,12 +177,13 @@ def test_series_in_any_order_and_across_a_merger(form):
     assert_allclose(result.pd.iloc[0], expected.pd.iloc[-1], 1e-8)
 
 
-def test_an_index_of_dates_orders_the_series():
+@pytest.mark.parametrize("written", [lambda x: x, lambda x: x.astype(str), lambda x: x.date])
+def test_an_index_of_dates_orders_the_series(written):
     frame = equity_series(130).set_index("date")
     expected = credit.merton_series(frame, rate=0.03, **SERIES).pd
-    mixed = frame.sample(frac=1, random_state=0)
+    mixed = frame.set_axis(written(frame.index)).sample(frac=1, random_state=0)
     result = credit.merton_series(**mixed, periods_per_year=252)
-    pd.testing.assert_series_equal(result.pd.sort_index(), expected, check_freq=False)
+    assert_allclose(result.pd.sort_index(), expected, 1e-9)
 
 
 def test_series_needs_returns():

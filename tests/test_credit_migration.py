@@ -82,7 +82,7 @@ def test_notches_with_withdrawal_as_a_gap():
     arguments = ROLES | WINDOW | {"levels": [6, 10, 15], "default": 22}
     result = credit.duration_migration(notches, withdrawn=None, **arguments)
     assert_array_equal(result.counts, credit.duration_migration(frame, **ROLES, **WINDOW).counts)
-    with pytest.raises(ValueError, match="'rating' is missing"):
+    with pytest.raises(ValueError, match=r"'rating' is missing.*withdrawn=None"):
         credit.duration_migration(notches, **arguments)
 
 

@@ -208,3 +208,14 @@ def test_out_of_time_on_numbered_periods():
         credit.out_of_time(date=range(10), cutoffs=6, gap_months=2)
     with pytest.raises(ValueError, match="no rows to train on for the cutoff 0"):
         credit.out_of_time(date=range(10), cutoffs=0)
+
+
+def test_scores_may_stand_beside_the_frame():
+    frame = obligors()
+    expected = credit.power_curve(frame, default="default", risk="score").auc
+    for risk in frame["score"], frame["score"].to_numpy():
+        assert (
+            credit.power_curve(frame.assign(risk=0), default="default", risk=risk).auc == expected
+        )
+    with pytest.raises(ValueError, match="risk has another index"):
+        credit.power_curve(frame, default="default", risk=frame["score"][::-1])

@@ -61,7 +61,7 @@ def test_survival_multiplies_the_periods(periods, baseline):
     fit, new = discrete(periods, baseline=baseline), periods[:20:5]
     lasting = np.column_stack([1 - fit.predict_hazard(new.assign(period=k)) for k in range(1, 7)])
     expected = np.c_[np.ones(4), lasting.cumprod(axis=1)[:, [0, 2, 5, 5]]]
-    assert_allclose(fit.predict_survival(new, [0, 1, 3.5, 6, 99]), expected)
+    assert_allclose(fit.predict_survival(new, [0, 1, 3.5, 6, 6.5 if baseline else 99]), expected)
     assert_allclose(
         fit.predict_survival(new.assign(age=2), [2, 4], given="age"),
         np.c_[np.ones(4), lasting[:, 2:4].prod(axis=1)],
@@ -100,3 +100,30 @@ def test_periods_may_be_durations():
     for times in [3, 5], pd.to_timedelta([3, 5], "D"):
         survival = ordsurv.discrete_hazard(spans, **options).predict_survival(spans, times)
         assert_allclose(survival, expected)
+
+
+@pytest.mark.parametrize("unit", [1, 3, 0.1])
+def test_a_smooth_baseline_holds_between_and_beyond_the_fitted_periods(periods, unit):
+    seen = periods.query("period != 3").assign(period=lambda x: x["period"] * unit)
+    fit, new = discrete(seen, baseline="np.log(period)"), periods[:3]
+    lasting = [1 - fit.predict_hazard(new.assign(period=k * unit)) for k in range(1, 21)]
+    expected = np.cumprod(lasting, axis=0)[[2, 5, 19]].T
+    assert_allclose(fit.predict_survival(new, np.array([3, 6, 20]) * unit), expected)
+    with pytest.raises(ValueError, match="over 20,000 periods"):
+        fit.predict_survival(new, [np.inf])
+
+
+def test_a_smooth_baseline_says_where_it_cannot_go(periods):
+    with pytest.raises(ValueError, match="extrapolation='clip'"):
+        discrete(periods, baseline="bs(period, df=3)").predict_survival(periods[:3], [7])
+    uneven = discrete(periods.assign(period=np.sqrt(periods["period"])), baseline="period")
+    with pytest.raises(ValueError, match="evenly spaced"):
+        uneven.predict_survival(periods[:3], [7])
+
+
+@pytest.mark.parametrize(
+    "spline", ["bs(period, df=3, extrapolation='clip')", "cr(period, df=3, constraints='center')"]
+)
+def test_the_splines_that_the_message_offers_do_go_on(periods, spline):
+    curves = discrete(periods, baseline=spline).predict_survival(periods[:3], [6, 7, 8])
+    assert (np.diff(curves) < 0).all()

@@ -228,6 +228,21 @@ def test_parallel_slopes_fall_back_on_the_score_test():
     assert table.loc["region", "p"] < 0.05
 
 
+@pytest.mark.parametrize("cuts", [[-6, -5.5, -5, -2, 0, 2, 5, 5.5, 6], [-2, 0, 0.02, 2]])
+@pytest.mark.parametrize("cluster", [None, np.arange(1000) // 2])
+def test_thin_levels_neither_reject_parallel_slopes_nor_hide_their_failure(cuts, cluster):
+    def rejections(widening):
+        for seed in range(12):
+            rng = np.random.default_rng(seed)
+            x = rng.normal(size=(1000, 5))
+            latent = (0.4 * x.sum(axis=1) + rng.logistic(size=1000)) / np.exp(widening * x[:, 0])
+            fit = ordsurv.ordinal(outcome=np.digitize(latent, cuts), covariates=x, cluster=cluster)
+            yield fit.test_parallel_slopes()["p"] < 0.05
+
+    assert np.mean([*rejections(0)]) < 0.12
+    assert np.mean([*rejections(0.5)], axis=0)[0] > 0.9
+
+
 def test_parallel_slopes_after_pickling():
     fit = ordinal(FRAME, **NOMINAL)
     copy = pickle.loads(pickle.dumps(fit))

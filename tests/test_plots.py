@@ -190,3 +190,13 @@ def test_without_matplotlib_the_cure_is_named():
         [sys.executable, "-c", script], capture_output=True, text=True, check=False
     )
     assert "ImportError: ordsurv.plots needs matplotlib: pip install matplotlib" in run.stderr
+
+
+def test_cohorts_are_compounded_over_the_years_asked_for():
+    roles = {"obligor": "obligor", "date": "date", "rating": "rating", "start": "2010-01-01"}
+    actions, grades = ordsurv.datasets.rating_histories().data, ordsurv.datasets.GRADES[::-1]
+    cohorts = credit.cohort_migration(actions, levels=grades, end="2020-01-01", **roles)
+    shades = plots.migration(cohorts, years=2).images[0].get_array()
+    np.testing.assert_allclose(shades, (cohorts.matrix.values @ cohorts.matrix.values).clip(1e-4))
+    with pytest.raises(ValueError, match="whole number"):
+        plots.migration(cohorts, years=1.5)

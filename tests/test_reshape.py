@@ -167,3 +167,56 @@ def test_periods_keep_the_follow_up_and_leave_the_data_alone():
     pd.testing.assert_frame_equal(frame, before)
     with pytest.raises(ValueError, match="the result would have"):
         ordsurv.split_periods(frame, time="time", event="event", width=1e-9)
+
+
+def monthly_rows():
+    """Of 1,000 loans, 300 default in the last of twelve months."""
+    loans = pd.DataFrame({"loan": range(1000), "made": 0, "ended": 12})
+    economy = pd.DataFrame({"date": range(12), "jobless": range(12)})
+    return ordsurv.start_stop(loans.eval("default = loan < 300"), economy, **ROLES)
+
+
+QUARTERS = {"entry": "start", "time": "stop", "event": "default", "width": 3}
+
+
+@pytest.mark.parametrize("shuffled", [False, True])
+def test_a_loan_gets_one_row_a_period(shuffled):
+    rows = monthly_rows().sample(frac=1, random_state=0) if shuffled else monthly_rows()
+    periods = ordsurv.split_periods(rows, loan="loan", **QUARTERS)
+    first = periods.query("loan == 0").sort_values("period")
+    assert first[["start", "stop", "jobless", "default"]].to_numpy(int).tolist() == [
+        [0, 3, 0, 0], [3, 6, 3, 0], [6, 9, 6, 0], [9, 12, 9, 1]
+    ]  # fmt: skip
+    fit = ordsurv.discrete_hazard(periods, period="period", event="default")
+    assert_allclose(fit.predict_survival(periods[:1], [4]), 0.7)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [lambda x: x, lambda x: x.sample(frac=1, random_state=0), lambda x: x.drop(columns="loan")],
+)
+def test_pieces_of_a_period_do_not_count_as_whole_ones(change):
+    pieces = ordsurv.split_periods(change(monthly_rows()), **QUARTERS)
+    assert len(pieces) == 12_000
+    with pytest.raises(ValueError, match="pass loan= to split_periods"):
+        ordsurv.discrete_hazard(pieces[pieces["stop"] > 1], period="period", event="default")
+
+
+def test_late_entry_in_mid_period_is_no_piece():
+    frame, roles = make_frame(2000).assign(loan=range(2000)), {"event": "event", "entry": "entry"}
+    periods = ordsurv.split_periods(frame, time="month", width=4, **roles)
+    joined = ordsurv.split_periods(frame, time="month", width=4, loan="loan", **roles)
+    pd.testing.assert_frame_equal(periods, joined)
+    assert ordsurv.discrete_hazard(periods, period="period", event="event").converged
+
+
+def test_a_loans_rows_may_not_overlap():
+    with pytest.raises(ValueError, match="'start' overlaps another row of its 'made'"):
+        ordsurv.split_periods(monthly_rows(), loan="made", **QUARTERS)
+
+
+def test_a_history_whose_identifier_is_spelt_differently_is_refused():
+    loans = pd.DataFrame({"loan": [1, 2], "made": 0, "ended": 10, "default": [1, 0]})
+    own = pd.DataFrame({"Loan ": [1, 2], "date": [0, 5], "ltv": [0.5, 0.9]})
+    with pytest.raises(ValueError, match="'Loan ' but not 'loan'"):
+        ordsurv.start_stop(loans, own, **ROLES)

@@ -9,7 +9,7 @@ from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.kernel_approximation import Nystroem
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
-from sklearn.model_selection import GridSearchCV
+from sklearn.model_selection import GridSearchCV, cross_val_predict
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC
 
@@ -254,3 +254,19 @@ def test_scorers_find_the_levels_through_a_search_over_a_kernel_pipeline():
     assert search.best_params_ == {"thresholdclassifier__alpha": 0.1}
     for scorer in sk.mean_zero_one_scorer, sk.mean_absolute_rank_scorer:
         assert scorer(search, X, y) == -scorer.measure(y, search.predict(X), GRADES)
+
+
+@pytest.mark.filterwarnings("error")
+def test_ratings_that_scikit_learn_numbers_alphabetically_do_not_pass_in_silence():
+    firms = ordsurv.datasets.rating_panel().data.dropna(subset="sp")
+    x, y = firms[list(ordsurv.datasets.RATIOS)], firms["sp"]
+    with pytest.warns(UserWarning, match="out of order"):
+        cross_val_predict(sk.OrdinalClassifier(), x, y, method="predict_proba")
+    with pytest.raises(ValueError, match=r"y\.cat\.codes"):
+        cross_val_predict(
+            sk.OrdinalClassifier(levels=y.cat.categories), x, y, method="predict_proba"
+        )
+    chances = cross_val_predict(sk.OrdinalClassifier(), x, y.cat.codes, method="predict_proba")
+    np.testing.assert_array_equal(
+        y.cat.categories[chances.argmax(axis=1)], cross_val_predict(sk.OrdinalClassifier(), x, y)
+    )

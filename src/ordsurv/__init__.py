@@ -32,9 +32,10 @@ from ordsurv._survival.fine_gray import FineGrayResult, fine_gray
 from ordsurv._survival.logrank import logrank
 from ordsurv._survival.parametric import parametric
 from ordsurv._survival.parametric_result import ParametricResult
-from ordsurv._survival.reshape import split_periods, start_stop
+from ordsurv._survival.periods import split_periods
+from ordsurv._survival.start_stop import start_stop
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 __all__ = [
     "ChiSquareTest",

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from ordsurv._arrays import Floats
 from ordsurv._design.columns import check_choice
+from ordsurv._design.options import whole_number
 from ordsurv._ordinal.links import COPULA_DF
 
 __all__ = [
@@ -94,8 +95,7 @@ class RatingHistories:
 
 def _check_sizes(**sizes: Any) -> None:
     for name, size in sizes.items():
-        if not isinstance(size, int | np.integer) or size < 1:
-            raise ValueError(f"{name} must be a whole number from 1 up, not {size!r}")
+        whole_number(name, size, 1)
 
 
 def _relative_risk(frame: pd.DataFrame, params: dict[str, float]) -> Floats:

@@ -22,7 +22,7 @@ _PLAIN_TERM = re.compile(r"\s*(?:([^\W\d]\w*)|C\(([^\W\d]\w*)\))\s*")
 _NUMBER_AS_TEXT = re.compile(
     r"\s*[-+(\N{MINUS SIGN}]?[$€£¥]?\s*-?[.,]?\d[\d,.'\s]*([eE][-+]?\d+)?\s*([%)$€£¥x]|bps?)?\s*"
 )
-_DATE_AS_TEXT = re.compile(r"\s*\d{1,4}[-/](\d\d?|[A-Za-z]{3})[-/]\d{1,4}([ T]\d.*)?\s*")
+DATE_AS_TEXT = re.compile(r"\s*\d{1,4}[-/](\d\d?|[A-Za-z]{3})[-/]\d{1,4}([ T]\d.*)?\s*")
 _MOST_DATES = 24  # a few reporting dates make a fair factor
 
 
@@ -63,7 +63,7 @@ def learn_levels(
                 f"column {name!r} holds numbers stored as text ({convert.quote_some(numbers)}); "
                 "convert it to numbers, or to a categorical if they are codes"
             )
-        dates = [level for level in levels if _DATE_AS_TEXT.fullmatch(level)]
+        dates = [level for level in levels if DATE_AS_TEXT.fullmatch(level)]
         if len(dates) > _MOST_DATES:
             raise ValueError(
                 f"column {name!r} holds dates stored as text ({convert.quote_some(dates)}); "

@@ -27,6 +27,10 @@ from ordsurv._design.plain_terms import PlainTerm, plain_terms
 from ordsurv._design.sample import Rows
 
 _MOST_REPEATED = 10**7  # rows; beyond it counts are scaled down to place a transform's knots
+_PAST_THE_SPLINE = (
+    "some rows lie outside the range of its bs(); fit with bs(..., extrapolation='clip') to hold "
+    "the spline level there, or with cr(..., constraints='center') to continue it straight"
+)
 
 
 def _factor_levels(spec: Any) -> dict[str, tuple[Any, ...]]:
@@ -124,7 +128,8 @@ class Formula:
                     spec, frame, context=context, na_action="ignore", output="pandas"
                 )
         except FormulaicError as error:
-            raise ValueError(f"cannot evaluate the formula {self.text!r}: {error}") from error
+            cause = _PAST_THE_SPLINE if "beyond upper and/or lower bounds" in str(error) else error
+            raise ValueError(f"cannot evaluate the formula {self.text!r}: {cause}") from error
 
     def _frame(self, rows: Rows) -> pd.DataFrame:
         columns: dict[Hashable, Any] = {}

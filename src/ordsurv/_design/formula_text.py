@@ -54,7 +54,9 @@ def parse(text: str) -> Any:
     except OverflowError:
         raise ValueError(f"the formula {text!r} has more than {MAX_TERMS:,} terms") from None
     except (FormulaicError, SyntaxError, RecursionError) as error:
-        raise ValueError(f"cannot read the formula {text!r}: {error}") from error
+        cause = str(error).partition("\n")[0].rstrip(".")  # the rest is in a terminal's colours
+        cure = "put a name with spaces or signs in `backticks`, or give a list of names"
+        raise ValueError(f"cannot read the formula {text!r}: {cause}; {cure}") from error
     if not isinstance(parsed, formulaic.SimpleFormula):
         raise ValueError(f"covariates is only the right-hand side of a formula, not {text!r}")
     return parsed

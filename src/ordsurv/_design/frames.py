@@ -133,6 +133,8 @@ class Table:
         if name not in self.names:
             close = difflib.get_close_matches(str(name), map(str, self.names), n=1)
             hint = f"; did you mean {close[0]!r}?" if close else ""
+            if not close and not isinstance(name, str):
+                hint = "; the argument names a column, so put a constant in one"
             raise ValueError(f"the data have no column {name!r}{hint}")
         if self._is_dict:
             return self._entry(name)
@@ -147,6 +149,18 @@ class Table:
         """Would values under this index pair with the wrong rows if taken by position?"""
         own = self._aligned if self._index is None else self._index
         return own is not None and not own.equals(index)
+
+    def name_for(self, given: Any, role: str) -> Any:
+        """A column's name; or for values with a row each, the name that they now have."""
+        if isinstance(given, str) or np.ndim(given) != 1 or isinstance(given, tuple):
+            return given
+        if isinstance(given, pd.Series) and self.has_other_index(given.index):
+            raise ValueError(f"{role} has another index than the data")
+        column, name = _from_sequence(given, role), f"{role}=" if role in self.names else role
+        if len(column) != len(self):
+            raise ValueError(f"{role} has {len(column):,} rows, and the data have {len(self):,}")
+        self.replace(name, column)
+        return name
 
     def replace(self, name: Hashable, column: Column) -> None:
         """Show a cleaned column from now on. The caller's data are not touched."""

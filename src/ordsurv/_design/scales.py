@@ -1,5 +1,6 @@
 """An ordinal outcome: its levels, their order, and each row's place among them."""
 
+import unicodedata
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
@@ -13,10 +14,17 @@ from ordsurv._design import columns as convert
 from ordsurv._design.frames import Column
 
 MAX_GRADES = 500
+_DASHES_AND_INVISIBLES = str.maketrans(
+    "\u2010\u2011\u2012\u2013\u2014\u2015\u2212", "-------", "\u200b\ufeff"
+)
 
 
-def _spelling(level: Any) -> str:
-    return "".join(str(convert.plain(level)).split()).casefold()
+def spelling(label: Any) -> str:
+    """Without case or spaces, and with every dash as a hyphen."""
+    text = "".join(str(convert.plain(label)).split()).casefold()
+    if text.isascii():
+        return text
+    return unicodedata.normalize("NFKC", text).translate(_DASHES_AND_INVISIBLES)
 
 
 def rating_column(column: Column) -> Column:
@@ -26,7 +34,7 @@ def rating_column(column: Column) -> Column:
     if not isinstance(column, pd.Categorical):
         codes, values = convert.factorize(column, sort=False)
         column = pd.Categorical.from_codes(codes, pd.Index(values))
-    blank = [level for level in column.categories if not _spelling(level)]
+    blank = [level for level in column.categories if not spelling(level)]
     return column.remove_categories(blank) if blank else column
 
 
@@ -40,7 +48,7 @@ def stated_levels(column: Column, name: Hashable, found: list[Any], levels: Any)
     if not convert.holds_numbers(column):
         raise ValueError(
             f"column {name!r} has no order ({convert.quote_some(found)}); pass levels= from "
-            "lowest to highest, or make it an ordered categorical"
+            "lowest to highest, or make it an ordered categorical (in Polars, an Enum)"
         )
     if np.isinf(np.array(found, float)).any():
         raise ValueError(f"column {name!r} has an infinite level")
@@ -52,8 +60,8 @@ def _match(values: Sequence[Any], levels: Sequence[Any], name: Hashable) -> Code
     exact = {level: code for code, level in enumerate(levels)}
     loose: dict[str, list[int]] = {}
     for code, level in enumerate(levels):
-        loose.setdefault(_spelling(level), []).append(code)
-    matches = [[exact[v]] if v in exact else loose.get(_spelling(v), []) for v in values]
+        loose.setdefault(spelling(level), []).append(code)
+    matches = [[exact[v]] if v in exact else loose.get(spelling(v), []) for v in values]
     if unknown := [v for v, match in zip(values, matches, strict=True) if len(match) != 1]:
         raise ValueError(
             f"column {name!r} holds {convert.quote_some(map(convert.plain, unknown))}, which is "

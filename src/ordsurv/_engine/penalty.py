@@ -1,8 +1,6 @@
 """Ridge, lasso and elastic net, around any objective."""
 
-import math
 from dataclasses import dataclass
-from numbers import Real
 
 import numpy as np
 
@@ -10,12 +8,6 @@ from ordsurv import _core
 from ordsurv._arrays import Floats
 from ordsurv._engine.curvature import solve
 from ordsurv._engine.newton import Evaluation
-
-
-def check_penalties(**sizes: float) -> None:
-    for name, size in sizes.items():
-        if not isinstance(size, Real) or not 0 <= size < math.inf:
-            raise ValueError(f"{name} must be a finite number from 0 up, not {size!r}")
 
 
 @dataclass(frozen=True)

@@ -10,11 +10,11 @@ import pandas as pd
 from ordsurv._design.columns import check_choice
 from ordsurv._design.frames import is_dask
 from ordsurv._design.inputs import read_inputs
+from ordsurv._design.options import number_from
 from ordsurv._design.source import Source
 from ordsurv._design.terms import read_terms
 from ordsurv._engine.blocks import Workers
 from ordsurv._engine.inference import warn_at_edge, warn_unconverged
-from ordsurv._engine.penalty import check_penalties
 from ordsurv._ordinal.links import QUANTILES
 from ordsurv._ordinal.parallel_slopes import freed, parallel_slopes_table
 from ordsurv._ordinal.regression import Regression
@@ -101,7 +101,7 @@ def fit_ordinal(
 
     With a ridge, `loglik` includes the penalty, and `cov` inverts the penalised information.
     """
-    check_penalties(ridge=ridge)
+    number_from("ridge", ridge, 0)
     with Workers(threads) as workers:
         fit.pack(workers)
         best = fit.climb(ridge)

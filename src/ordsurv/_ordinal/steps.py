@@ -116,12 +116,16 @@ class RatedRows:
 class StepLikelihood:
     def __init__(self, rows: RatedRows, form: Form, with_offset: bool = True) -> None:
         self.rows, self.form = rows, form
-        parts = [[rows.columns[j] for j in p] for p in (form.nominal, form.location, form.third)]
-        self._kernel = _core.Steps(
-            form.family, form.link, form.levels, parts, form.steps, rows.grades, rows.weight,
-            rows.offset if with_offset else None,
-        )  # fmt: skip
+        self._offset = rows.offset if with_offset else None
+        self._kernel = self._kernel_for(rows.grades, rows.weight)
         self._reach = form.by_parameter(rows.reach, 1.0)
+
+    def _kernel_for(self, grades: Codes, weight: Floats | None) -> _core.Steps:
+        form, columns = self.form, self.rows.columns
+        parts = [[columns[j] for j in part] for part in (form.nominal, form.location, form.third)]
+        return _core.Steps(
+            form.family, form.link, form.levels, parts, form.steps, grades, weight, self._offset
+        )
 
     def __call__(self, point: Floats, outer: bool = False) -> Evaluation:
         """`outer` is for the cumulative family: the information is then that of the scores."""
@@ -129,6 +133,15 @@ class StepLikelihood:
 
     def score_products(self, point: Floats) -> Floats:
         return self.rows.blocks.score_products(self._kernel, point, np.arange(len(point)))
+
+    def expected_information(self, point: Floats, chances: Floats) -> Floats:
+        """Fisher's, from the probabilities at `point`: the sample's rows by levels."""
+        rows, information = self.rows, np.zeros((len(point), len(point)))
+        for level, chance in enumerate(chances.T):
+            weight = rows.blocks.move(chance.copy()) * (1 if rows.weight is None else rows.weight)
+            kernel = self._kernel_for(np.full_like(rows.grades, level), weight)
+            information += rows.blocks.evaluate_all(kernel, point, self._reach).information
+        return information
 
     def start(self) -> Floats:
         """No slopes, and the thresholds that then give each level its share of the rows."""

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import scipy
 
 from ordsurv._arrays import Floats
 from ordsurv._design.inputs import read_inputs
@@ -23,7 +24,6 @@ from ordsurv._engine.inference import (
 from ordsurv._ordinal.regression import Regression
 from ordsurv._ordinal.results import OutcomeResult
 from ordsurv._ordinal.scores import ScoreSearch
-from ordsurv._ordinal.terms import softmax
 from ordsurv._results.printing import Section, sections_of
 
 
@@ -61,7 +61,9 @@ class StereotypeResult(OutcomeResult):
     def _marginal(self, rows: Rows, rater: int) -> Floats:
         beta, intercepts, scores = self._split()
         at_centre = intercepts + scores * self._layout.predictor_at_centre(beta)
-        return softmax(at_centre + np.outer(self._layout.centred_predictor(rows, beta), scores))
+        return scipy.special.softmax(
+            at_centre + np.outer(self._layout.centred_predictor(rows, beta), scores), axis=-1
+        )
 
     def _title(self) -> str:
         return f"Stereotype regression, {'ordered' if self.ordered else 'unordered'} scores"

@@ -4,6 +4,7 @@ from collections.abc import Hashable
 from dataclasses import dataclass
 
 import numpy as np
+import scipy
 
 from ordsurv import _core
 from ordsurv._arrays import Floats
@@ -12,12 +13,6 @@ from ordsurv._design.matrix import Layout
 from ordsurv._design.sample import Rows
 from ordsurv._ordinal.links import log_interval, with_infinite_ends
 from ordsurv._ordinal.parameters import RatingModel
-
-
-def softmax(logs: Floats) -> Floats:
-    """Along the last axis."""
-    chances = np.exp(logs - logs.max(axis=-1, keepdims=True))
-    return chances / chances.sum(axis=-1, keepdims=True)
 
 
 def _with_column(first: float, columns: Floats) -> Floats:
@@ -42,7 +37,7 @@ def _sequential(link: str, steps: Floats) -> Floats:
 
 
 def _adjacent(link: str, steps: Floats) -> Floats:
-    return softmax(_with_column(0.0, -steps.cumsum(axis=1)))
+    return scipy.special.softmax(_with_column(0.0, -steps.cumsum(axis=1)), axis=1)
 
 
 _PROBABILITIES = {"cumulative": _cumulative, "sequential": _sequential, "adjacent": _adjacent}

@@ -4,10 +4,10 @@ from typing import Any
 
 from ordsurv._design.frames import is_dask
 from ordsurv._design.inputs import read_inputs
+from ordsurv._design.options import number_from
 from ordsurv._design.source import Source
 from ordsurv._engine.blocks import Workers
 from ordsurv._engine.inference import warn_unconverged
-from ordsurv._engine.penalty import check_penalties
 from ordsurv._survival.cox_problem import CoxProblem
 from ordsurv._survival.cox_result import CoxResult
 from ordsurv._survival.follow_up import read_follow_up
@@ -51,7 +51,8 @@ def cox(
         missing: "raise", or "drop" to leave out rows with a missing value.
         threads: Defaults to the usable cores; the result does not depend on it.
     """
-    check_penalties(l1=l1, l2=l2)
+    number_from("l1", l1, 0)
+    number_from("l2", l2, 0)
     roles = {"time": time, "event": event, "entry": entry, "strata": strata, "cluster": cluster}
     roles |= {"counts": counts, "weights": weights, "offset": offset}
     with Workers(threads) as workers:

@@ -31,9 +31,11 @@ from ordsurv._ordinal.parameters import RatingModel
 from ordsurv._results.comparison import Basis
 from ordsurv._results.printing import Section
 from ordsurv._results.result import Result
-from ordsurv._survival.follow_up import read_events, time_index
+from ordsurv._survival.follow_up import just_above, read_events, time_index
+from ordsurv._survival.periods import refuse_pieces
 
 MAX_PERIODS = 1000
+MAX_HORIZON = 20_000  # periods that a smooth baseline is followed over
 
 
 @dataclass(frozen=True)
@@ -84,38 +86,63 @@ class DiscreteHazardResult(Result):
             ]
         return pd.Series(self._chances(z)[:, 0], rows.table.index, name="hazard")
 
-    def predict_survival(
-        self, new: Any, times: Any, *, given: Hashable | None = None
-    ) -> pd.DataFrame:
-        """The chance of no event in any of the fit's periods up to each of `times`: rows by times.
+    def _periods_through(self, last: float) -> Array:
+        """As numbers. A smooth baseline also holds between and beyond those that the fit saw."""
+        seen = convert.as_stored_numbers(pd.Index(self.periods).to_numpy(), self._period)
+        if self._baseline is not None:
+            return seen
+        gaps = np.diff(seen) if len(seen) > 1 else np.ones(1, seen.dtype)
+        step = np.gcd.reduce(gaps) if seen.dtype.kind == "i" else gaps.min()
+        if np.abs(gaps / step - np.round(gaps / step)).max() > 1e-6:
+            self._refuse_beyond(last >= seen[-1] + step)
+            return seen
+        count = np.floor((last - seen[0]) / step + 1e-6) + 1
+        if count > MAX_HORIZON:
+            raise ValueError(f"times reach {last:g}, over {MAX_HORIZON:,} periods from the first")
+        return seen[0] + step * np.arange(int(max(count, 1)))
 
-        The covariates are held at the row's values. `given` names a column of the last periods
-        already survived. Past the fit's last period the curve stays level.
-        """
-        periods, asked = pd.Index(self.periods), time_index(times)
-        if periods.dtype.kind not in "fium" and not isinstance(
-            periods, pd.DatetimeIndex | pd.PeriodIndex
-        ):
+    def _refuse_beyond(self, is_beyond: bool) -> None:
+        if is_beyond and self._baseline is None:
+            raise ValueError(
+                f"times go beyond the last period, {self.periods[-1]}, and what follows it is "
+                f"unknown; give {self._period!r} as evenly spaced numbers to forecast further"
+            )
+
+    def _count_periods(self, asked: Any, rows: Rows, given: Hashable | None) -> tuple[Any, ...]:
+        """The periods, and how many of them come up to each time and each row's `given`."""
+        periods = pd.Index(self.periods)
+        marks = [(asked, "times"), *([] if given is None else [(rows.column(given), given)])]
+        if isinstance(periods, pd.DatetimeIndex | pd.PeriodIndex):
+            counts = [periods.searchsorted(column, "right") for column, _ in marks]
+            self._refuse_beyond((periods.searchsorted(asked) == len(periods)).any())
+            return periods.to_numpy(), counts[0], 0 if given is None else counts[1]
+        if periods.dtype.kind not in "fium":
             raise ValueError(
                 f"survival needs periods with an order, but {self._period!r} holds labels"
             )
+        ages = [just_above(convert.as_stored_numbers(*mark)) for mark in marks]
+        numbers = self._periods_through(ages[0].max(initial=-np.inf))
+        counts = [numbers.searchsorted(age, "right") for age in ages]
+        return numbers, counts[0], 0 if given is None else counts[1]
+
+    def predict_survival(
+        self, new: Any, times: Any, *, given: Hashable | None = None
+    ) -> pd.DataFrame:
+        """The chance of no event from the fit's first period up to each of `times`: rows by times.
+
+        The covariates are held at the row's values. `given` names a column of the last periods
+        already survived. Past the fit's last period a free baseline stays level, and a smooth one
+        goes on.
+        """
+        asked, table = time_index(times), table_of_new_rows(new)
         convert.refuse_missing(convert.missing_rows(asked.array), "times", can_drop=False)
-
-        def count_up_to(column: Any, name: Hashable) -> Array:
-            if periods.dtype.kind not in "fium":
-                return periods.searchsorted(column, "right")
-            days = convert.as_stored_numbers(periods.to_numpy(), self._period)
-            return days.searchsorted(convert.as_stored_numbers(column, name), "right")
-
-        ends, table = count_up_to(asked.array, "times"), table_of_new_rows(new)
-        skipped: Any = 0
-        if given is not None:
-            skipped = count_up_to(Rows(table, [given], can_drop=False).column(given), given)
+        rows = Rows(table, [] if given is None else [given], can_drop=False)
+        periods, ends, skipped = self._count_periods(asked.array, rows, given)
         moves, eta = self._period in self._layout.encoder.variables, None
         survival, so_far = np.ones((len(table), len(ends))), np.ones(len(table))
         for k in range(ends.max(initial=0)):
             if eta is None or moves:
-                table.replace(self._period, periods[k : k + 1].repeat(len(table)).to_numpy())
+                table.replace(self._period, periods[k : k + 1].repeat(len(table)))
                 eta = self._layout.centred_predictor(self._layout.read(table), self._beta)
             level = self._intercept if self._baseline is None else self._baseline[k]
             so_far *= np.where(k < skipped, 1.0, self._chances(eta + level)[:, 1])
@@ -177,6 +204,8 @@ def discrete_hazard(
     convert.check_choice("link", link, ("logit", "probit", "cloglog"))
     if baseline is not None and not isinstance(baseline, str):
         raise TypeError(f"baseline must be a formula, not {baseline!r}")
+    if data is not None:
+        refuse_pieces(data, period)
     roles = {"period": period, "event": event, "cluster": cluster, "counts": counts}
     roles |= {"weights": weights, "offset": offset}
     sample: Sample

@@ -8,6 +8,7 @@ import pandas as pd
 
 from ordsurv._arrays import Array
 from ordsurv._design import columns as convert
+from ordsurv._design.covariates import DATE_AS_TEXT
 from ordsurv._design.dates import DAYS
 from ordsurv._design.frames import Column
 from ordsurv.credit._inputs import flatten
@@ -50,6 +51,10 @@ def as_days(column: Column, name: Hashable) -> Array:
         return as_days(text.to_numpy(object).astype("datetime64[D]"), name)[codes]
     except ValueError as error:
         raise ValueError(f"column {name!r} holds an impossible date: {error}") from None
+
+
+def written_as_dates(column: Column) -> bool:
+    return convert.holds_labels(column) and bool(DATE_AS_TEXT.fullmatch(str(column[0])))
 
 
 def read_days(dates: Any, name: str) -> Array:

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ordsurv._design.options import number_from
 from ordsurv._survival.follow_up import refuse_no_events
-from ordsurv.credit._inputs import check_number, read_floats, read_sample
+from ordsurv.credit._inputs import read_floats, read_sample
 from ordsurv.credit._power import read_defaults, tally_scores
 from ordsurv.credit._printing import Report
 
@@ -51,8 +52,8 @@ def edf_map(
     """Fit default rates that never rise with the distance to default, by isotonic regression."""
     from scipy.optimize import isotonic_regression  # slow to import
 
-    check_number("floor", floor, 0, 1)
-    check_number("cap", cap, floor, 1)
+    number_from("floor", floor, 0, 1)
+    number_from("cap", cap, floor, 1)
     sample = read_sample(
         data, {"distance": distance, "default": default, "counts": counts}, missing
     )

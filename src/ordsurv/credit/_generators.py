@@ -9,13 +9,14 @@ from scipy.linalg import expm, logm
 
 from ordsurv._arrays import Floats
 from ordsurv._design.columns import check_choice
-from ordsurv.credit._inputs import Form, check_number, check_positive
+from ordsurv._design.options import number_between, number_from
+from ordsurv.credit._inputs import Form
 from ordsurv.credit._printing import Report
 from ordsurv.credit._tables import columns_of_rows, labelled_table, read_probabilities
 
 
 def exponentiate(rates: Floats, years: float) -> Floats:
-    check_number("years", years, 0)
+    number_from("years", years, 0)
     return expm(rates * years).clip(0, 1)
 
 
@@ -71,7 +72,9 @@ def generator(matrix: Any, years: float = 1, method: str = "projection") -> Gene
     zero and resets the diagonal.
     """
     check_choice("method", method, ("projection", "diagonal"))
-    check_positive("years", years)
+    number_between("years", years, 0)
+    if isinstance(matrix, Report):
+        raise TypeError(f"generator takes a matrix, such as this {type(matrix).__name__}'s .matrix")
     matrix = labelled_table(matrix)
     if np.ndim(matrix) != 2 or len(matrix) != np.shape(matrix)[1]:
         raise ValueError(

@@ -8,11 +8,12 @@ import pandas as pd
 
 from ordsurv._arrays import Array, Floats
 from ordsurv._design import columns as convert
+from ordsurv._design.options import as_list, number_between
 from ordsurv._design.sample import Sample
 from ordsurv._design.scales import MAX_GRADES
 from ordsurv.credit._dates import MAX_MONTHS, YEAR, add_months, as_days, day_text, read_days
 from ordsurv.credit._generators import exponentiate
-from ordsurv.credit._inputs import as_list, check_positive, mark_blanks, read_roles
+from ordsurv.credit._inputs import mark_blanks, read_roles
 from ordsurv.credit._printing import Report
 from ordsurv.credit._spellings import positions_among, read_levels
 from ordsurv.credit._timelines import last_of_runs, stable_order
@@ -54,14 +55,21 @@ def _read_histories(
     grades, defaults = read_levels(levels), [*map(convert.plain, as_list(default))]
     withdrawals = [label for label in as_list(withdrawn) if not pd.isna(label)]
     labels = [*grades, *defaults, *withdrawals]
-    if len(set(labels)) < len(labels) or not defaults or len(grades) > MAX_GRADES:
-        raise ValueError(
-            f"levels must be at most {MAX_GRADES} live grades, distinct from default={default!r} "
-            f"and withdrawn={withdrawn!r}"
-        )
+    if ends := [label for label in grades if label in labels[len(grades) :]]:
+        raise ValueError(f"levels are the live grades, so leave out {convert.quote_some(ends)}")
+    if len(set(labels)) < len(labels) or not defaults:
+        raise ValueError(f"default={default!r} needs a label, unlike withdrawn={withdrawn!r}")
+    if len(grades) > MAX_GRADES:
+        raise ValueError(f"levels has {len(grades):,} grades; the limit is {MAX_GRADES}")
     table, names = read_roles(data, roles)
     name, blank_withdraws = names["rating"], len(withdrawals) < len(as_list(withdrawn))
     mark_blanks(table, name)
+    if not blank_withdraws and missing == "raise":
+        cure = (
+            "; pass withdrawn=None if these are withdrawals, as after notch or letter_class, or "
+            'missing="drop" to let the earlier rating stand'
+        )
+        convert.refuse_rows(np.asarray(pd.isna(table.column(name))), name, "is missing", cure)
     sample = Sample(table, [], names | {"rating": None} if blank_withdraws else names, missing, ())
     ratings = sample.take(table.column(name)) if blank_withdraws else sample.column(name)
     live = len(grades)
@@ -146,7 +154,7 @@ def cohort_migration(
         withdrawn: The same for withdrawal. None means that a missing rating is one.
         years: Calendar years, in whole months: 0.25 gives quarterly cohorts.
     """
-    check_positive("years", years)
+    number_between("years", years, 0)
     if abs(12 * years - (months := round(12 * years))) > 1e-9 or not 0 < months <= MAX_MONTHS:
         raise ValueError(f"years must be a whole number of months, such as 1 or 0.25, not {years}")
     first, last = _read_window(start, end)

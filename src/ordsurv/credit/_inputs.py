@@ -2,7 +2,6 @@
 
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -19,7 +18,8 @@ from ordsurv._design.scales import rating_column
 def read_roles(data: Any, roles: Mapping[str, Any]) -> tuple[Table, dict[str, Any]]:
     """The table, and each role's column in it. With no frame the roles are the arrays."""
     if data is not None:
-        return Table(data), dict(roles)
+        table = Table(data)
+        return table, {role: table.name_for(given, role) for role, given in roles.items()}
     table, _, names, _ = gather_arrays(None, roles, None)
     return table, names
 
@@ -50,11 +50,6 @@ def as_pandas(data: Any) -> pd.DataFrame:
     return pd.DataFrame({name: table.column(name) for name in table.names})
 
 
-def as_list(names: Any) -> list[Any]:
-    """One name or label, or several."""
-    return list(names) if pd.api.types.is_list_like(names) else [names]
-
-
 def as_floats(column: Column, name: Hashable) -> Floats:
     """Numbers, which may be infinite, with NaN for a gap."""
     if not convert.holds_numbers(column) and pd.isna(column).all():
@@ -71,20 +66,6 @@ def finite_or_missing(table: Table, name: Hashable) -> Floats:
 def refuse_non_probabilities(values: Floats, name: Hashable) -> None:
     cure = "; a probability is a fraction, not a percentage"
     convert.refuse_rows((values < 0) | (values > 1), name, "is outside [0, 1]", cure)
-
-
-def check_number(
-    name: str, value: Any, low: float, high: float = np.inf, whole: bool = False
-) -> None:
-    fits = isinstance(value, Real) and low <= float(value) <= high and np.isfinite(float(value))
-    if not fits or (whole and value % 1):
-        limits = f"from {low:g} " + ("up" if high == np.inf else f"to {high:g}")
-        raise ValueError(f"{name} must be a {'whole ' * whole}number {limits}, not {value!r}")
-
-
-def check_positive(name: str, value: Any) -> None:
-    if not isinstance(value, Real) or not 0 < float(value) < np.inf:
-        raise ValueError(f"{name} must be a positive number, not {value!r}")
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,8 @@ import pandas as pd
 from scipy.special import ndtri
 
 from ordsurv._arrays import Floats
-from ordsurv.credit._inputs import Form, check_number
+from ordsurv._design.options import number_from
+from ordsurv.credit._inputs import Form
 from ordsurv.credit._printing import Report
 from ordsurv.credit._tables import read_probabilities
 from ordsurv.special import bvn_logprob
@@ -56,7 +57,7 @@ class JointMigration(Report):
 
 def joint_migration(first: Any, second: Any, rho: float) -> JointMigration:
     """Two obligors' migration rows, joined by the correlation `rho` of their asset returns."""
-    check_number("rho", rho, -1, 1)
+    number_from("rho", rho, -1, 1)
     (p, rows), (q, columns) = (
         read_probabilities(first, "first"),
         read_probabilities(second, "second"),

@@ -71,6 +71,7 @@ def _order_rows(rows: Rows, loan: Any, entry: Hashable, time: Hashable) -> tuple
                     f" of loan {convert.quote_some(rows.column(loan)[order[seams[wrong][:1]]])}"
                 )
             cure = "; a loan's rows must be consecutive"
+            cure += ", and several loans need loan=" * (loan is None)
             convert.refuse_rows(wrong, entry, f"{fault} the row before", where + cure)
     return order.astype(np.int32, copy=False), is_last
 

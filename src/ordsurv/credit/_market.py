@@ -9,9 +9,10 @@ import pandas as pd
 from ordsurv._arrays import Array, Floats
 from ordsurv._design.columns import refuse_rows
 from ordsurv._design.frames import Table
+from ordsurv._design.options import whole_number
 from ordsurv._design.sample import Rows
 from ordsurv.credit._dates import YEAR, as_days
-from ordsurv.credit._inputs import as_pandas, check_number, finite_or_missing
+from ordsurv.credit._inputs import as_pandas, finite_or_missing
 from ordsurv.credit._statements import side_by_side
 from ordsurv.credit._timelines import Timelines
 
@@ -71,7 +72,7 @@ def market_measures(
     log(market_cap / market_total). Days with a missing return are left out, and with fewer than
     `min_days` left all three are NaN.
     """
-    check_number("min_days", min_days, 3, whole=True)
+    whole_number("min_days", min_days, 3)
     table = Table(data)
     history = Timelines.read(Rows(table, [firm, date], can_drop=False), firm, date)
     asked = Rows(Table(at), [firm, date], can_drop=False)

@@ -11,11 +11,12 @@ import pandas as pd
 from ordsurv import _core
 from ordsurv._arrays import Array, Floats
 from ordsurv._design import columns as convert
+from ordsurv._design.options import number_between
 from ordsurv._design.sample import Rows
 from ordsurv._engine.blocks import Workers, cut_blocks
 from ordsurv._engine.inference import ConvergenceWarning
-from ordsurv.credit._dates import as_days
-from ordsurv.credit._inputs import Form, broadcast, check_positive, read_roles
+from ordsurv.credit._dates import as_days, written_as_dates
+from ordsurv.credit._inputs import Form, broadcast, read_roles
 from ordsurv.credit._merton_result import MertonResult
 from ordsurv.credit._options import invert_call
 
@@ -120,6 +121,8 @@ def _returns(rows: Rows, index: Any, date: Any, merger: Any) -> tuple[Array, Arr
         convert.refuse_rows(np.diff(when[order]) == 0, date, "repeats", "; give one firm's series")
     elif isinstance(index, pd.DatetimeIndex | pd.PeriodIndex):
         order = index.argsort(kind="stable")
+    elif convert.holds_dates(labels := index.to_numpy()) or written_as_dates(labels):
+        order = as_days(labels, "the index").argsort(kind="stable")
     jumps = (
         np.zeros(rows.count, bool)
         if merger is None
@@ -151,7 +154,7 @@ def merton_series(
         date: Orders the rows. Without it an index of dates does, or else their own order.
         merger: Flags the rows whose change from the row before is no return, and is left out.
     """
-    check_positive("periods_per_year", periods_per_year)
+    number_between("periods_per_year", periods_per_year, 0)
     terms = {"equity": equity, "debt": debt, "rate": rate, "horizon": horizon}
     terms["drift"] = rate if drift is None else drift
     constants = {

@@ -10,7 +10,8 @@ import pandas
 from scipy.special import log_ndtr, ndtr, ndtri
 
 from ordsurv._arrays import Floats
-from ordsurv.credit._inputs import Form, check_positive, read_finite, refuse_non_probabilities
+from ordsurv._design.options import number_between
+from ordsurv.credit._inputs import Form, read_finite, refuse_non_probabilities
 from ordsurv.credit._options import mills, mills_drop
 from ordsurv.credit._printing import Report
 
@@ -147,7 +148,7 @@ class MertonResult(Report):
         The rising `pd_edges` cut the bands. The debt and the horizon stay as they are. The outcomes
         are on a last axis, or in the columns of a frame if the firms came as Series.
         """
-        check_positive("step", step)
+        number_between("step", step, 0)
         edges, _ = read_finite(pd_edges, "pd_edges")
         refuse_non_probabilities(edges, "pd_edges")
         if (np.diff(edges) <= 0).any():

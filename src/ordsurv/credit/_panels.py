@@ -10,10 +10,12 @@ import pandas as pd
 from ordsurv._arrays import Mask
 from ordsurv._design import columns as convert
 from ordsurv._design.frames import Column, Table
+from ordsurv._design.options import as_list
 from ordsurv._design.sample import Sample
+from ordsurv._design.scales import spelling
 from ordsurv.credit._dates import as_days, year_of
-from ordsurv.credit._inputs import as_list, mark_blanks, read_roles
-from ordsurv.credit._spellings import bare_grade, group_labels, spelling
+from ordsurv.credit._inputs import mark_blanks, read_roles
+from ordsurv.credit._spellings import bare_grade, group_labels
 from ordsurv.credit._statements import side_by_side
 from ordsurv.credit._timelines import last_of_runs, stable_order
 

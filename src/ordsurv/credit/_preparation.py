@@ -10,9 +10,11 @@ import pandas as pd
 from ordsurv._arrays import Array, Floats
 from ordsurv._design import columns as convert
 from ordsurv._design.frames import Table
-from ordsurv.credit._inputs import as_floats, as_list, check_number
+from ordsurv._design.options import as_list, number_from
+from ordsurv._design.scales import spelling
+from ordsurv.credit._inputs import as_floats
 from ordsurv.credit._printing import Report
-from ordsurv.credit._spellings import group_labels, spelling
+from ordsurv.credit._spellings import group_labels
 
 _Labels = dict[Hashable, "pd.Index[str]"]
 _STATISTICS = ["floor", "cap", "median", "mean", "deviation"]
@@ -85,8 +87,8 @@ def prepare(
     floor, at the `lower` one. A gap gets the median of its group in the column or columns `by`, or
     the overall median if the group has none.
     """
-    check_number("lower", lower, 0, 1)
-    check_number("upper", upper, lower, 1)
+    number_from("lower", lower, 0, 1)
+    number_from("upper", upper, lower, 1)
     table, labels = Table(data), {}
     for name in [] if by is None else as_list(by):
         labels[name] = pd.Index([*map(spelling, group_labels(table.column(name))[1])])

@@ -8,9 +8,11 @@ import pandas as pd
 
 from ordsurv._design import columns as convert
 from ordsurv._design.frames import Table
-from ordsurv.credit._inputs import as_floats, as_list, as_pandas, check_number
+from ordsurv._design.options import as_list, number_from
+from ordsurv._design.scales import spelling
+from ordsurv.credit._inputs import as_floats, as_pandas
 from ordsurv.credit._ratios import financial_ratios
-from ordsurv.credit._spellings import group_labels, spelling
+from ordsurv.credit._spellings import group_labels
 
 
 class Screened(NamedTuple):
@@ -36,8 +38,8 @@ def screen(
     with a gap fails the rule that needs the value.
     """
     convert.check_choice("missing", missing, ("raise", "drop"))
-    check_number("min_debt_to_assets", min_debt_to_assets, 0)
-    check_number("min_years_listed", min_years_listed, 0)
+    number_from("min_debt_to_assets", min_debt_to_assets, 0)
+    number_from("min_years_listed", min_years_listed, 0)
     table = Table(data)
     if debt_to_assets == "debt_to_assets" not in table.names and {"debt", "assets"} <= {
         *table.names

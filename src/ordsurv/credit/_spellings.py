@@ -1,7 +1,6 @@
 """Ratings and other labels as people write them."""
 
 import re
-import unicodedata
 from collections.abc import Hashable, Sequence
 from typing import Any
 
@@ -11,7 +10,7 @@ import pandas as pd
 from ordsurv._arrays import Codes
 from ordsurv._design import columns as convert
 from ordsurv._design.frames import Column
-from ordsurv._design.scales import _spelling
+from ordsurv._design.scales import spelling
 
 _MODIFIED = ["AA", "A", "BBB", "BB", "B", "CCC"]
 _NUMBERED = ["Aa", "A", "Baa", "Ba", "B", "Caa"]
@@ -25,9 +24,6 @@ NOTCHES: dict[str, float] = {
 }
 _SYNONYMS = {"sd": "d", "rd": "d", "wr": "nr", "wd": "nr"}
 
-_DASHES_AND_INVISIBLES = str.maketrans(
-    "\u2010\u2011\u2012\u2013\u2014\u2015\u2212", "-------", "\u200b\ufeff"
-)
 _DIRECTION = r"(?:neg(?:ative)?|pos(?:itive)?|sta(?:ble)?|dev(?:eloping)?|evo(?:lving)?)"
 _REVIEW = r"(?:cw|(?:credit|rating)?watch|outlook)"
 _OUTLOOK = rf"(?:{_REVIEW}:?{_DIRECTION}?|{_DIRECTION}{_REVIEW}?|rw[npe]|rur|nm|\*[+-]?)"
@@ -38,11 +34,6 @@ _RATING = re.compile(
     # A short-term grade may follow. B, C and D need an outlook first: BB/B may be a split rating.
     rf"(?:/(?:a-[123]\+?|p-[123]|f[123]\+?|np|--|nr)u?|/(?:{_OUTLOOK}|--)/(?:[bcd]|sd|rd)u?)?"
 )
-
-
-def spelling(label: Any) -> str:
-    """Without case or spaces, and with every dash as a hyphen."""
-    return unicodedata.normalize("NFKC", _spelling(label)).translate(_DASHES_AND_INVISIBLES)
 
 
 def bare_grade(label: Any) -> str | None:

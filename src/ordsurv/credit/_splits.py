@@ -7,9 +7,10 @@ import numpy as np
 
 from ordsurv._arrays import Array
 from ordsurv._design import columns as convert
+from ordsurv._design.options import number_from, whole_number
 from ordsurv._design.sample import Rows
 from ordsurv.credit._dates import MAX_MONTHS, add_months, as_days, day_text, read_days
-from ordsurv.credit._inputs import check_number, read_finite, read_roles
+from ordsurv.credit._inputs import read_finite, read_roles
 
 Splits = list[tuple[Array, Array]]
 
@@ -24,7 +25,7 @@ def grouped_folds(data: Any = None, *, group: Any, folds: int = 5) -> Splits:
 
     The fold is the CRC-32 of the group's text, modulo `folds`, so it depends on no other row.
     """
-    check_number("folds", folds, 2, 2**32, whole=True)
+    whole_number("folds", folds, 2, 2**32)
     column, name = _read_column(data, "group", group)
     codes, groups = convert.factorize(column, sort=False)
     fold = np.array([crc32(str(convert.plain(x)).encode()) % folds for x in groups], np.int64)
@@ -46,8 +47,8 @@ def out_of_time(
     cutoff less `gap_months`, which should be the length of the outcome's window. If `date` holds
     numbers, such as periods or years, so do `cutoffs`, and `gap` is in their unit.
     """
-    check_number("gap_months", gap_months, 0, MAX_MONTHS, whole=True)
-    check_number("gap", gap, 0)
+    whole_number("gap_months", gap_months, 0, MAX_MONTHS)
+    number_from("gap", gap, 0)
     column, name = _read_column(data, "date", date)
     if convert.holds_numbers(column):
         if gap_months:

@@ -9,7 +9,8 @@ import pandas as pd
 from ordsurv._arrays import Array, Floats
 from ordsurv._design import columns as convert
 from ordsurv._design.frames import Column, Table
-from ordsurv.credit._inputs import as_floats, check_number, read_finite
+from ordsurv._design.options import whole_number
+from ordsurv.credit._inputs import as_floats, read_finite
 from ordsurv.credit._printing import Report
 from ordsurv.credit._spellings import group_labels
 
@@ -35,7 +36,7 @@ class Stability(Report):
 def _edges(reference: Floats, bins: Any) -> Floats:
     if np.ndim(bins):
         return np.unique(read_finite(bins, "bins")[0])
-    check_number("bins", bins, 2, MAX_BINS, whole=True)
+    whole_number("bins", bins, 2, MAX_BINS)
     if not len(finite := np.sort(reference[np.isfinite(reference)])):
         raise ValueError("reference has no finite value to take quantiles of")
     return np.unique(np.quantile(finite, np.arange(1, bins) / bins))

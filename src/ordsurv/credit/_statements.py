@@ -9,9 +9,10 @@ import pandas as pd
 
 from ordsurv._design.columns import quote_some
 from ordsurv._design.frames import Table
+from ordsurv._design.options import whole_number
 from ordsurv._design.sample import Rows
 from ordsurv.credit._dates import MAX_MONTHS, add_months, as_days
-from ordsurv.credit._inputs import as_pandas, check_number
+from ordsurv.credit._inputs import as_pandas
 from ordsurv.credit._timelines import Timelines
 
 
@@ -37,8 +38,8 @@ def join_statements(
     A statement is public `lag_months` calendar months after its `period_end`. Its columns are
     missing if there is none yet, or if it ended more than `max_age_months` before the date.
     """
-    check_number("lag_months", lag_months, 0, MAX_MONTHS, whole=True)
-    check_number("max_age_months", max_age_months, lag_months, MAX_MONTHS, whole=True)
+    whole_number("lag_months", lag_months, 0, MAX_MONTHS)
+    whole_number("max_age_months", max_age_months, lag_months, MAX_MONTHS)
     filed = Rows(Table(statements), [firm, period_end], can_drop=False)
     ended = Timelines.read(filed, firm, period_end)
     public = replace(ended, day=add_months(ended.day, lag_months))

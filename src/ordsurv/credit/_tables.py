@@ -81,7 +81,7 @@ def remove_withdrawn(matrix: Any, withdrawn: Any = "NR") -> pd.DataFrame:
     if len(absorbing) > 1 or any(bare_grade(columns[k]) not in (None, "c", "d") for k in absorbing):
         raise ValueError(
             f"columns {convert.quote_some(columns[k] for k in absorbing)} have no row, but only "
-            "default may lack one"
+            "default may lack one; drop any column that is no grade"
         )
     states = live + absorbing
     rates = np.zeros((len(states), len(states)))

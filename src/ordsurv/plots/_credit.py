@@ -10,7 +10,8 @@ from scipy.special import betaincinv
 
 from ordsurv import credit
 from ordsurv._design.columns import check_choice
-from ordsurv.credit._inputs import check_number, read_finite
+from ordsurv._design.options import number_from
+from ordsurv.credit._inputs import read_finite
 from ordsurv.plots import _style as style
 
 _TERM_LABELS = {
@@ -49,7 +50,7 @@ def power_curve(curves: Any, *, ax: Axes | None = None) -> Axes:
 def calibration(result: credit.Calibration, *, level: float = 0.95, ax: Axes | None = None) -> Axes:
     """Each grade's forecast beside its default rate, with Jeffreys's interval, on a log scale."""
     style.check_kind(result, credit.Calibration, "credit.calibration")
-    check_number("level", level, 0, 1)
+    number_from("level", level, 0, 1)
     table = result.table
     n, d, forecast = table[["n", "defaults", "probability"]].to_numpy(float).T
     lower = np.where(d > 0, betaincinv(d + 0.5, n - d + 0.5, (1 - level) / 2), 0)

@@ -136,6 +136,8 @@ def survival(
         style.check_series(len(fit.linear_predictor(new)), "rows")
         table, bands = fit.predict_survival(new, ages), [None] * style.MAX_SERIES
         if level and not isinstance(fit, DiscreteHazardResult):
+            if isinstance(fit, CoxResult) and data is None and not _fits.has_rows(fit):
+                raise ValueError("a saved Cox fit's bands need its rows: pass data=, or level=None")
             rows = {"data": data} if isinstance(fit, CoxResult) else {}
             both = fit.predict_survival_interval(new, ages, level=level, **rows)
             bands = [*np.stack([both["lower"], both["upper"]], axis=1)]

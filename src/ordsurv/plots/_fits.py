@@ -24,6 +24,10 @@ def last_steps(curves: KaplanMeierResult | CumulativeIncidenceResult) -> Floats:
     return np.array([steps.times[span].max(initial=-np.inf) for span in steps.spans])
 
 
+def has_rows(fit: CoxResult) -> bool:
+    return fit._source.sample is not None
+
+
 def coefficient_names(fit: Result) -> list[str]:
     """Without intercepts, baselines, thresholds and correlations."""
     if isinstance(fit, ParametricResult):

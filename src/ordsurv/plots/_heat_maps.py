@@ -10,6 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LogNorm, Normalize
 
 from ordsurv import credit
+from ordsurv._design.options import whole_number
 from ordsurv._ordinal.joint_result import MultivariateOrdinalResult
 from ordsurv.credit._inputs import read_finite, refuse_non_probabilities
 from ordsurv.credit._tables import labelled_table
@@ -71,17 +72,22 @@ def _percent(share: float) -> str:
     return f"{100 * share:.{2 if share < 0.09995 else 1}f}"
 
 
-def migration(matrix: Any, *, years: float = 1, ax: Axes | None = None) -> Axes:
+def migration(matrix: Any, *, years: float | None = None, ax: Axes | None = None) -> Axes:
     """A migration matrix in percent, shaded on a log scale so that rare moves show.
 
-    It may be a matrix of fractions, a cohort estimate, or a duration estimate or a generator,
-    whose transitions over `years` are drawn.
+    It may be a matrix of fractions; a cohort estimate, by default over its own period; or a
+    duration estimate or a generator, by default over one year.
     """
-    period = ""
     if isinstance(matrix, credit.CohortMigration):
-        matrix, period = matrix.matrix, f" in a {matrix.years:g}-year period"
+        years = matrix.years if years is None else years
+        periods = whole_number("years over the cohorts' period", round(years / matrix.years, 9), 1)
+        matrix = matrix.matrix
+        matrix[:] = np.linalg.matrix_power(matrix, periods).clip(0, 1)
     elif isinstance(matrix, credit.DurationMigration | credit.Generator):
-        matrix, period = matrix.transition(years), f" in a {years:g}-year period"
+        matrix = matrix.transition(years := 1 if years is None else years)
+    elif years is not None:
+        raise ValueError("a bare matrix has no period; draw credit.generator(matrix) over years=")
+    period = "" if years is None else f" in a {years:g}-year period"
     frame = pd.DataFrame(labelled_table(matrix))
     shares = read_finite(frame, "matrix")[0]
     refuse_non_probabilities(shares, "matrix")

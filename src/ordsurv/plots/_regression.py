@@ -8,10 +8,10 @@ from matplotlib.axes import Axes
 
 from ordsurv._arrays import Floats
 from ordsurv._design.columns import quote_some
+from ordsurv._design.options import whole_number
 from ordsurv._results.result import Result, critical_value
 from ordsurv._survival.cox_result import CoxResult
 from ordsurv._survival.parametric_result import ParametricResult
-from ordsurv.credit._inputs import check_number
 from ordsurv.plots import _fits
 from ordsurv.plots import _style as style
 from ordsurv.plots._curves import HAZARD_FITS, ages_of
@@ -114,7 +114,7 @@ def schoenfeld(
     has left its rows behind.
     """
     style.check_kind(fit, CoxResult, "cox")
-    check_number("bins", bins, 2, 1000, whole=True)
+    whole_number("bins", bins, 2, 1000)
     if term not in (names := [*fit.params.index]):
         raise ValueError(f"term must be one of {quote_some(names)}, not {term!r}")
     times, weight, estimates = _fits.scaled_schoenfeld(fit, data)

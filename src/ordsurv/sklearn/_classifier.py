@@ -8,6 +8,7 @@ from sklearn.base import ClassifierMixin
 
 from ordsurv._arrays import Array, Codes, Floats
 from ordsurv._design import columns as convert
+from ordsurv.sklearn._encoded import refuse_encoded, warn_if_out_of_order
 from ordsurv.sklearn._inputs import FrameEstimator, read_scale, read_vector
 
 
@@ -29,7 +30,11 @@ class LevelClassifier(ClassifierMixin, FrameEstimator):  # type: ignore[misc]
         if is_bare and convert.holds_numbers(column) and column.dtype.kind not in "iub":
             fault = "is continuous, with a fraction", "; pass levels= if these are ratings"
             convert.refuse_rows(convert.as_finite(column, "y") % 1 != 0, "y", *fault)
+        if self.levels is not None:
+            refuse_encoded(column, self.levels)
         self._scale, positions = read_scale(column, self.levels)
+        if is_bare and self._scale.levels == tuple(range(len(self._scale.levels))):
+            warn_if_out_of_order(frame, positions)
         self.levels_: Array = pd.Index(self._scale.levels).to_numpy()
         if is_bare and isinstance(column, np.ndarray) and column.dtype.kind in "iuf":
             self.levels_ = self.levels_.astype(column.dtype)

@@ -12,9 +12,10 @@ from ordsurv._arrays import Array, Floats
 from ordsurv._design import columns as convert
 from ordsurv._design.covariates import check_level_count, learn_levels
 from ordsurv._design.frames import Column, Table
+from ordsurv._design.scales import spelling
 from ordsurv.credit._dates import as_days
 from ordsurv.credit._inputs import as_floats
-from ordsurv.credit._spellings import group_labels, spelling
+from ordsurv.credit._spellings import group_labels
 
 
 def read_numbers(column: Column, name: Hashable) -> Floats:

@@ -10,7 +10,7 @@ from sklearn.pipeline import Pipeline
 
 from ordsurv._arrays import Array
 from ordsurv._design import columns as convert
-from ordsurv._design.scales import Scale, _spelling, stated_levels
+from ordsurv._design.scales import Scale, spelling, stated_levels
 from ordsurv.sklearn._inputs import read_vector
 
 
@@ -21,7 +21,7 @@ def rank_pairs(y_true: Any, y_pred: Any, levels: Any, ordered: bool = True) -> t
         raise ValueError(f"y_true has {len(true):,} rows, and y_pred has {len(predicted):,}")
     found = [x for column in (true, predicted) for x in convert.factorize(column, sort=False)[1]]
     if levels is None and not ordered:
-        levels = {_spelling(label): label for label in found}.values()
+        levels = {spelling(label): label for label in found}.values()
     has_order = isinstance(y_pred := getattr(y_pred, "array", y_pred), pd.Categorical)
     source = y_pred if has_order and y_pred.ordered and not getattr(true, "ordered", 0) else true
     stated = stated_levels(source, "y_true", [*dict.fromkeys(found)], levels)

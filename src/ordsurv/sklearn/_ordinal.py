@@ -10,9 +10,9 @@ from sklearn.metrics import r2_score
 from ordsurv._arrays import Codes, Floats
 from ordsurv._design import columns as convert
 from ordsurv._design.frames import Column
+from ordsurv._design.options import number_from
 from ordsurv._design.scales import Scale
 from ordsurv._engine.inference import warn_unconverged
-from ordsurv._engine.penalty import check_penalties
 from ordsurv._ordinal.ordinal import fit_ordinal, read_ordinal
 from ordsurv.credit._spellings import bare_grade
 from ordsurv.sklearn._classifier import ProbabilityClassifier
@@ -28,7 +28,7 @@ class _OrdinalFit:
 
     def _fit_core(self, frame: pd.DataFrame, scale: Scale, positions: Codes) -> list[str] | None:
         """The reasons, if it did not converge."""
-        check_penalties(alpha=self.alpha)
+        number_from("alpha", self.alpha, 0)
         self._linear = linear = LinearColumns()
         x = linear.learn(frame, self.alpha > 0)
         outcome = linear.role("y")

@@ -11,8 +11,8 @@ from scipy.special import boxcox
 
 from ordsurv._arrays import Floats
 from ordsurv._design.frames import Table
+from ordsurv._design.options import as_list, number_from
 from ordsurv.credit import Preparation, prepare
-from ordsurv.credit._inputs import as_list, check_number
 from ordsurv.sklearn._coding import learn_labels, read_numbers
 from ordsurv.sklearn._inputs import find_column
 from ordsurv.sklearn._transformer import FrameTransformer
@@ -90,8 +90,8 @@ class RatioScaler(FrameTransformer):
         self.upper = upper
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        check_number("lower", self.lower, 0, 1)
-        check_number("upper", self.upper, self.lower, 1)
+        number_from("lower", self.lower, 0, 1)
+        number_from("upper", self.upper, self.lower, 1)
         frame = self._read_training(X)
         self._by = [] if self.by is None else [find_column(frame, x) for x in as_list(self.by)]
         self._labels = learn_labels(frame, self._by)

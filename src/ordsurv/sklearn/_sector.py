@@ -10,7 +10,8 @@ import pandas as pd
 from ordsurv._arrays import Array, Floats
 from ordsurv._design import columns as convert
 from ordsurv._design.frames import Table
-from ordsurv.credit._inputs import as_floats, as_list
+from ordsurv._design.options import as_list
+from ordsurv.credit._inputs import as_floats
 from ordsurv.sklearn._coding import Labels
 from ordsurv.sklearn._inputs import find_column
 from ordsurv.sklearn._ranks import Ranks

@@ -9,7 +9,7 @@ import pandas as pd
 from ordsurv._arrays import Floats
 from ordsurv._design import columns as convert
 from ordsurv._design.frames import Table
-from ordsurv._engine.penalty import check_penalties
+from ordsurv._design.options import number_from
 from ordsurv._survival.accuracy import concordance
 from ordsurv._survival.cox import cox
 from ordsurv._survival.parametric import parametric
@@ -100,7 +100,8 @@ class CoxEstimator(_SurvivalEstimator):
         self.threads = threads
 
     def fit(self, X: Any, y: Any) -> Self:
-        check_penalties(l1=self.l1, l2=self.l2)
+        number_from("l1", self.l1, 0)
+        number_from("l2", self.l2, 0)
         return self._fit_core(cox, X, y, self.l2 > 0, ties=self.ties, l1=self.l1, l2=self.l2)
 
 

@@ -7,9 +7,9 @@ import numpy as np
 from ordsurv._arrays import Array
 from ordsurv._design.columns import check_choice
 from ordsurv._design.matrix import check_parameters
+from ordsurv._design.options import number_from
 from ordsurv._engine.blocks import Workers
 from ordsurv._engine.inference import describe_separation, warn_unconverged
-from ordsurv._engine.penalty import check_penalties
 from ordsurv.sklearn._classifier import LevelClassifier
 from ordsurv.sklearn._linear import LinearColumns
 from ordsurv.sklearn._margins import LOSSES, MarginProblem
@@ -42,7 +42,7 @@ class ThresholdClassifier(LevelClassifier):
     def fit(self, X: Any, y: Any) -> Self:
         check_choice("loss", self.loss, ("all", "immediate"))
         check_choice("margin", self.margin, LOSSES)
-        check_penalties(alpha=self.alpha)
+        number_from("alpha", self.alpha, 0)
         frame, positions = self._read_rated(X, y)
         self._linear = LinearColumns()
         x = self._linear.learn(frame, self.alpha > 0)

@@ -26,7 +26,6 @@ from ordsurv._ordinal.clusters.result import Found, OrdinalClustersResult, descr
 from ordsurv._ordinal.clusters.search import SAME_MAXIMUM, START_ENOUGH
 from ordsurv._ordinal.links import with_infinite_ends
 from ordsurv._ordinal.panel import read_ratings
-from ordsurv._ordinal.terms import softmax
 from ordsurv._results.comparison import Basis
 
 _START_ROWS = 2000
@@ -55,7 +54,7 @@ def _memberships(
             logs[:, r] += log_cells("probit", matrix, boxes, workers, seed, _POINTS)[:, 0].clip(
                 -1e300
             )
-    return softmax(logs)[which]
+    return scipy.special.softmax(logs, axis=-1)[which]
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -22,7 +22,6 @@ from ordsurv._ordinal.clusters.cells import (
     share_information,
     sum_at,
 )
-from ordsurv._ordinal.terms import softmax
 
 _CALL_COST = 4_000_000  # cells times clusters in one native call
 _LONGEST = 3.0  # step of any parameter
@@ -171,7 +170,9 @@ class Variational(KnownGroups):
         """The bound is that before the columns' memberships move."""
         sums, bound = self._row_step(point, cells)
         logs = np.tensordot(sums.counts, cells.logprob, ((1, 2), (1, 2)))
-        self.chances = softmax(logs + log_shares(point[self.model.group_logits]))
+        self.chances = scipy.special.softmax(
+            logs + log_shares(point[self.model.group_logits]), axis=-1
+        )
         return self._by_group(bound, sums)
 
     def _marginalise(
@@ -246,7 +247,7 @@ class Enumerated(Variational):
         self, point: Floats, cells: Cells, louis: bool = False, members: Floats | None = None
     ) -> tuple[Expectation, Floats | None]:
         logs = self.logliks(point, cells)
-        mass = softmax(logs)
+        mass = scipy.special.softmax(logs, axis=-1)
         loglik, kept = logs.max() - np.log(mass.max()), mass >= self.negligible * mass.max()
         mass, scores = (
             mass[kept] / mass[kept].sum(),

@@ -6,6 +6,7 @@ from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
+import scipy
 
 from ordsurv._arrays import Array, Codes, Floats, Mask
 from ordsurv._design.columns import quote_some
@@ -18,7 +19,6 @@ from ordsurv._ordinal.clusters.cells import CellModel, log_shares, share_jacobia
 from ordsurv._ordinal.clusters.mixture import Enumerated, KnownGroups, Table, Variational
 from ordsurv._ordinal.clusters.result import Found, OrdinalClustersResult, describe_empty
 from ordsurv._ordinal.clusters.search import Starts, search
-from ordsurv._ordinal.terms import softmax
 from ordsurv._results.comparison import Basis
 
 MAX_ALLOCATIONS = 4096  # that are summed over exactly
@@ -32,7 +32,7 @@ class OddsClustersResult(OrdinalClustersResult):
     def _memberships(self, grades: Codes) -> Floats:
         logprob = np.pad(self._logprob, ((0, 0), (0, 1), (0, 0)))  # grade -1 then adds nothing
         logs = np.log(self._row_shares) + sum(map(np.ndarray.__getitem__, logprob, grades))
-        return softmax(logs)
+        return scipy.special.softmax(logs, axis=-1)
 
     def _describe(self) -> tuple[str, str]:
         sides = {"row": self._row_proba, "column": self._column_proba}

@@ -1,4 +1,4 @@
-"""From a row for each loan to a row for each stretch of its life."""
+"""From loans and dated values to a row for each stretch in which the values hold."""
 
 from collections.abc import Hashable, Sequence
 from typing import Any
@@ -6,57 +6,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ordsurv._arrays import Array, Floats, Mask
+from ordsurv._arrays import Array, Floats
 from ordsurv._design import columns as convert
 from ordsurv._design.dates import Calendar
 from ordsurv._design.frames import Table
 from ordsurv._design.sample import Rows
+from ordsurv._design.scales import spelling
 from ordsurv._survival.follow_up import (
-    increasing_times,
-    just_above,
-    just_below,
     refuse_empty_spells,
 )
-
-MAX_CELLS = 2 * 10**9  # rows times columns of a result, which is then 16 GB
-
-
-def _count_up(firsts: Array, counts: Array, columns: int) -> tuple[Array, Array]:
-    """For each owner in turn, its number and the run firsts, firsts + 1, ... of its count."""
-    total = counts.sum(dtype=float)
-    if total * (columns + 3) > MAX_CELLS:
-        raise ValueError(
-            f"the result would have {total:,.0f} rows; use longer periods or fewer loans"
-        )
-    counts = counts.astype(np.int64)
-    owner = np.repeat(np.arange(len(counts)), counts)
-    return owner, np.arange(len(owner)) + np.repeat(firsts - (counts.cumsum() - counts), counts)
-
-
-def _repeat_rows(
-    table: Table, owner: Array, is_last: Mask, event: Any, censored: Any
-) -> dict[Hashable, Any]:
-    """The table's columns by owner. An event happens only in its owner's last row."""
-    columns: dict[Hashable, Any] = {name: table.column(name).take(owner) for name in table.names}
-    for name in event if isinstance(event, list | tuple) else [event]:
-        column = table.column(name)
-        convert.refuse_missing(convert.missing_rows(column), name, can_drop=False)
-        if isinstance(censored, str) == convert.holds_numbers(column):
-            raise ValueError(
-                f"pass censored= as the value of {name!r} that means no event, not {censored!r}"
-            )
-        if isinstance(column, pd.Categorical) and censored not in column.categories:
-            columns[name] = columns[name].add_categories([censored])
-        elif column.dtype.kind == "U":
-            columns[name] = columns[name].astype(object)
-        columns[name][~is_last] = bool(censored) if column.dtype.kind == "b" else censored
-    return columns
-
-
-def _add(columns: dict[Hashable, Any], more: dict[Hashable, Any]) -> None:
-    if clash := columns.keys() & more.keys():
-        raise ValueError(f"the result would have two columns named {clash.pop()!r}; rename one")
-    columns |= more
+from ordsurv._survival.pieces import add_columns, count_up, repeat_rows
 
 
 class _History:
@@ -77,7 +36,7 @@ class _History:
         """Each loan and date strictly between its two; dates are positions on the grid."""
         base = np.arange(len(after)) * self._span
         first = self._keys.searchsorted(base + after)
-        owner, row = _count_up(first, self._keys.searchsorted(base + before) - first, columns)
+        owner, row = count_up(first, self._keys.searchsorted(base + before) - first, columns)
         return owner, self._keys[row] - base[owner]
 
     def latest(self, owner: Array, known: Array) -> Array:
@@ -122,6 +81,8 @@ def start_stop(
     book, calendar = Table(loans), Calendar(unit)
     first = origin if entry is None else entry
     rows = Rows(book, [origin, first, end, *([] if loan is None else [loan])], can_drop=False)
+    if (unended := convert.missing_rows(rows.whole(end))) is not None:
+        convert.refuse_rows(unended, end, "is missing", "; a live loan ends when it was last seen")
     born, seen, ended = (calendar.read(rows, name) for name in (origin, first, end))
     convert.refuse_rows(seen < born, first, f"is before {origin!r}")
     refuse_empty_spells(seen >= ended, first, end)
@@ -141,6 +102,13 @@ def start_stop(
                 raise ValueError(
                     f"no value of {loan!r} in a history is among the loans'; are their types alike?"
                 )
+        elif loan is not None and (
+            alike := [x for x in table.names if spelling(x) == spelling(loan)]
+        ):
+            raise ValueError(
+                f"a history has the column {alike[0]!r} but not {loan!r}, so its values would "
+                "apply to every loan; rename it"
+            )
         records.append(_History(table, own_dates, owner, grid, date))
 
     # A row is a loan and the number of the grid's dates that have come by its start.
@@ -156,8 +124,8 @@ def start_stop(
     is_last = np.diff(owner, append=-1) != 0
     stop = np.where(is_last, ended[owner], np.roll(start, -1))
 
-    columns = _repeat_rows(book, owner, is_last, event, censored)
-    _add(
+    columns = repeat_rows(book, owner, is_last, event, censored)
+    add_columns(
         columns,
         {"start": calendar.ages(start - born[owner]), "stop": calendar.ages(stop - born[owner])},
     )
@@ -166,60 +134,11 @@ def start_stop(
             record.latest(owner, known),
             [n for n in record.table.names if n not in (loan, date)],
         )
-        _add(
+        add_columns(
             columns,
             {
                 name: pd.api.extensions.take(record.table.column(name), source, allow_fill=True)
                 for name in names
             },
         )
-    return pd.DataFrame(columns, copy=False)
-
-
-def split_periods(
-    data: Any,
-    *,
-    time: Hashable,
-    event: Hashable | Sequence[Hashable],
-    entry: Hashable | None = None,
-    width: Any = None,
-    breaks: Any = None,
-    censored: Any = 0,
-) -> pd.DataFrame:
-    """Cut each row at the ends of periods, for `discrete_hazard` or for effects that vary with age.
-
-    Period k is the ages ((k - 1) * width, k * width], with `width` 1 by default; or `breaks` gives
-    the ends of all periods but the last. The result gains `period`. `time` and `entry` become those
-    of the piece, and without `entry` that column is added as `start`. `event`, a column or a list
-    of them, is `censored` in all pieces but a row's last.
-    """
-    table = Table(data)
-    rows = Rows(table, [time, *([] if entry is None else [entry])], can_drop=False)
-    stop, start = rows.numbers(time), np.zeros(len(table)) if entry is None else rows.numbers(entry)
-    if entry is None:
-        convert.refuse_rows(stop <= 0, time, "is not positive")
-    else:
-        convert.refuse_rows(start < 0, entry, "is negative")
-        refuse_empty_spells(start >= just_below(stop), entry, time)
-    low, high = just_above(start), just_below(stop)
-    if breaks is None:
-        (step,) = increasing_times(1 if width is None else width, "width", 1)
-        first, last = np.floor(low / step) + 1, np.ceil(high / step)
-    elif width is None:
-        edges = np.concatenate([[0], increasing_times(breaks, "breaks", 10**6), [np.inf]])
-        first, last = edges.searchsorted(low, "right"), edges.searchsorted(high)
-    else:
-        raise TypeError("give width= or breaks=, but not both")
-
-    first = np.minimum(first, last)
-    owner, period = _count_up(first.astype(np.int64), last - first + 1, len(table.names))
-    is_last = np.diff(owner, append=-1) != 0
-    stop = np.where(is_last, stop[owner], period * step if breaks is None else edges[period])
-    start = np.where(np.roll(is_last, 1), start[owner], np.roll(stop, 1))
-    columns = _repeat_rows(table, owner, is_last, event, censored) | {time: stop}
-    if entry is None:
-        _add(columns, {"start": start})
-    else:
-        columns[entry] = start
-    _add(columns, {"period": period})
     return pd.DataFrame(columns, copy=False)

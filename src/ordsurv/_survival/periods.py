@@ -1,0 +1,133 @@
+"""Follow-up cut at the ends of periods."""
+
+from collections.abc import Hashable, Sequence
+from itertools import chain
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ordsurv._arrays import Floats, Mask
+from ordsurv._design import columns as convert
+from ordsurv._design.frames import Table
+from ordsurv._design.options import as_list
+from ordsurv._design.sample import Rows
+from ordsurv._survival.follow_up import (
+    increasing_times,
+    just_above,
+    just_below,
+    refuse_empty_spells,
+)
+from ordsurv._survival.pieces import add_columns, count_up, repeat_rows
+
+_IN_PIECES = "ordsurv: several rows of a loan share a period"  # a key of the result's attrs
+
+
+def refuse_pieces(data: Any, period: Hashable) -> None:
+    """A discrete hazard would count each piece as a whole period survived."""
+    if period == "period" and getattr(data, "attrs", {}).get(_IN_PIECES):
+        raise ValueError(
+            "column 'period' repeats within a loan, whose values change in mid-period; pass loan= "
+            "to split_periods, which then gives one row for each loan and period"
+        )
+
+
+def _has_continuations(table: Table, start: Floats, stop: Floats, is_inside: Mask) -> bool:
+    """Do the rows that start inside a period carry on from other rows of their loans?
+
+    With no identifier given, a loan is a run of abutting rows, or any column that could be one.
+    """
+    if not is_inside.any():
+        return False
+    codes, ages = convert.number_groups(np.concatenate([start, stop]))
+    begins, ends = np.split(codes.astype(np.int64), 2)
+    labels = (column for name in table.names if (column := table.column(name)).dtype.kind != "f")
+    for column in chain([np.cumsum(start != np.roll(stop, 1))], labels):
+        owner = convert.number_groups(column)[0] * np.int64(ages)
+        starts = pd.Index(owner + begins)
+        if starts.is_unique and starts[is_inside].isin(owner + ends).mean() > 0.2:
+            return True
+    return False
+
+
+def _join_pieces(
+    columns: dict[Hashable, Any], loan: Hashable, ages: tuple[Hashable, Hashable], events: Any,
+    censored: Any,
+) -> dict[Hashable, Any]:  # fmt: skip
+    """A loan's first piece of each period, with the last one's end and any piece's event."""
+    owner, period = convert.number_groups(columns[loan])[0], columns["period"]
+    start, stop = (columns[name] for name in ages)
+    order = np.lexsort([start, period, owner])
+    is_same_loan = np.diff(owner[order]) == 0
+    overlaps = is_same_loan & (start[order[1:]] < just_below(stop[order[:-1]]))
+    convert.refuse_rows(overlaps, ages[0], f"overlaps another row of its {loan!r}")
+    is_first = np.concatenate([[True], ~is_same_loan | (np.diff(period[order]) > 0)])[: len(order)]
+    first = order[is_first][is_first.cumsum() - 1]
+    np.maximum.at(stop, first, stop[order])
+    for name in events:
+        ends = np.asarray(columns[name][order] != censored, bool)
+        columns[name][first[ends]] = columns[name][order[ends]]
+    kept = np.sort(order[is_first])
+    return {name: column.take(kept) for name, column in columns.items()}
+
+
+def split_periods(
+    data: Any,
+    *,
+    time: Hashable,
+    event: Hashable | Sequence[Hashable],
+    entry: Hashable | None = None,
+    loan: Hashable | None = None,
+    width: Any = None,
+    breaks: Any = None,
+    censored: Any = 0,
+) -> pd.DataFrame:
+    """Cut each row at the ends of periods, for `discrete_hazard` or for effects that vary with age.
+
+    Period k is the ages ((k - 1) * width, k * width], with `width` 1 by default; or `breaks` gives
+    the ends of all periods but the last. The result gains `period`. `time` and `entry` become those
+    of the piece, and without `entry` that column is added as `start`. `event`, a column or a list
+    of them, is `censored` in all pieces but a row's last.
+
+    If a loan has several rows, `discrete_hazard` needs `loan`, its identifier. The result then has
+    one row for each loan and period, with the values that held when the period began.
+    """
+    table = Table(data)
+    rows = Rows(table, [name for name in (time, entry, loan) if name is not None], can_drop=False)
+    stop, start = rows.numbers(time), np.zeros(len(table)) if entry is None else rows.numbers(entry)
+    if entry is None:
+        convert.refuse_rows(stop <= 0, time, "is not positive")
+    else:
+        convert.refuse_rows(start < 0, entry, "is negative")
+        refuse_empty_spells(start >= just_below(stop), entry, time)
+    low, high = just_above(start), just_below(stop)
+    if breaks is None:
+        (step,) = increasing_times(1 if width is None else width, "width", 1)
+        first, last = np.floor(low / step) + 1, np.ceil(high / step)
+    elif width is None:
+        edges = np.concatenate([[0], increasing_times(breaks, "breaks", 10**6), [np.inf]])
+        first, last = edges.searchsorted(low, "right"), edges.searchsorted(high)
+    else:
+        raise TypeError("give width= or breaks=, but not both")
+
+    first = np.minimum(first, last)
+    is_inside = just_below(start) > ((first - 1) * step if breaks is None else edges[first - 1])
+    in_pieces = loan is None and _has_continuations(table, start, stop, is_inside)
+    owner, period = count_up(first.astype(np.int64), last - first + 1, len(table.names))
+    is_last = np.diff(owner, append=-1) != 0
+    stop = np.where(is_last, stop[owner], period * step if breaks is None else edges[period])
+    start = np.where(np.roll(is_last, 1), start[owner], np.roll(stop, 1))
+    columns = repeat_rows(table, owner, is_last, event, censored) | {time: stop}
+    if entry is None:
+        add_columns(columns, {"start": start})
+    else:
+        columns[entry] = start
+    add_columns(columns, {"period": period})
+    if loan is not None:
+        rows.column(loan)  # refuses gaps
+        ages = "start" if entry is None else entry, time
+        columns = _join_pieces(columns, loan, ages, as_list(event), censored)
+    result = pd.DataFrame(columns, copy=False)
+    if in_pieces:
+        result.attrs[_IN_PIECES] = True
+    return result

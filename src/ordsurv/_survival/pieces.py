@@ -1,0 +1,52 @@
+"""A table's rows, each repeated for the stretches that it is cut into."""
+
+from collections.abc import Hashable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ordsurv._arrays import Array, Mask
+from ordsurv._design import columns as convert
+from ordsurv._design.frames import Table
+from ordsurv._design.options import as_list
+
+MAX_CELLS = 2 * 10**9  # rows times columns of a result, which is then 16 GB
+
+
+def count_up(firsts: Array, counts: Array, columns: int) -> tuple[Array, Array]:
+    """For each owner in turn, its number and the run firsts, firsts + 1, ... of its count."""
+    total = counts.sum(dtype=float)
+    if total * (columns + 3) > MAX_CELLS:
+        raise ValueError(
+            f"the result would have {total:,.0f} rows; use longer periods or fewer loans"
+        )
+    counts = counts.astype(np.int64)
+    owner = np.repeat(np.arange(len(counts)), counts)
+    return owner, np.arange(len(owner)) + np.repeat(firsts - (counts.cumsum() - counts), counts)
+
+
+def repeat_rows(
+    table: Table, owner: Array, is_last: Mask, event: Any, censored: Any
+) -> dict[Hashable, Any]:
+    """The table's columns by owner. An event happens only in its owner's last row."""
+    columns: dict[Hashable, Any] = {name: table.column(name).take(owner) for name in table.names}
+    for name in as_list(event):
+        column = table.column(name)
+        convert.refuse_missing(convert.missing_rows(column), name, can_drop=False)
+        if isinstance(censored, str) == convert.holds_numbers(column):
+            raise ValueError(
+                f"pass censored= as the value of {name!r} that means no event, not {censored!r}"
+            )
+        if isinstance(column, pd.Categorical) and censored not in column.categories:
+            columns[name] = columns[name].add_categories([censored])
+        elif column.dtype.kind == "U":
+            columns[name] = columns[name].astype(object)
+        columns[name][~is_last] = bool(censored) if column.dtype.kind == "b" else censored
+    return columns
+
+
+def add_columns(columns: dict[Hashable, Any], more: dict[Hashable, Any]) -> None:
+    if clash := columns.keys() & more.keys():
+        raise ValueError(f"the result would have two columns named {clash.pop()!r}; rename one")
+    columns |= more

@@ -12,7 +12,7 @@ import ordsurv
 
 COLUMNS, LEVELS, TARGET = 8, 5, 10
 X = terms(COLUMNS)
-ORDERED = "d$rating <- ordered(d$rating)"
+ORDERED = "d$rating <- ordered(d$rating); d <<- d"  # some refit in the global environment
 
 
 def loglik(function, then=maximum, **options) -> Call:

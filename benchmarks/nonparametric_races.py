@@ -93,7 +93,7 @@ def curve_races(rows: int):
     yield race(
         "table", lambda fit: fit.table()["survival"][:5], Rust=lambda fit: summary("surv")(fit)[:5]
     )
-    yield race("median", lambda fit: fit.median, lifelines=lambda fit: fit.median_survival_time_)
+    yield race("median", lambda fit: fit.median)
 
 
 def rust_concordance(frame):

@@ -1,6 +1,7 @@
 /* Every kernel, gathered into the table of the instruction set that includes this file. */
 #include "credit/merton.h"
 #include "design/pack.h"
+#include "design/predict.h"
 #include "design/rank.h"
 #include "ordinal/gee.h"
 #include "ordinal/mixture.h"
@@ -20,6 +21,8 @@ const os_kernels KERNELS = {
     .name = KERNELS_NAME,
     .centre = find_centre,
     .pack = pack,
+    .predict = predict,
+    .exp = exp_array,
     .rank = rank,
     .gram = gram,
     .cdf2 = cdf2_array,

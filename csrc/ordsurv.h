@@ -125,6 +125,17 @@ typedef struct {
     double *tilt;           /* 4 for each tied step */
 } os_cox_means;
 
+/* ---- Accuracy at a horizon: see horizons.c ---- */
+typedef struct {
+    ptrdiff_t count;
+    const double *time, *as_case;
+    const double *entry, *weight; /* or NULL */
+} os_outcomes;
+
+typedef struct {
+    double value, cases, survivors; /* the value needs some weight of survivors */
+} os_horizon_score;
+
 /* ---- Parametric survival ----
  * P(T <= t) = F(x'b + offset + u(t)), where the link gives F and the clock gives u. */
 enum { OS_MAX_CLOCK = 512 };
@@ -236,6 +247,9 @@ typedef struct {
     void (*pack)(const os_column *, os_matrix, const double *centre, const double *scale,
                  const int32_t *place, ptrdiff_t begin, ptrdiff_t end, const double *weight,
                  double *summaries);
+    double (*predict)(const os_column *, ptrdiff_t count, const double *centre, const double *beta,
+                      ptrdiff_t rows, double *out);
+    void (*exp)(double *values, ptrdiff_t count);
     void (*rank)(const double *grid, ptrdiff_t size, const double *values, ptrdiff_t count,
                  int32_t *ranks);
     void (*gram)(os_matrix, const double *weight, ptrdiff_t begin, ptrdiff_t end, double *sums);
@@ -308,12 +322,19 @@ void os_counting_sort(const int32_t *key, ptrdiff_t count, int32_t *starts, ptrd
                       int32_t *place);
 void os_sum_rows(os_matrix, const double *weight, const int32_t *unit, int32_t begin, int32_t end,
                  double *sums);
+void os_tally(const int32_t *key, const double *weight, const uint8_t *chosen, ptrdiff_t count,
+              double *sums);
 void os_move(const void *values, ptrdiff_t size, const int32_t *place, ptrdiff_t count,
              void *moved);
 
 /* survival/concordance.c */
 void os_concordance(const os_cox *, const int32_t *rank, ptrdiff_t ranks, double *scratch,
                     double pairs[3]);
+
+/* survival/horizons.c */
+os_horizon_score os_brier(const os_outcomes *, double horizon, const double *survival,
+                          ptrdiff_t stride);
+os_horizon_score os_auc(const os_outcomes *, double horizon, const double *risk);
 
 /* survival/life_table.c */
 ptrdiff_t os_life_table(const double *failed, const double *censored, const double *entered,
@@ -325,6 +346,10 @@ void os_product_limit(const double *at_risk, const double *events, const int32_t
 /* credit/term_structure.c */
 void os_term_structure(const int32_t *order, const uint8_t *is_last, ptrdiff_t count,
                        const double *const chances[3], double *out);
+
+/* cholesky.c */
+ptrdiff_t os_cholesky(os_matrix, const double *gross, double tolerance);
+void os_cholesky_solve(os_matrix factor, os_matrix right);
 
 /* lasso.c */
 void os_lasso(os_matrix information, double *slope, const double *penalty, double *point);

@@ -42,6 +42,13 @@ void os_sum_rows(os_matrix x, const double *weight, const int32_t *unit, int32_t
     }
 }
 
+/* Adds each chosen row's weight to sums[key]. A NULL weight is 1, and a NULL choice is all. */
+void os_tally(const int32_t *key, const double *weight, const uint8_t *chosen, ptrdiff_t count,
+              double *sums) {
+    for (ptrdiff_t i = 0; i < count; i++)
+        sums[key[i]] += (chosen ? chosen[i] : 1) * (weight ? weight[i] : 1);
+}
+
 /* Copies entry i, of 4 or 8 bytes, to place[i] unless that is negative. */
 void os_move(const void *values, ptrdiff_t size, const int32_t *place, ptrdiff_t count,
              void *moved) {

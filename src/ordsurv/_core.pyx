@@ -5,6 +5,8 @@ import os
 
 import numpy as np
 
+from cpython.buffer cimport *
+from libc.math cimport INFINITY
 from libc.stdint cimport int32_t
 from libc.stdlib cimport calloc, free
 
@@ -42,26 +44,33 @@ cdef int require_range(ptrdiff_t begin, ptrdiff_t end, ptrdiff_t size) except -1
     return require(0 <= begin <= end <= size)
 
 
-# Pointers to at least `size` entries, or NULL for None. The caller keeps the array alive.
-cdef const double *floats(const double[::1] array, ptrdiff_t size) except? NULL:
+cdef void *entries(array, ptrdiff_t size, char kind, int flags) except? NULL:
+    """A pointer to at least `size` entries of that buffer format (0 for any), or NULL for None.
+
+    The caller keeps the array alive. A typed memoryview would cost three times as much.
+    """
     if array is None:
         return NULL
-    require(array.shape[0] >= size)
-    return &array[0]
+    cdef Py_buffer view
+    PyObject_GetBuffer(array, &view, flags | PyBUF_C_CONTIGUOUS | PyBUF_FORMAT)
+    cdef void *data = view.buf
+    cdef const char *code = view.format + (view.format[0] in b"=<")  # a byte order may come first
+    cdef bint fits = kind in (0, code[0]) and view.len >= size * view.itemsize
+    PyBuffer_Release(&view)
+    require(fits)
+    return data
 
 
-cdef double *output(double[::1] array, ptrdiff_t size) except? NULL:
-    if array is None:
-        return NULL
-    require(array.shape[0] >= size)
-    return &array[0]
+cdef const double *floats(array, ptrdiff_t size) except? NULL:
+    return <const double *> entries(array, size, b"d", 0)
 
 
-cdef const int32_t *indices(const int32_t[::1] array, ptrdiff_t size) except? NULL:
-    if array is None:
-        return NULL
-    require(array.shape[0] >= size)
-    return &array[0]
+cdef double *output(array, ptrdiff_t size) except? NULL:
+    return <double *> entries(array, size, b"d", PyBUF_WRITABLE)
+
+
+cdef const int32_t *indices(array, ptrdiff_t size) except? NULL:
+    return <const int32_t *> entries(array, size, b"i", 0)
 
 
 cdef class Matrix:
@@ -132,19 +141,7 @@ cdef class RowSums:
         return table
 
 
-def lasso(information, gradient, penalty, point):
-    """The maximum of a quadratic about `point` less an l1 penalty."""
-    cdef ptrdiff_t size = len(point)
-    slope, best, square = gradient.copy(), point.copy(), information.ravel()
-    cdef os_matrix matrix = os_matrix(<double *> floats(square, size * size), size, size)
-    cdef double *slopes = output(slope, size)
-    cdef double *to = output(best, size)
-    cdef const double *penalties = floats(penalty, size)
-    with nogil:
-        os_lasso(matrix, slopes, penalties, to)
-    return best
-
-
+include "_core_algebra.pxi"
 include "_core_design.pxi"
 include "_core_probability.pxi"
 include "_core_cox.pxi"

@@ -17,27 +17,29 @@ def concordance(sets, rank, weight):
     return pairs[0], pairs[1], pairs[2]
 
 
-def life_table(const double[::1] failed, const double[::1] censored, const double[::1] entered,
-               double present, double tolerance):
+def life_table(failed_times, censored_times, entry_times, double present, double tolerance):
     """Rows of the distinct times, the number at risk and the events, from sorted lists."""
     cdef ptrdiff_t lengths[3]
-    lengths[:] = [failed.shape[0] - 1, censored.shape[0] - 1, entered.shape[0] - 1]
-    require(min(lengths[0], lengths[1], lengths[2]) >= 0)
-    require(failed[lengths[0]] == censored[lengths[1]] == entered[lengths[2]] == np.inf)
+    lengths[:] = [len(failed_times) - 1, len(censored_times) - 1, len(entry_times) - 1]
+    cdef const double *failed = floats(failed_times, 1)
+    cdef const double *censored = floats(censored_times, 1)
+    cdef const double *entered = floats(entry_times, 1)
+    require(failed[lengths[0]] == censored[lengths[1]] == entered[lengths[2]] == INFINITY)
     cdef ptrdiff_t most = lengths[0] + lengths[1] + lengths[2], steps
     table = np.empty(3 * most)
     cdef double *to = output(table, 0)
     with nogil:
         steps = os_life_table(
-            &failed[0], &censored[0], &entered[0], present, tolerance, to, to + most, to + 2 * most
+            failed, censored, entered, present, tolerance, to, to + most, to + 2 * most
         )
     table = table.reshape(3, most)[:, :steps]
     return table.copy() if 2 * steps < most else table
 
 
-def product_limit(at_risk, events, const int32_t[::1] bounds):
+def product_limit(at_risk, events, starts):
     """Survival and Greenwood's sum by step, each followed by its value before any step."""
-    cdef ptrdiff_t groups = bounds.shape[0] - 1, steps = bounds[groups]
+    cdef const int32_t *bounds = indices(starts, 1)
+    cdef ptrdiff_t groups = len(starts) - 1, steps = bounds[groups]
     survival, variance = np.empty(steps + 1), np.empty(steps + 1)
     cdef const double *n = floats(at_risk, steps)
     cdef const double *d = floats(events, steps)
@@ -45,5 +47,35 @@ def product_limit(at_risk, events, const int32_t[::1] bounds):
     cdef double *sums = output(variance, 0)
     products[steps], sums[steps] = 1, 0
     with nogil:
-        os_product_limit(n, d, &bounds[0], groups, products, sums)
+        os_product_limit(n, d, bounds, groups, products, sums)
     return survival, variance
+
+
+cdef class Outcomes:
+    """Its methods give a dict of the `value`, and the weight of the `cases` and `survivors`."""
+
+    cdef os_outcomes c
+    cdef object inputs
+
+    def __cinit__(self, time, as_case, entry, weight):
+        cdef ptrdiff_t rows = len(time)
+        self.inputs = time, as_case, entry, weight
+        self.c = os_outcomes(
+            rows, floats(time, rows), floats(as_case, rows), floats(entry, rows), floats(weight, rows)
+        )
+
+    def brier(self, double horizon, survival, ptrdiff_t column):
+        cdef ptrdiff_t columns = survival.shape[1]
+        require_range(0, column, columns - 1)
+        cdef const double *chances = floats(survival, self.c.count * columns)
+        cdef os_horizon_score score
+        with nogil:
+            score = os_brier(&self.c, horizon, chances + column, columns)
+        return score
+
+    def auc(self, double horizon, sorted_risk):
+        cdef const double *risk = floats(sorted_risk, self.c.count)
+        cdef os_horizon_score score
+        with nogil:
+            score = os_auc(&self.c, horizon, risk)
+        return score

@@ -1,7 +1,5 @@
 # csrc/design: packing columns, and putting rows in order.
 
-from cpython.buffer cimport PyBUF_STRIDES, PyBuffer_Release, PyObject_GetBuffer
-
 STORAGE = {
     np.dtype(np.float64): OS_FLOAT64,
     np.dtype(np.float32): OS_FLOAT32,
@@ -72,28 +70,67 @@ cdef class Columns:
             kernels.pack(self.c, x.c, centres, scales, places, begin, end, weights, to)
         return summaries.reshape(self.count, 3).T
 
+    def predict(self, centre, beta):
+        """(x - centre)'beta, and the largest size of x - centre: NaN if a value is not finite."""
+        result = np.empty(self.rows)
+        cdef const double *centres = floats(centre, self.count)
+        cdef const double *slopes = floats(beta, self.count)
+        cdef double *to = output(result, 0)
+        cdef double size
+        with nogil:
+            size = kernels.predict(self.c, self.count, centres, slopes, self.rows, to)
+        return result, size
 
-def rank(const double[::1] grid, const double[::1] values, int32_t[::1] ranks):
+
+def exp(values):
+    """In place, for a contiguous array of any shape, which it returns."""
+    cdef ptrdiff_t count = values.size
+    cdef double *to = output(values, count)
+    with nogil:
+        kernels.exp(to, count)
+    return values
+
+
+def rank(grid, values, ranks):
     """Sets ranks to np.searchsorted(grid, values, side="right")."""
-    require(grid.shape[0] > 0 and values.shape[0] == ranks.shape[0])
+    cdef ptrdiff_t size = len(grid), count = len(values)
+    cdef const double *marks = floats(grid, max(size, 1))
+    cdef const double *given = floats(values, count)
+    cdef int32_t *to = <int32_t *> entries(ranks, count, b"i", PyBUF_WRITABLE)
     with nogil:
-        kernels.rank(&grid[0], grid.shape[0], &values[0], values.shape[0], &ranks[0])
+        kernels.rank(marks, size, given, count, to)
 
 
-def merge_ties(double[::1] ordered, double tolerance):
+def merge_ties(ordered, double tolerance):
     """Moves the first of each run of tied values to the front, and returns their number."""
-    cdef ptrdiff_t kept
+    cdef ptrdiff_t kept = len(ordered)
+    cdef double *values = output(ordered, kept)
     with nogil:
-        kept = os_merge_ties(&ordered[0], ordered.shape[0], tolerance)
+        kept = os_merge_ties(values, kept, tolerance)
     return kept
 
 
 cdef int32_t largest(const int32_t *values, ptrdiff_t count) noexcept:
     cdef int32_t found = -1
     cdef ptrdiff_t i
-    for i in range(count):
-        found = max(found, values[i])
+    with nogil:
+        for i in range(count):
+            found = max(found, values[i])
     return found
+
+
+def tally(key, ptrdiff_t keys, weight, chosen):
+    """The weight of the chosen rows, by their keys, none of which is negative."""
+    cdef ptrdiff_t count = len(key)
+    sums = np.zeros(keys)
+    cdef const int32_t *by = indices(key, count)
+    cdef const double *weights = floats(weight, count)
+    cdef const unsigned char *flags = <unsigned char *> entries(chosen, count, b"?", 0)
+    cdef double *to = output(sums, 0)
+    require(largest(by, count) < keys)
+    with nogil:
+        os_tally(by, weights, flags, count, to)
+    return sums
 
 
 def counting_sort(key, ptrdiff_t keys):
@@ -102,9 +139,10 @@ def counting_sort(key, ptrdiff_t keys):
     place, starts = np.empty(count, np.int32), np.zeros(keys + 2, np.int32)
     cdef const int32_t *by = indices(key, count)
     require(largest(by, count) < keys)
-    cdef int32_t[::1] places = place, bounds = starts
+    cdef int32_t *places = <int32_t *> indices(place, 0)
+    cdef int32_t *bounds = <int32_t *> indices(starts, 0)
     with nogil:
-        os_counting_sort(by, count, &bounds[0], keys, &places[0])
+        os_counting_sort(by, count, bounds, keys, places)
     return place, starts[: keys + 1]
 
 
@@ -114,11 +152,11 @@ def move(values, place, ptrdiff_t rows):
         return values
     require(len(values) == len(place) and values.itemsize in (4, 8))
     moved = np.empty(rows, values.dtype)
-    cdef const unsigned char[::1] source = values.view(np.uint8)
-    cdef unsigned char[::1] target = moved.view(np.uint8)
+    cdef const void *source = entries(values, len(place), 0, 0)
+    cdef void *target = entries(moved, rows, 0, PyBUF_WRITABLE)
     cdef const int32_t *places = indices(place, 0)
     cdef ptrdiff_t count = len(place), size = values.itemsize
     require(largest(places, count) < rows)
     with nogil:
-        os_move(&source[0], size, places, count, &target[0])
+        os_move(source, size, places, count, target)
     return moved

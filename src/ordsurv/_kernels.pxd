@@ -168,6 +168,16 @@ cdef extern from "ordsurv.h" nogil:
         const int32_t *place
         const int32_t *share_place
 
+    ctypedef struct os_outcomes:
+        ptrdiff_t count
+        const double *time
+        const double *as_case
+        const double *entry
+        const double *weight
+
+    ctypedef struct os_horizon_score:
+        double value, cases, survivors
+
     ctypedef struct os_sums:
         double *gradient
         double *hessian
@@ -181,6 +191,9 @@ cdef extern from "ordsurv.h" nogil:
         void (*pack)(const os_column *, os_matrix, const double *, const double *,
                      const int32_t *, ptrdiff_t, ptrdiff_t, const double *,
                      double *) noexcept nogil
+        double (*predict)(const os_column *, ptrdiff_t, const double *, const double *, ptrdiff_t,
+                          double *) noexcept nogil
+        void (*exp)(double *, ptrdiff_t) noexcept nogil
         void (*rank)(const double *, ptrdiff_t, const double *, ptrdiff_t, int32_t *) noexcept nogil
         void (*gram)(os_matrix, const double *, ptrdiff_t, ptrdiff_t, double *) noexcept nogil
         void (*cdf2)(os_family, const os_argument *, ptrdiff_t, double *) noexcept nogil
@@ -243,6 +256,11 @@ cdef extern from "ordsurv.h" nogil:
     void os_concordance(const os_cox *, const int32_t *, ptrdiff_t, double *, double *)
     void os_term_structure(const int32_t *, const unsigned char *, ptrdiff_t, const double **,
                            double *)
+    void os_tally(const int32_t *, const double *, const unsigned char *, ptrdiff_t, double *)
+    os_horizon_score os_brier(const os_outcomes *, double, const double *, ptrdiff_t)
+    os_horizon_score os_auc(const os_outcomes *, double, const double *)
+    ptrdiff_t os_cholesky(os_matrix, const double *, double)
+    void os_cholesky_solve(os_matrix, os_matrix)
     void os_lasso(os_matrix, double *, const double *, double *)
     ptrdiff_t os_life_table(const double *, const double *, const double *, double, double,
                             double *, double *, double *)

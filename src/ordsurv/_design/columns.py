@@ -103,6 +103,8 @@ def holds_dates(column: Column) -> bool:
 
 def holds_labels(column: Column) -> bool:
     """Is it text or categorical, and so to be treatment-coded?"""
+    if type(column) is np.ndarray and column.dtype.kind in _KINDS:
+        return False
     return isinstance(column, pd.Categorical) or _content(column) == "string"
 
 

@@ -1,7 +1,8 @@
 """Columns by name from any kind of frame, without copying them."""
 
 import difflib
-from collections.abc import Collection, Hashable, Mapping
+import sys
+from collections.abc import Callable, Collection, Hashable, Mapping
 from typing import Any
 
 import numpy as np
@@ -28,36 +29,57 @@ def refuse_dask(*values: Any) -> None:
 
 
 def _from_pandas(series: "pd.Series[Any] | pd.Index[Any]") -> Column:
-    if isinstance(series.dtype, np.dtype):
+    if isinstance(dtype := series.dtype, np.dtype):
         return series.values
-    if isinstance(series.dtype, pd.ArrowDtype) and hasattr(series.dtype.pyarrow_dtype, "ordered"):
+    if isinstance(dtype, pd.ArrowDtype) and hasattr(dtype.pyarrow_dtype, "ordered"):
         return series.array.__arrow_array__().to_pandas().array
     return series.array
 
 
-def _from_narwhals(series: Any) -> Column:
+def _is_polars(data: Any, kind: str) -> bool:
+    return isinstance(data, getattr(sys.modules.get("polars"), kind, ()))
+
+
+def _polars_labels(series: Any) -> tuple[Array, list[str]]:
+    """Codes, with -1 for a gap, and the labels: an Enum's own, or else those that occur, sorted."""
+    import polars as pl
+
+    if not isinstance(series.dtype, pl.Enum):
+        series = series.cast(pl.String)
+        series = series.cast(pl.Enum(series.unique().drop_nulls().sort()))
+    codes = series.to_physical()
+    codes = codes.cast(pl.Int32).fill_null(-1) if series.null_count() else codes
+    return codes.to_numpy(), series.dtype.categories.to_list()
+
+
+def _from_polars(series: Any) -> Column:
     dtype = series.dtype
     if dtype.is_float():
         return series.to_numpy()
-
-    import narwhals as nw
-
     if dtype.is_integer() and series.null_count():  # floats would merge large identifiers
         return pd.arrays.IntegerArray(series.fill_null(0).to_numpy(), series.is_null().to_numpy())
-    if isinstance(dtype, nw.Datetime) and dtype.time_zone:  # it decides the day
-        utc = series.dt.convert_time_zone("UTC").dt.replace_time_zone(None).to_numpy()
-        return pd.DatetimeIndex(utc, tz="UTC").tz_convert(dtype.time_zone).array
-    if not isinstance(dtype, nw.Categorical | nw.Enum):
-        return series.to_numpy()
-    levels = None
-    if isinstance(dtype, nw.Enum):
-        levels = list(dtype.categories)
-    elif nw.is_ordered_categorical(series):
-        levels = series.cat.get_categories().to_list()
-    return pd.Categorical(series.cast(nw.String).to_numpy(), levels, levels is not None)
+    kind = type(dtype).__name__
+    if kind == "Datetime" and dtype.time_zone:  # it decides the day
+        return pd.DatetimeIndex(series.to_numpy(), tz="UTC").tz_convert(dtype.time_zone).array
+    if kind in ("Categorical", "Enum"):
+        codes, labels = _polars_labels(series)
+        return pd.Categorical.from_codes(codes, pd.Index(labels), kind == "Enum")
+    if kind == "String" and len(series) > 2000:  # a Python string for each label, not each row
+        codes, labels = _polars_labels(series)
+        return np.array([*labels, None], object).take(codes)
+    return series.to_numpy()
+
+
+def _from_narwhals(series: Any) -> Column:
+    exact = pd.ArrowDtype if series.dtype.is_integer() and series.null_count() else None
+    return _from_pandas(series.to_arrow().to_pandas(date_as_object=False, types_mapper=exact))
 
 
 def _from_sequence(values: Any, name: Hashable) -> Column:
+    if type(values) is np.ndarray and values.ndim == 1:
+        return values
+    if _is_polars(values, "Series"):
+        return _from_polars(values)
     if isinstance(values, pd.Series | pd.Index):
         return _from_pandas(values)
     if isinstance(values, ExtensionArray):
@@ -90,28 +112,42 @@ def columns_of_matrix(matrix: Any, prefix: str) -> dict[Hashable, Any]:
     return {f"{prefix}{number}": column for number, column in enumerate(columns)}
 
 
+def _through_narwhals(data: Any) -> Any:
+    import narwhals as nw
+
+    refuse_dask(data)
+    kind = f"{type(data).__module__.partition('.')[0]} {type(data).__name__}"
+    frame = nw.from_native(data, pass_through=True)
+    if isinstance(frame, nw.LazyFrame):
+        raise TypeError(f"a {kind} is lazy: collect or compute it first")
+    if not isinstance(frame, nw.DataFrame):
+        raise TypeError(f"data must be a frame or a dict of arrays, not a {kind}")
+    return frame
+
+
 class Table:
-    """A pandas, Polars or Arrow frame, or a dict of arrays."""
+    """A pandas, Polars or Arrow frame, or a dict of arrays.
+
+    The first two are read directly, since narwhals would add a quarter to a small fit's time.
+    """
 
     def __init__(self, data: Any) -> None:
         self._index: pd.Index[Any] | None = None
+        self._convert: Callable[[Any], Column] | None = None  # for a frame that is not pandas
+        self._length: int | None = None
+        self.names: Collection[Hashable]
         if isinstance(data, pd.DataFrame):
-            self._index = data.index
-        elif not isinstance(data, Mapping):
-            import narwhals as nw  # pandas goes without: its wrappers cost more than a small fit
-
-            refuse_dask(data)
-            kind = f"{type(data).__module__.partition('.')[0]} {type(data).__name__}"
-            data = nw.from_native(data, pass_through=True)
-            if isinstance(data, nw.LazyFrame):
-                raise TypeError(f"a {kind} is lazy: collect or compute it first")
-            if not isinstance(data, nw.DataFrame):
-                raise TypeError(f"data must be a frame or a dict of arrays, not a {kind}")
-        self._is_dict = isinstance(data, Mapping)
-        self.names: Collection[Hashable] = data.keys() if self._is_dict else data.columns
-        self._length = None if self._is_dict else len(data)
+            self._index, self.names = data.index, data.columns
+            self._length = len(self._index)
+        elif isinstance(data, dict | Mapping):
+            self.names = data.keys()
+        else:
+            is_polars = _is_polars(data, "DataFrame")
+            data = data if is_polars else _through_narwhals(data)
+            self._convert = _from_polars if is_polars else _from_narwhals
+            self.names, self._length = data.columns, len(data)
         self._data = data
-        self._replaced: dict[Hashable, Column] = {}
+        self._read: dict[Hashable, Column] = {}
         self._aligned: pd.Index[Any] | None = None
 
     def __len__(self) -> int:
@@ -128,18 +164,21 @@ class Table:
             not isinstance(name, Hashable) or hasattr(name, "to_numpy")
         ):
             raise TypeError(f"with a frame, name a column; got a {type(name).__name__}")
-        if name in self._replaced:
-            return self._replaced[name]
+        if (column := self._read.get(name)) is None:
+            column = self._read[name] = self._find(name)
+        return column
+
+    def _find(self, name: Hashable) -> Column:
         if name not in self.names:
             close = difflib.get_close_matches(str(name), map(str, self.names), n=1)
             hint = f"; did you mean {close[0]!r}?" if close else ""
             if not close and not isinstance(name, str):
                 hint = "; the argument names a column, so put a constant in one"
             raise ValueError(f"the data have no column {name!r}{hint}")
-        if self._is_dict:
-            return self._entry(name)
+        if self._convert is not None:
+            return self._convert(self._data.get_column(name))
         if self._index is None:
-            return _from_narwhals(self._data.get_column(name))
+            return self._entry(name)
         series = self._data[name]
         if series.ndim != 1:
             raise ValueError(f"the data have {series.shape[1]} columns named {name!r}")
@@ -164,7 +203,7 @@ class Table:
 
     def replace(self, name: Hashable, column: Column) -> None:
         """Show a cleaned column from now on. The caller's data are not touched."""
-        self._replaced[name] = column
+        self._read[name] = column
 
     def _entry(self, name: Hashable) -> Column:
         values = self._data[name]

@@ -32,7 +32,7 @@ def check_parameters(names: Sequence[str]) -> None:
 def _refuse_extremes(
     reach: Floats, names: Sequence[str], sources: list[Source], rows: Rows
 ) -> None:
-    if (reach < LARGEST_VALUE).all():
+    if np.count_nonzero(reach < LARGEST_VALUE) == len(reach):
         return
     first = int(np.argmin(reach < LARGEST_VALUE))
     name, (values, in_use, _) = names[first], sources[first]
@@ -73,6 +73,15 @@ class Layout:
             _refuse_extremes(reach, self.names, sources, rows)
         return matrix.values
 
+    def centred_product(self, rows: Rows, coefficients: Floats) -> Floats:
+        if not rows.count:
+            return np.zeros(0)
+        columns = _core.Columns(self.encoder.encode(rows), rows.count)
+        product, size = columns.predict(self.centre, np.ascontiguousarray(coefficients))
+        if not size < LARGEST_VALUE:
+            self.centred_matrix(rows)  # which names the column at fault
+        return product
+
     def centred_offset(self, rows: Rows) -> Floats:
         if self.offset is None or not rows.count:
             return np.zeros(rows.count)
@@ -80,7 +89,8 @@ class Layout:
 
     def centred_predictor(self, rows: Rows, coefficients: Floats) -> Floats:
         """(x - centre)'b plus the centred offset. Far from zero, x'b itself has lost its digits."""
-        return self.centred_matrix(rows) @ coefficients + self.centred_offset(rows)
+        eta = self.centred_product(rows, coefficients)
+        return eta if self.offset is None else eta + self.centred_offset(rows)
 
     def predictor_at_centre(self, coefficients: Floats) -> Floats:
         return np.asarray(self.centre @ coefficients + self.offset_centre)
@@ -113,9 +123,9 @@ class Design:
             (matrix, centre, self.scale, place, self._sample.counts, *block) for block in blocks
         ]
         self.summaries = workers.map(self._columns.pack, jobs)
-        _refuse_extremes(self.reach, self.names, self._sources, self._sample)
+        _refuse_extremes(reach := self.reach, self.names, self._sources, self._sample)
         self.check_spread()
-        return matrix, self.reach
+        return matrix, reach
 
     @property
     def reach(self) -> Floats:
@@ -126,7 +136,7 @@ class Design:
         size = self.reach / self.scale
         constant = size <= 1e-15 * np.abs(self.layout.centre)  # but for rounding
         unusable = constant | (size <= 1 / LARGEST_VALUE) | (size >= LARGEST_VALUE)
-        if not unusable.any():
+        if not np.count_nonzero(unusable):
             return
         first = int(unusable.argmax())
         fault = (

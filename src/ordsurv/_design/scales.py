@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from ordsurv._arrays import Array, Codes
+from ordsurv._axes import axis
 from ordsurv._design import columns as convert
 from ordsurv._design.frames import Column
 
@@ -101,7 +102,7 @@ class Scale:
         return [(k, theirs.index(name)) for k, name in enumerate(mine) if name in theirs]
 
     def labels(self, positions: Array) -> Column:
-        levels = pd.Index(self.levels)
+        levels = axis(self.levels)
         if levels.dtype.kind in "fiub":
             return levels.to_numpy()[positions]
         return pd.Categorical.from_codes(positions, levels, ordered=True)

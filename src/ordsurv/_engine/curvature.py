@@ -8,14 +8,18 @@ from collections.abc import Sequence
 import numpy as np
 import scipy
 
+from ordsurv import _core
 from ordsurv._arrays import Floats, Mask
 
 COLLINEAR = 1e-11  # the share of a column's variance that earlier columns must leave unexplained
 ROUNDING = 1e-13  # curvature below this share of the gross is noise
+_SMALL = 40  # parameters, up to which the core is quicker than LAPACK
 
 
 def _factor(information: Floats, gross: Floats, tolerance: float) -> tuple[Floats, int | None]:
     """The Cholesky factor, and the first parameter that adds too little to the earlier ones."""
+    if len(gross) <= _SMALL:
+        return _core.cholesky(information, gross, tolerance)
     factor, failed = scipy.linalg.lapack.dpotrf(information)
     pivots = factor.diagonal()
     if failed:
@@ -34,6 +38,8 @@ def _spectrum(information: Floats, gross: Floats) -> tuple[Floats, Floats, Float
 def solve(information: Floats, gross: Floats, right: Floats) -> Floats:
     """information^-1 right, with any negative or vanished curvature made positive."""
     factor, weak = _factor(information, gross, ROUNDING)
+    if weak is None and len(gross) <= _SMALL:
+        return _core.cholesky_solve(factor, right)
     if weak is None:
         return scipy.linalg.lapack.dpotrs(factor, right)[0]
     values, vectors, root = _spectrum(information, gross)

@@ -73,9 +73,9 @@ def _search_line(
         shrunk = step / max(1.0, (np.abs(step) / at.longest_step).max())
         step = clipped if clipped @ at.gradient > shrunk @ at.gradient else shrunk
     for _ in range(50):
-        trial = objective(point + step)
+        trial = objective(moved := point + step)
         if _is_usable(trial) and trial.loglik >= at.loglik - NOISE * abs(at.loglik):
-            return point + step, trial
+            return moved, trial
         # Where the curvature has vanished, halving alone would take hundreds of tries.
         excess = (np.abs(step) * np.minimum(at.reach, 1) / (10 + np.abs(point))).max()
         step = step / max(2.0, excess)
@@ -104,15 +104,15 @@ def maximise(
     size, stalled, previous = abs(at.loglik), 0, np.inf
     for _ in range(iterations):
         step = _newton_step(at)
-        gain, movement = float(step @ at.gradient), np.abs(step) * at.reach
+        gain = float(step.dot(at.gradient))
         stalled = stalled + (gain >= previous / 100) if gain <= FLAT * size else 0
         if gain < enough:
             return Maximum(point, at, True, runaway)
-        if movement.sum() < settled or stalled == 3:
-            runaway = _unsettled(at)
+        if np.abs(step).dot(at.reach) < settled or stalled == 3:
+            runaway, movement = _unsettled(at), np.abs(step) * at.reach
             if stalled == 3 and movement.max() > 1e-4:
                 runaway |= movement > 1e-3 * movement.max()
-            if runaway.any():
+            if np.count_nonzero(runaway):
                 return Maximum(point, at, False, runaway)
             return Maximum(point + step, at, True, runaway)
         found = _search_line(objective, point, at, step)

@@ -9,6 +9,7 @@ import pandas as pd
 
 from ordsurv import _core
 from ordsurv._arrays import Floats
+from ordsurv._axes import axis
 from ordsurv._design.frames import Column
 from ordsurv._design.sample import Rows
 from ordsurv._ordinal.parameters import RatingModel
@@ -41,7 +42,7 @@ class RatingResult(Result):
         if len(scale.used) < len(scale.levels):
             probabilities, used = np.zeros((rows.count, len(scale.levels))), probabilities
             probabilities[:, list(scale.used)] = used
-        levels = pd.Index(scale.levels, name=self._model.raters[rater])
+        levels = axis(scale.levels, self._model.raters[rater])
         return pd.DataFrame(probabilities, rows.table.index, levels, copy=False)
 
     def _likeliest(self, rows: Rows, rater: int) -> Column:

@@ -40,7 +40,7 @@ def _blocks(summary: pd.DataFrame, sections: Sequence[Section]) -> list[list[lis
         [
             [section.title, *columns],
             *(
-                [label, *map(_cell, columns, values[position])]
+                [label, *map(_cell, columns, values[position].tolist())]
                 for label, position in zip(section.labels, section.positions, strict=True)
             ),
         ]

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from ordsurv._arrays import Floats
+from ordsurv._axes import axis
 from ordsurv._design.matrix import Layout
 from ordsurv._engine.inference import Estimates
 from ordsurv._results.comparison import Basis
@@ -31,9 +32,10 @@ def wald_table(
     fixed = np.where(estimate == 0, 0.0, np.copysign(np.inf, estimate))  # such as a tied score
     z = np.divide(estimate, error, out=fixed, where=error != 0)
     margin = critical_value(level) * error
-    p = [math.erfc(abs(value) / math.sqrt(2)) for value in z]
-    table = np.column_stack([estimate, error, z, p, estimate - margin, estimate + margin])
-    return pd.DataFrame(table, names, ["estimate", "std_error", "z", "p", "lower", "upper"])
+    p = [math.erfc(abs(value) / math.sqrt(2)) for value in z.tolist()]
+    table = np.array([estimate, error, z, p, estimate - margin, estimate + margin])
+    columns = axis(["estimate", "std_error", "z", "p", "lower", "upper"])
+    return pd.DataFrame(table.T, names, columns, copy=False)
 
 
 def lacking(name: str, reason: str) -> Any:
@@ -69,7 +71,7 @@ class Result(Saveable, ABC):
     @property
     def params(self) -> "pd.Series[float]":
         """The estimates, by name."""
-        return pd.Series(self._estimates.values, self._names(), name="estimate", copy=True)
+        return pd.Series(self._estimates.values.copy(), self._names(), name="estimate", copy=False)
 
     @property
     def bse(self) -> "pd.Series[float]":
@@ -103,13 +105,14 @@ class Result(Saveable, ABC):
         errors = np.sqrt(self._estimates.covariance.diagonal())
         return wald_table(self._estimates.values, errors, self._names(), level)
 
-    def _linear_predictor(self, new: Any, beta: Floats) -> "pd.Series[float]":
+    def _linear_predictor(self, new: Any, beta: Floats, intercept: float = 0) -> "pd.Series[float]":
         rows = self._layout.read(new)
-        values = self._layout.centred_predictor(rows, beta) + self._layout.predictor_at_centre(beta)
+        values = self._layout.centred_predictor(rows, beta)
+        values += self._layout.predictor_at_centre(beta) + intercept
         return pd.Series(values, rows.table.index, name="linear_predictor", copy=False)
 
     def _names(self) -> "pd.Index[str]":
-        return pd.Index(np.array(self._estimates.names, object), dtype=object, copy=False)
+        return axis(self._estimates.names)
 
     @abstractmethod
     def _describe(self) -> tuple[str, str]:

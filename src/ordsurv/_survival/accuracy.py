@@ -1,13 +1,12 @@
 """How well predictions foresee events: concordance, the Brier score, and AUC at a horizon."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ordsurv import _core
-from ordsurv._arrays import Array, Codes, Floats
+from ordsurv._arrays import Codes, Floats
 from ordsurv._design import columns as convert
 from ordsurv._design.frames import refuse_dask
 from ordsurv._design.inputs import read_inputs
@@ -25,7 +24,9 @@ def _dense_ranks(values: Floats) -> Codes:
     return _core.move(ranks, order.astype(np.int32), len(values))
 
 
-def _read_predictions(sample: Sample, given: Any, role: str, columns: int) -> Floats:
+def _read_predictions(
+    sample: Sample, given: Any, role: str, columns: int, are_chances: bool = False
+) -> Floats:
     """A column's name, or values with a row for each of the data's; as rows by 1 or `columns`."""
     if np.isscalar(given):
         given, role = sample.table.column(given), given
@@ -37,9 +38,15 @@ def _read_predictions(sample: Sample, given: Any, role: str, columns: int) -> Fl
     if values.shape not in [(len(sample.table), 1), (len(sample.table), columns)]:
         wanted = len(sample.table), columns
         raise ValueError(f"{role} must be rows by times, {wanted}, not of shape {values.shape}")
-    values = sample.take(values)
+    values, (least, most) = sample.take(values), (0, 1) if are_chances else (-1e308, 1e308)
+    if values.dtype == np.float64 and values.size and least <= values.min() <= values.max() <= most:
+        return np.ascontiguousarray(values)
     convert.refuse_missing(np.logical_or.reduce(pd.isna(values), axis=1), role, can_drop=False)
-    return convert.as_finite(values.ravel(), role).reshape(values.shape)
+    values = convert.as_finite(values.ravel(), role).reshape(values.shape)
+    if are_chances:
+        outside = np.logical_or.reduce((values < 0) | (values > 1), axis=1)
+        convert.refuse_rows(outside, role, "is outside [0, 1]")
+    return values
 
 
 def _read(data: Any, roles: dict[str, Any], risk: Any, missing: str) -> Sample:
@@ -81,31 +88,36 @@ def concordance(
     return (concordant + tied / 2) / pairs
 
 
-def _censoring_weights(
-    sample: Sample, times: Floats, threads: int | None
-) -> Iterator[tuple[Array, Array]]:
-    """For each horizon, the rows' shares as cases and as survivors; together they add up to 1.
+class _Horizons:
+    """The rows as cases and as survivors: see csrc/survival/horizons.c.
 
-    A case carries its part of the Kaplan-Meier curve's fall, and those still watched share what is
-    left. That is the inverse of the chance of being under observation, with late entry too.
+    Their weights are the inverse of the chance of being under observation, with late entry too.
     """
-    follow_up = read_follow_up(sample)
-    with Workers(threads) as workers:
-        table = EventTable(follow_up, None, 0, workers)
-    weight = np.ones(sample.count) if sample.weight is None else sample.weight
-    at_risk, _, hazard = table.risks(sample.weight)
-    survival = np.concatenate([[1.0], np.cumprod(1 - hazard)])
-    as_case = weight * follow_up.event * (survival[:-1] / at_risk)[table.by_exit - 1]
-    for time, passed in zip(times, 1 + table.steps.latest(np.zeros(1, int), times), strict=True):
-        after = just_above(time)
-        watched = follow_up.time > after
-        watched &= True if follow_up.entry is None else follow_up.entry <= after
-        if not watched.any():
+
+    def __init__(self, sample: Sample, times: Any, threads: int | None) -> None:
+        follow_up, self._name, self.times = (
+            read_follow_up(sample),
+            sample.roles["time"],
+            read_times(times),
+        )
+        with Workers(threads) as workers:
+            table = EventTable(follow_up, None, 0, workers)
+        at_risk, events, _ = table.risks(sample.weight)
+        survival, _ = _core.product_limit(at_risk, events, table.steps.bounds)
+        share = np.zeros(len(survival))  # by the number of steps up to a row's exit
+        share[1], share[2:] = 1, survival[:-2]
+        share[1:] /= at_risk
+        as_case = share.take(table.by_exit) * follow_up.event
+        as_case = as_case if sample.weight is None else as_case * sample.weight
+        self.by_row = follow_up.time, as_case, follow_up.entry, sample.weight
+        self.ends = just_above(table.steps.rounded(self.times)).tolist()
+
+    def checked(self, k: int, score: dict[str, float]) -> float:
+        if not score["survivors"]:
             raise ValueError(
-                f"no row of {sample.roles['time']!r} goes beyond {time:g}; choose another horizon"
+                f"no row of {self._name!r} goes beyond {self.times[k]:g}; choose another horizon"
             )
-        survivors = weight * watched
-        yield as_case * (table.by_exit <= passed), survivors * (survival[passed] / survivors.sum())
+        return score["value"]
 
 
 def brier_score(
@@ -130,16 +142,16 @@ def brier_score(
         raise TypeError("times= is required unless survival is a frame with times as its columns")
     times = survival.columns if times is None else times
     roles = {"time": time, "event": event, "entry": entry, "counts": counts, "weights": weights}
-    sample, horizons = _read(data, roles, survival, missing), read_times(times)
-    chances = _read_predictions(sample, survival, "survival", len(horizons))
-    if chances.shape[1] != len(horizons):
-        raise ValueError(f"survival needs a column for each of the {len(horizons)} times")
-    convert.refuse_rows(
-        np.logical_or.reduce((chances < 0) | (chances > 1), axis=1), "survival", "is outside [0, 1]"
-    )
-    shares = zip(chances.T, _censoring_weights(sample, horizons, threads), strict=True)
-    scores = [cases @ s**2 + survivors @ (1 - s) ** 2 for s, (cases, survivors) in shares]
-    return pd.Series(scores, time_index(times), float, "brier_score")
+    sample = _read(data, roles, survival, missing)
+    horizons = _Horizons(sample, times, threads)
+    count, rows = len(horizons.ends), _core.Outcomes(*horizons.by_row)
+    chances = _read_predictions(sample, survival, "survival", count, are_chances=True)
+    if chances.shape[1] != count:
+        raise ValueError(f"survival needs a column for each of the {count} times")
+    scores = [
+        horizons.checked(k, rows.brier(end, chances, k)) for k, end in enumerate(horizons.ends)
+    ]
+    return pd.Series(np.array(scores), time_index(times), name="brier_score", copy=False)
 
 
 def time_dependent_auc(
@@ -161,15 +173,20 @@ def time_dependent_auc(
     censoring as in `brier_score`, and equal risks count a half.
     """
     roles = {"time": time, "event": event, "entry": entry, "counts": counts, "weights": weights}
-    sample, horizons = _read(data, roles, risk, missing), read_times(times)
-    risks, areas = _read_predictions(sample, risk, "risk", len(horizons)), []
-    for k, (cases, survivors) in enumerate(_censoring_weights(sample, horizons, threads)):
+    sample = _read(data, roles, risk, missing)
+    horizons = _Horizons(sample, times, threads)
+    risks, areas = _read_predictions(sample, risk, "risk", len(horizons.ends)), []
+    for k, end in enumerate(horizons.ends):
         if k < risks.shape[1]:
-            ranks = _dense_ranks(risks[:, k]).astype(np.intp)
-        failed, lasted = np.bincount(ranks, cases), np.bincount(ranks, survivors)
-        if not failed.any() or not lasted.any():
-            raise ValueError(
-                f"by {horizons[k]:g} either no row or every row has failed; choose another horizon"
+            order = risks[:, k].argsort()
+            time, as_case, entry, weight = (
+                x if x is None else x.take(order) for x in horizons.by_row
             )
-        areas.append(failed @ (lasted.cumsum() - lasted / 2) / (failed.sum() * lasted.sum()))
-    return pd.Series(areas, time_index(times), float, "auc")
+            rows, ordered = _core.Outcomes(time, as_case, entry, weight), risks[:, k].take(order)  # type: ignore[arg-type]
+        areas.append(horizons.checked(k, score := rows.auc(end, ordered)))
+        if not 0 < score["cases"] < 1 - 1e-12:
+            raise ValueError(
+                f"by {horizons.times[k]:g} either no row or every row has failed; choose another "
+                "horizon"
+            )
+    return pd.Series(np.array(areas), time_index(times), name="auc", copy=False)

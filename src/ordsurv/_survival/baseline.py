@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from ordsurv import _core
 from ordsurv._arrays import Array, Floats
 from ordsurv._design.columns import codes_in
 from ordsurv._design.sample import Rows
@@ -37,13 +38,15 @@ class Baseline:
         return codes_in(self.labels, rows.column(self.strata), self.strata)
 
     def hazard(self, rows: Rows, eta: Floats, times: Floats, given: Hashable | None) -> Floats:
-        """The cumulative hazard as rows by times, from the ages `given` if there are any."""
+        """The cumulative hazard as times by rows, from the ages `given` if there are any."""
         stratum = self.stratum_of(rows)
-        present, which = np.unique(stratum, return_inverse=True)
-        log_hazard = self.log_cumulative_hazard(present[:, None], times)[which]
-        with np.errstate(over="ignore", divide="ignore", invalid="ignore"):
-            if given is not None:
-                spent = self.log_cumulative_hazard(stratum, rows.numbers(given))
-                log_hazard = log_hazard + np.log(-np.expm1(np.fmin(spent[:, None] - log_hazard, 0)))
-            hazard = log_hazard + eta[:, None]
-            return np.exp(hazard, out=hazard)
+        if len(stratum) <= len(self.labels) + 1:
+            log_hazard = self.log_cumulative_hazard(stratum, times[:, None])
+        else:
+            every = self.log_cumulative_hazard(np.arange(len(self.labels)), times[:, None])
+            log_hazard = every.take(stratum, axis=1)
+        if given is not None:
+            spent = self.log_cumulative_hazard(stratum, rows.numbers(given))
+            with np.errstate(divide="ignore", invalid="ignore"):
+                log_hazard = log_hazard + np.log(-np.expm1(np.fmin(spent - log_hazard, 0)))
+        return _core.exp(log_hazard + eta)

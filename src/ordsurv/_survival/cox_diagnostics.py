@@ -10,6 +10,7 @@ import pandas as pd
 
 from ordsurv import _core
 from ordsurv._arrays import Array, Floats
+from ordsurv._axes import axis
 from ordsurv._design import columns as convert
 from ordsurv._engine.blocks import Workers
 from ordsurv._engine.curvature import solve
@@ -20,7 +21,6 @@ from ordsurv._survival.event_table import EventTable, life_table
 from ordsurv._survival.follow_up import FollowUp
 
 RESIDUALS = ("martingale", "deviance", "score", "schoenfeld", "dfbeta")
-_TEST_COLUMNS = pd.Index(["statistic", "df", "p"])
 TRANSFORMS = ("km", "rank", "identity", "log")
 
 
@@ -62,9 +62,10 @@ class Diagnostics:
                 values = np.sign(values) * np.sqrt(excess.clip(0))
             return pd.Series(values, index, name=kind, copy=False)
         if kind == "schoenfeld":
-            means, rows = likelihood.means(), problem.place[event]
+            ended = event.nonzero()[0]
+            means, rows = likelihood.means(), problem.place[ended]
             step = problem.sets.key[rows] // 2
-            values, index = likelihood.x.values.take(rows, axis=0), index[event]
+            values, index = likelihood.x.values.take(rows, axis=0), index.take(ended)
             values -= means.mean.values.take(step, axis=0)
             if means.tied.max() >= 0:
                 values -= (means.tilt.values[:, :1] * means.gap.values).take(
@@ -78,7 +79,7 @@ class Diagnostics:
                 values *= weights[:, None]
         else:
             values /= scale
-        return pd.DataFrame(values, index, problem.design.names, copy=False)
+        return pd.DataFrame(values, index, axis(problem.design.names), copy=False)
 
     def _transformed_times(self, transform: str) -> Floats:
         times, counts = self.problem.steps.times, self.problem.sample.counts
@@ -115,7 +116,7 @@ class Diagnostics:
             silent = f"the events say nothing of how the effect of {name!r} changes with time"
             tests.append(score_test(score[some], variance[some, some], second.gross[some], silent))
         table = np.array([(test.statistic, test.df, test.p) for test in tests])
-        return pd.DataFrame(table, pd.Index([*terms, "global"], dtype=object), _TEST_COLUMNS.copy())
+        return pd.DataFrame(table, axis([*terms, "global"]), axis(["statistic", "df", "p"]))
 
     def relative_variance(
         self, centre: Floats, cov: Floats

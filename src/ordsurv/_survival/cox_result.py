@@ -9,7 +9,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ordsurv import _core
 from ordsurv._arrays import Floats
+from ordsurv._axes import axis
 from ordsurv._design.columns import check_choice
 from ordsurv._design.sample import Rows
 from ordsurv._design.source import Source
@@ -19,7 +21,7 @@ from ordsurv._survival.baseline import Baseline
 from ordsurv._survival.cox_diagnostics import RESIDUALS, TRANSFORMS, Diagnostics
 from ordsurv._survival.cox_problem import CoxProblem
 from ordsurv._survival.follow_up import read_follow_up, read_times, time_index
-from ordsurv._survival.intervals import interval_frame
+from ordsurv._survival.intervals import interval_frame, survival_frame
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -67,8 +69,7 @@ class CoxResult(PartialResult):
         event the curve stays level.
         """
         hazard, rows = self._hazard(new, times, given)
-        survival = np.exp(np.negative(hazard, out=hazard), out=hazard)
-        return pd.DataFrame(survival, rows.table.index, time_index(times), copy=False)
+        return survival_frame(hazard, rows, times)
 
     def predict_survival_interval(
         self,
@@ -90,8 +91,8 @@ class CoxResult(PartialResult):
         x, variance = self._layout.centred_matrix(rows), np.empty(hazard.shape)
         with np.errstate(over="ignore", invalid="ignore"):
             for k, time in enumerate(read_times(times)):
-                variance[:, k] = hazard[:, k] ** 2 * relative(x, start, steps.latest(stratum, time))
-        return interval_frame(hazard, variance, level, rows.table.index, time_index(times))
+                variance[k] = hazard[k] ** 2 * relative(x, start, steps.latest(stratum, time))
+        return interval_frame(hazard, variance, level, rows, times)
 
     def baseline_cumulative_hazard(self, times: Any = None) -> "pd.Series[float] | pd.DataFrame":
         """The cumulative hazard with covariates and offset at zero; a column for each stratum.
@@ -99,14 +100,16 @@ class CoxResult(PartialResult):
         `times` defaults to the event times.
         """
         baseline = self._baseline
-        times = np.unique(baseline.steps.times) if times is None else times
+        if times is None:
+            times = (
+                np.unique(baseline.steps.times) if baseline.labels else baseline.steps.times.copy()
+            )
         strata = np.arange(max(len(baseline.labels), 1))
         log_hazard = baseline.log_cumulative_hazard(strata, read_times(times)[:, None])
-        with np.errstate(over="ignore"):
-            hazard = np.exp(log_hazard - self._layout.predictor_at_centre(self._estimates.values))
+        hazard = _core.exp(log_hazard - self._layout.predictor_at_centre(self._estimates.values))
         if baseline.strata is None:
-            return pd.Series(hazard[:, 0], time_index(times), name="cumulative_hazard")
-        columns = pd.Index(baseline.labels, name=baseline.strata, tupleize_cols=False)
+            return pd.Series(hazard[:, 0], time_index(times), name="cumulative_hazard", copy=False)
+        columns = axis(baseline.labels, baseline.strata)
         return pd.DataFrame(hazard, time_index(times), columns)
 
     def residuals(

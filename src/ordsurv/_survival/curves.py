@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ import pandas as pd
 
 from ordsurv import _core
 from ordsurv._arrays import Array, Floats
+from ordsurv._axes import axis, nested
 from ordsurv._design.frames import is_dask
 from ordsurv._design.inputs import read_inputs
 from ordsurv._design.sample import Sample
@@ -17,7 +18,6 @@ from ordsurv._engine.blocks import Workers
 from ordsurv._saving.files import Saveable
 from ordsurv._survival.event_table import EventTable, life_table
 from ordsurv._survival.follow_up import (
-    just_below,
     read_competing,
     read_follow_up,
     read_times,
@@ -53,7 +53,7 @@ class _Curves(Saveable):
 
     @property
     def _group_index(self) -> "pd.Index[Any]":
-        return pd.Index(self._groups or ["all"], name=self._by, tupleize_cols=False)
+        return axis(self._groups or ["all"], self._by)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -70,8 +70,8 @@ class KaplanMeierResult(_Curves):
 
     def _shown(self, values: Floats, times: Any, name: str) -> Any:
         if self._by is None:
-            return pd.Series(values[:, 0], time_index(times), name=name)
-        return pd.DataFrame(values, time_index(times), self._group_index)
+            return pd.Series(values[:, 0], time_index(times), name=name, copy=False)
+        return pd.DataFrame(values, time_index(times), self._group_index, copy=False)
 
     def survival(self, times: Any) -> Any:
         return self._shown(self._survival[self._latest(times)], times, "survival")
@@ -83,42 +83,44 @@ class KaplanMeierResult(_Curves):
             self._survival[step] * np.sqrt(self._log_variance[step]), times, "std_error"
         )
 
+    @cached_property
+    def _hazard(self) -> Floats:
+        return self._steps.accumulate(np.add, self._events / self._at_risk.clip(1e-300), 0.0)
+
     def cumulative_hazard(self, times: Any) -> Any:
         """Nelson and Aalen's estimate."""
-        hazard = self._steps.accumulate(np.add, self._events / self._at_risk.clip(1e-300), 0.0)
-        return self._shown(hazard[self._latest(times)], times, "cumulative_hazard")
+        return self._shown(self._hazard[self._latest(times)], times, "cumulative_hazard")
+
+    def _count_at_risk(self, times: Floats) -> Floats:
+        steps, groups = self._steps, np.arange(len(self._groups) or 1)
+        step = steps.first_from(groups, times[:, None])
+        return self._at_risk.take(step, mode="clip") * (step < steps.bounds[1:])
 
     def at_risk(self, times: Any) -> Any:
         """The weight of the rows with entry < t <= time."""
-        steps, step = self._steps, self._latest(times)
-        ages = steps.rounded(read_times(times))[:, None]
-        is_on_step = (step >= 0) & (steps.times[step] >= just_below(ages.clip(-1e300, 1e300)))
-        step = np.where(step < 0, steps.bounds[:-1], step + ~is_on_step)
-        values = np.where(step < steps.bounds[1:], self._at_risk.take(step, mode="clip"), 0.0)
-        return self._shown(values, times, "at_risk")
+        return self._shown(self._count_at_risk(read_times(times)), times, "at_risk")
 
     def table(self, times: Any = None, level: float = 0.95) -> pd.DataFrame:
         """`at_risk`, `events` so far, `survival`, `std_error`, `lower` and `upper`, by time.
 
         `times` defaults to the event times. Under `by`, the rows are groups and then times.
         """
-        times = np.unique(self._steps.times[self._events > 0]) if times is None else times
-        step = self._latest(times)
+        if times is None and self._by is None:
+            step = self._events.nonzero()[0][:, None]
+            times, at_risk = self._steps.times[step[:, 0]], self._at_risk[step]
+        else:
+            times = np.unique(self._steps.times[self._events > 0]) if times is None else times
+            step, at_risk = self._latest(times), self._count_at_risk(read_times(times))
         survival, variance = self._survival[step], self._log_variance[step]
         with np.errstate(divide="ignore"):
-            lower, upper = survival_bounds(-np.log(survival), variance, level)
-        columns = {
-            "at_risk": np.asarray(self.at_risk(times)),
-            "events": self._steps.accumulate(np.add, self._events, 0.0)[step],
-            "survival": survival,
-            "std_error": survival * np.sqrt(variance),
-            "lower": lower,
-            "upper": upper,
-        }
-        index = time_index(times)
-        if self._by is not None:
-            index = pd.MultiIndex.from_product([self._group_index, index])
-        return pd.DataFrame({name: values.T.ravel() for name, values in columns.items()}, index)
+            _, lower, upper = survival_bounds(-np.log(survival), variance, level)
+        events = self._steps.accumulate(np.add, self._events, 0.0)[step]
+        values = np.array([at_risk, events, survival, survival * np.sqrt(variance), lower, upper])
+        index = (
+            time_index(times) if self._by is None else nested(self._group_index, time_index(times))
+        )
+        columns = axis(["at_risk", "events", "survival", "std_error", "lower", "upper"])
+        return pd.DataFrame(values.T.reshape(-1, len(columns)), index, columns, copy=False)
 
     @property
     def median(self) -> Any:
@@ -218,13 +220,14 @@ class CumulativeIncidenceResult(_Curves):
 
     def incidence(self, times: Any) -> pd.DataFrame:
         """The share ended by each cause: times by causes, or by (group, cause) under `by`."""
-        values, columns = self._incidence[self._latest(times)], pd.Index(self.causes, name="cause")
+        values, columns = self._incidence[self._latest(times)], axis(self.causes, "cause")
         if self._by is not None:
-            columns = pd.MultiIndex.from_product([self._group_index, columns])
-        return pd.DataFrame(values.reshape(len(values), len(columns)), time_index(times), columns)
+            columns = nested(self._group_index, columns)
+        values = values.reshape(len(values), len(columns))
+        return pd.DataFrame(values, time_index(times), columns, copy=False)
 
     def _overview(self) -> tuple[str, pd.DataFrame]:
-        last, causes = self._incidence[self._latest(np.inf)[0]], pd.Index(self.causes, name="cause")
+        last, causes = self._incidence[self._latest(np.inf)[0]], axis(self.causes, "cause")
         return "Cumulative incidence at the end of follow-up", pd.DataFrame(
             last, self._group_index, causes
         )
@@ -256,13 +259,11 @@ def cumulative_incidence(
     with Workers(threads) as workers:
         table = EventTable(follow_up, group, len(groups), workers)
     steps, (at_risk, events, _) = table.steps, table.risks(sample.weight)
-    before = np.roll(_core.product_limit(at_risk, events, steps.bounds)[0], 1)
+    before = np.empty(len(events) + 1)
+    before[1:] = _core.product_limit(at_risk, events, steps.bounds)[0][:-1]
     before[steps.bounds] = 1.0
-    each = before[:-1] / at_risk
-    jumps = np.column_stack(
-        [each * table.exits(sample.weight, code == k) for k in range(len(causes))]
-    )
-    incidence = steps.accumulate(np.add, jumps, 0.0)
+    jumps = np.array([table.exits(sample.weight, code == k) for k in range(len(causes))])
+    incidence = steps.accumulate(np.add, (jumps * (before[:-1] / at_risk)).T, 0.0)
     return CumulativeIncidenceResult(
         steps, sample.roles["by"], groups, sample.nobs, tuple(causes), incidence
     )

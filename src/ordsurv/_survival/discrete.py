@@ -69,7 +69,7 @@ class DiscreteHazardResult(Result):
     def linear_predictor(self, new: Any) -> "pd.Series[float]":
         """x'b plus the offset; under `baseline=`, with that formula's terms and the Intercept."""
         intercept = self._estimates.values[0] if self._baseline is None else 0.0
-        return self._linear_predictor(new, self._beta) + intercept
+        return self._linear_predictor(new, self._beta, intercept)
 
     def _chances(self, z: Floats) -> Floats:
         """Rows by (event, no event)."""
@@ -84,7 +84,7 @@ class DiscreteHazardResult(Result):
             z += self._baseline[
                 convert.codes_in(self.periods, rows.column(self._period), self._period)
             ]
-        return pd.Series(self._chances(z)[:, 0], rows.table.index, name="hazard")
+        return pd.Series(self._chances(z)[:, 0], rows.table.index, name="hazard", copy=False)
 
     def _periods_through(self, last: float) -> Array:
         """As numbers. A smooth baseline also holds between and beyond those that the fit saw."""

@@ -32,11 +32,8 @@ class EventTable:
         if self.by_entry is None and group is not None:
             self.by_entry = self.steps.bounds[group]
 
-    def _tally(self, ranks: Array, weight: Floats | None, chosen: Mask | None) -> Floats:
-        if chosen is not None:
-            ranks = ranks.compress(chosen)
-            weight = None if weight is None else weight.compress(chosen)
-        return np.bincount(ranks, weight, len(self.steps.times) + 1)[1:].astype(float, copy=False)
+    def _tally(self, ranks: Codes, weight: Floats | None, chosen: Mask | None) -> Floats:
+        return _core.tally(ranks, len(self.steps.times) + 1, weight, chosen)[1:]
 
     def exits(self, weight: Floats | None, chosen: Mask | None = None) -> Floats:
         """The weight of the chosen rows whose last step this is."""
@@ -49,7 +46,7 @@ class EventTable:
         net = self.exits(weight)
         if self.by_entry is not None:
             net -= self._tally(self.by_entry, weight, None)
-        np.cumsum(net[::-1], out=net[::-1])
+        np.add.accumulate(net[::-1], out=net[::-1])
         return net
 
     def at_risk_by(self, group: Codes, groups: int, weight: Floats | None) -> Array:

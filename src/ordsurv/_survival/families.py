@@ -75,7 +75,7 @@ class Accelerated(Clock):
         return ["Intercept", "log_scale"]
 
     def invert(self, kernel: _core.Lifetime, a: Floats, u: Floats) -> Floats:
-        return self.unit * np.exp((u - a[0]) / a[1])
+        return self.unit * _core.exp((u - a[0]) / a[1])
 
     def report(self, point: Floats) -> tuple[Floats, Floats]:
         scale = 1 / point[1]

@@ -13,7 +13,8 @@ from ordsurv._engine.blocks import Workers
 from ordsurv._engine.inference import warn_unconverged
 from ordsurv._survival.cox_problem import CoxProblem
 from ordsurv._survival.cox_result import PartialResult
-from ordsurv._survival.follow_up import read_competing, time_index
+from ordsurv._survival.follow_up import read_competing
+from ordsurv._survival.intervals import rows_by_times, survival_frame
 from ordsurv._survival.subdistribution import SubdistributionLikelihood
 
 
@@ -26,11 +27,11 @@ class FineGrayResult(PartialResult):
     def predict_incidence(self, new: Any, times: Any) -> pd.DataFrame:
         """The chance of ending by this cause by each of `times`: rows by times."""
         hazard, rows = self._hazard(new, times, None)
-        return pd.DataFrame(-np.expm1(-hazard), rows.table.index, time_index(times), copy=False)
+        return rows_by_times(-np.expm1(-hazard), rows, times)
 
     def predict_survival(self, new: Any, times: Any) -> pd.DataFrame:
         """One minus the incidence. It includes the rows that end by another cause."""
-        return 1 - self.predict_incidence(new, times)
+        return survival_frame(*self._hazard(new, times, None), times)
 
     def _describe(self) -> tuple[str, str]:
         return f"Fine-Gray model of cause {self.cause}, {self.ties.title()} ties", self._size()

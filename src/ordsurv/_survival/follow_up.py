@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ordsurv._arrays import Codes, Floats, Mask
+from ordsurv._axes import axis
 from ordsurv._design import columns as convert
 from ordsurv._design.frames import refuse_dask
 from ordsurv._design.sample import Sample
@@ -29,7 +30,7 @@ def just_above(times: Floats) -> Floats:
 def tie_grid(times: Floats) -> Floats:
     """Where each of these sorted, untied times begins. A value tied with two goes to the first."""
     grid = just_below(times)
-    np.clip(2 * times[:-1] - grid[:-1], grid[1:], times[1:], out=grid[1:])
+    np.minimum(np.maximum(2 * times[:-1] - grid[:-1], grid[1:]), times[1:], out=grid[1:])
     return grid
 
 
@@ -119,7 +120,7 @@ def read_competing(sample: Sample, censored: Any) -> tuple[FollowUp, Codes, list
 
 
 def time_index(times: Any, name: str = "time") -> "pd.Index[Any]":
-    return pd.Index(times if np.ndim(times) else [times], name=name)
+    return axis(times if isinstance(times, list) or np.ndim(times) else [times], name)
 
 
 def read_times(times: Any, name: str = "times") -> Floats:

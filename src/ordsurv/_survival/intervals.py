@@ -1,26 +1,42 @@
-"""Pointwise intervals for a survival curve, symmetric in the log of its cumulative hazard."""
+"""Survival curves as tables, and their intervals: symmetric in the log of the cumulative hazard."""
 
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from ordsurv import _core
 from ordsurv._arrays import Floats
+from ordsurv._axes import nested
+from ordsurv._design.sample import Rows
 from ordsurv._results.result import critical_value
+from ordsurv._survival.follow_up import time_index
 
 
-def survival_bounds(hazard: Floats, variance: Floats, level: float) -> tuple[Floats, Floats]:
-    """From the cumulative hazard and its variance. A curve at exactly 0 or 1 has no spread."""
+def rows_by_times(values: Floats, rows: Rows, times: Any, name: str = "time") -> pd.DataFrame:
+    """From times by rows, in which NumPy's inner loops are long and pandas has its columns."""
+    return pd.DataFrame(values.T, rows.table.index, time_index(times, name), copy=False)
+
+
+def survival_frame(hazard: Floats, rows: Rows, times: Any) -> pd.DataFrame:
+    """From the cumulative hazard, as times by rows, which it uses up."""
+    return rows_by_times(_core.exp(np.negative(hazard, out=hazard)), rows, times)
+
+
+def survival_bounds(hazard: Floats, variance: Floats, level: float) -> Floats:
+    """The survival and its two bounds, on a first axis. A curve at exactly 0 or 1 has no spread."""
     with np.errstate(all="ignore"):
         spread = critical_value(level) * np.sqrt(np.abs(variance)) / hazard
-        factor = np.exp(np.where((hazard > 0) & (hazard < np.inf), np.fmin(spread, 700), 0))
-        return np.exp(-hazard * factor), np.exp(-hazard / factor)
+        spread = np.where((hazard > 0) & (hazard < np.inf), np.fmin(spread, 700), 0.0)
+        factor = _core.exp(np.ascontiguousarray(spread))
+        logs = np.array([hazard, hazard * factor, hazard / factor])
+    return _core.exp(np.negative(logs, out=logs))
 
 
 def interval_frame(
-    hazard: Floats, variance: Floats, level: float, index: Any, times: Any
+    hazard: Floats, variance: Floats, level: float, rows: Rows, times: Any
 ) -> pd.DataFrame:
     """Rows by times, under each of `survival`, `lower` and `upper`."""
-    values = np.hstack([np.exp(-hazard), *survival_bounds(hazard, variance, level)])
-    columns = pd.MultiIndex.from_product([["survival", "lower", "upper"], times])
-    return pd.DataFrame(values, index, columns, copy=False)
+    columns = nested(["survival", "lower", "upper"], time_index(times))
+    values = survival_bounds(hazard, variance, level).reshape(len(columns), rows.count)
+    return pd.DataFrame(values.T, rows.table.index, columns, copy=False)

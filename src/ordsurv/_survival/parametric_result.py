@@ -14,8 +14,8 @@ from ordsurv._design.sample import Rows
 from ordsurv._ordinal.links import QUANTILES
 from ordsurv._results.result import Result
 from ordsurv._survival.families import FAMILIES, Clock
-from ordsurv._survival.follow_up import read_times, time_index
-from ordsurv._survival.intervals import interval_frame
+from ordsurv._survival.follow_up import read_times
+from ordsurv._survival.intervals import interval_frame, rows_by_times, survival_frame
 
 _EARLIEST, _LATEST = 1e-100, 1e100  # in the clock's units; they stand in for zero and infinity
 
@@ -37,7 +37,7 @@ class Curve:
         return self.kernel.read_clock(self.clock.axis(self.bounded(times)))
 
     def bounded(self, times: Floats) -> Floats:
-        return times.clip(_EARLIEST * self.clock.unit, _LATEST * self.clock.unit)
+        return np.minimum(np.maximum(times, _EARLIEST * self.clock.unit), _LATEST * self.clock.unit)
 
     def tail(self, z: Floats) -> Floats:
         """log S(z), and its derivatives in z and Q."""
@@ -46,7 +46,7 @@ class Curve:
     def quantiles(self, shares: Floats) -> Floats:
         """The z below which the link has each share."""
         if self.link in QUANTILES:
-            return np.array([*map(QUANTILES[self.link], shares)])
+            return np.array([*map(QUANTILES[self.link], shares.tolist())])
         low, high = np.full(len(shares), -12.0), np.full(len(shares), 12.0)  # in asinh(z)
         for _ in range(56):
             middle = (low + high) / 2
@@ -68,29 +68,32 @@ class ParametricResult(Result):
 
     def linear_predictor(self, new: Any) -> "pd.Series[float]":
         """x'b plus the offset, and the Intercept if the family has one."""
-        params = self.params
-        beta = np.asarray(params[list(self._layout.names)], float)
-        return self._linear_predictor(new, beta) + (
-            0.0 if self.dist == "piecewise" else params.iloc[0]
-        )
+        values, first = self._estimates.values, self._curve.clock.intercepts.stop
+        beta = values[first : first + len(self._layout.names)]
+        return self._linear_predictor(new, beta, 0.0 if self.dist == "piecewise" else values[0])
 
     def _shift(self, rows: Rows) -> Floats:
         """Each row's z less the clock's reading."""
-        curve, offset = self._curve, self._layout.centred_offset(rows)
-        eta = self._layout.centred_matrix(rows) @ curve.point[len(curve.clock.knots) + 1 :]
-        return eta + (-curve.point[1] if curve.clock.accelerates else 1.0) * offset
+        curve, layout = self._curve, self._layout
+        eta = layout.centred_product(rows, curve.point[len(curve.clock.knots) + 1 :])
+        if layout.offset is None:
+            return eta
+        return eta + (-curve.point[1] if curve.clock.accelerates else 1.0) * layout.centred_offset(
+            rows
+        )
 
     def _cumulative_hazard(
         self, rows: Rows, shift: Floats, ages: Floats, given: Hashable | None
     ) -> Floats:
+        """Times by rows."""
         curve = self._curve
-        hazard, start = -curve.tail(shift[:, None] + curve.read(ages)[0])[0], np.zeros(1)
+        hazard, start = -curve.tail(curve.read(ages)[0, :, None] + shift)[0], np.zeros(1)
         hazard[hazard > 1e100] = np.inf  # the kernel levels off there, so no difference is left
         if given is not None:
             start = rows.numbers(given)
             refuse_rows(start < 0, given, "is negative")
-            hazard += (curve.tail(shift + curve.read(start)[0])[0] * (start > 0))[:, None]
-        return np.where(ages > start[:, None], hazard.clip(0), 0.0)
+            hazard += curve.tail(shift + curve.read(start)[0])[0] * (start > 0)
+        return np.where(ages[:, None] > start, np.maximum(hazard, 0, out=hazard), 0.0)
 
     def predict_survival(
         self, new: Any, times: Any, *, given: Hashable | None = None
@@ -102,7 +105,7 @@ class ParametricResult(Result):
         """
         rows = self._layout.read(new, given)
         hazard = self._cumulative_hazard(rows, self._shift(rows), read_times(times), given)
-        return pd.DataFrame(np.exp(-hazard), rows.table.index, time_index(times), copy=False)
+        return survival_frame(hazard, rows, times)
 
     def predict_survival_interval(
         self, new: Any, times: Any, *, given: Hashable | None = None, level: float = 0.95
@@ -111,35 +114,30 @@ class ParametricResult(Result):
         if not self.converged:
             raise ValueError("only a fit that converged has intervals")
         curve, rows, ages = self._curve, self._layout.read(new, given), read_times(times)
-        shift, x, size = (
-            self._shift(rows),
-            self._layout.centred_matrix(rows),
-            len(curve.clock.knots),
-        )
-        offset = self._layout.centred_offset(rows)
+        shift, size = self._shift(rows), len(curve.clock.knots)
+        by_row = np.zeros((len(curve.point), rows.count))  # z's gradient, less the clock's part
+        by_row[size + 1 :] = self._layout.centred_matrix(rows).T
+        if curve.clock.accelerates:
+            by_row[1] -= self._layout.centred_offset(rows)
 
         def gradient(at: Floats) -> Floats:
-            reading = curve.read(at)
-            _, by_z, by_shape = curve.tail(shift + reading[0])
-            result = np.empty((rows.count, len(curve.point)))
-            result[:, :size], result[:, size + 1 :] = reading[2:].T, x
-            if curve.clock.accelerates:
-                result[:, 1] -= offset
-            result[:, size] = 0
-            result *= by_z[:, None]
+            """Of the log survival: times by parameters by rows, for times by one or all rows."""
+            reading = curve.read(at.ravel()).reshape(size + 2, *at.shape)
+            _, by_z, by_shape = curve.tail(shift + reading[0]) * (at > 0)
+            result = by_row * by_z[:, None]
+            result[:, :size] += (reading[2:] * by_z).transpose(1, 0, 2)
             result[:, size] = by_shape
-            return result * (at > 0)[:, None]
+            return result
 
         hazard = self._cumulative_hazard(rows, shift, ages, given)
-        at_start, variance = (
-            0.0 if given is None else gradient(rows.numbers(given)),
-            np.empty(hazard.shape),
-        )
+        variance, at_once = np.empty(hazard.shape), 1 + 100_000 // (1 + by_row.size)
         with np.errstate(over="ignore", invalid="ignore"):
-            for k in range(len(ages)):
-                change = gradient(ages[k : k + 1]) - at_start
-                variance[:, k] = np.einsum("ij,ij->i", change @ curve.covariance, change)
-        return interval_frame(hazard, variance, level, rows.table.index, time_index(times))
+            at_start = 0.0 if given is None else gradient(rows.numbers(given)[None])
+            for first in range(0, len(ages), at_once):
+                some = slice(first, first + at_once)
+                change = gradient(ages[some, None]) - at_start
+                variance[some] = np.einsum("tpi,tpi->ti", curve.covariance @ change, change)
+        return interval_frame(hazard, variance, level, rows, times)
 
     def predict_hazard(self, new: Any, times: Any) -> pd.DataFrame:
         """The rate of events at each of `times`, among those who last that long."""
@@ -147,24 +145,19 @@ class ParametricResult(Result):
         refuse_rows(ages < 0, "times", "is negative")
         reading = curve.read(ages)
         speed = np.exp(reading[1] + curve.clock.log_stretch(curve.bounded(ages)))
-        rates = -curve.tail(self._shift(rows)[:, None] + reading[0])[1] * speed
-        return pd.DataFrame(rates, rows.table.index, time_index(times), copy=False)
+        rates = curve.tail(reading[0, :, None] + self._shift(rows))[1] * -speed[:, None]
+        return rows_by_times(rates, rows, times)
 
     def predict_quantile(self, new: Any, probabilities: Any = 0.5) -> pd.DataFrame:
         """The age by which each share has had the event; infinite if it never does."""
         curve, rows = self._curve, self._layout.read(new)
         shares = read_times(probabilities, "probabilities")
-        if not ((shares > 0) & (shares < 1)).all():
+        if np.count_nonzero((shares <= 0) | (shares >= 1)):
             raise ValueError(f"probabilities must lie between 0 and 1, not {shares.tolist()}")
-        u, a = (
-            curve.quantiles(shares) - self._shift(rows)[:, None],
-            curve.point[: len(curve.clock.knots)],
-        )
+        u, own = curve.quantiles(shares)[:, None] - self._shift(rows), len(curve.clock.knots)
         with np.errstate(over="ignore", divide="ignore"):
-            ages = curve.clock.invert(curve.kernel, a, u.ravel()).reshape(u.shape)
-        return pd.DataFrame(
-            ages, rows.table.index, time_index(probabilities, "probability"), copy=False
-        )
+            ages = curve.clock.invert(curve.kernel, curve.point[:own], u.ravel()).reshape(u.shape)
+        return rows_by_times(ages, rows, probabilities, "probability")
 
     def _describe(self) -> tuple[str, str]:
         form = (

@@ -11,17 +11,18 @@ from ordsurv._arrays import Codes, Floats
 from ordsurv._design.matrix import Design
 from ordsurv._design.sample import Sample
 from ordsurv._engine.blocks import Workers, cut_blocks, rows_in_block
-from ordsurv._engine.inference import cluster_products, mirror, score_products
+from ordsurv._engine.inference import cluster_products, score_products
 from ordsurv._engine.newton import Evaluation
 from ordsurv._survival.risk_sets import RiskSets
 
 
 def evaluation(loglik: float, row_sums: Floats, products: Floats, reach: Floats) -> Evaluation:
     """From the rows' score and X'WX, and the products of the steps' means."""
-    count, side = len(reach), _core.padded(len(reach))
-    gross = row_sums[side:].reshape(side, side)[:count, :count]
-    information = mirror(gross - products.reshape(side, side)[:count, :count])
-    return Evaluation(loglik, row_sums[:count], information, gross.diagonal(), reach)
+    count = len(reach)
+    information, gross = _core.symmetric_difference(
+        row_sums[_core.padded(count) :], products, count
+    )
+    return Evaluation(loglik, row_sums[:count], information, gross, reach)
 
 
 class PartialLikelihood:

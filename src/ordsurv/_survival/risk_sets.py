@@ -41,9 +41,13 @@ class Steps:
         return [slice(*span) for span in pairwise(self.bounds.tolist())]
 
     @cached_property
+    def _times(self) -> Floats:
+        return np.unique(self.times)
+
+    @cached_property
     def _keys(self) -> tuple[Floats, Array]:
         """All the times, and each step as a whole number that sorts by stratum and time."""
-        grid, ranks = np.unique(self.times, return_inverse=True)
+        grid, ranks = self._times, self._times.searchsorted(self.times)
         stratum = np.repeat(np.arange(len(self.bounds) - 1), np.diff(self.bounds))
         return tie_grid(grid), stratum * len(grid) + ranks
 
@@ -61,6 +65,15 @@ class Steps:
         )
         return np.where(passed > self.bounds[stratum], passed - 1, -1)
 
+    def first_from(self, stratum: Array, times: Floats) -> Array:
+        """The stratum's first step at or after each time, or else the end of its steps."""
+        times = self.rounded(times)
+        earliest = times * (1 - np.copysign(TIE_TOLERANCE, times))
+        if len(self.bounds) == 2:
+            return self.times.searchsorted(earliest) + stratum
+        grid, keys = self._keys
+        return keys.searchsorted(stratum * np.int64(len(grid)) + self._times.searchsorted(earliest))
+
     def count_up_to(self, stratum: Codes | None, times: Floats, workers: Workers) -> Codes:
         """The steps of earlier strata, and those of each row's own up to its time."""
         grid, keys = self._keys
@@ -71,7 +84,8 @@ class Steps:
 
     def accumulate(self, operation: np.ufunc, values: Floats, before: float) -> Floats:
         """Along each stratum's steps. A last entry, `before`, serves the index -1."""
-        result = np.full((len(values) + 1, *values.shape[1:]), before)
+        result = np.empty((len(values) + 1, *values.shape[1:]))
+        result[-1] = before
         for span in self.spans:
             operation.accumulate(values[span], out=result[span])
         return result

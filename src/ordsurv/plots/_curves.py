@@ -215,9 +215,7 @@ def incidence(
         if numbers is not None and level:
             variance = incidence_variance(own, numbers[:, g])
             with np.errstate(divide="ignore", invalid="ignore"):
-                bounds = 1 - np.array(
-                    survival_bounds(-np.log1p(-own), variance / (1 - own) ** 2, level)
-                )
+                bounds = 1 - survival_bounds(-np.log1p(-own), variance / (1 - own) ** 2, level)[1:]
         for k in causes:
             band = None if bounds is None else bounds[:, shown, k]
             handles.append(_draw(ax, len(handles), times[shown], own[shown, k], band))

@@ -1,0 +1,38 @@
+"""The labels along a result's table. pandas takes longer over them than a prediction takes."""
+
+from collections.abc import Hashable
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+_MOST_KEPT = 200  # labels
+_PLAIN = {int, float, str}
+
+
+def _build(labels: Any, name: Hashable) -> "pd.Index[Any]":
+    return pd.Index(labels, name=name, tupleize_cols=False)
+
+
+@lru_cache(maxsize=64, typed=True)
+def _remembered(name: Hashable, *labels: Any) -> "pd.Index[Any]":
+    return _build(labels, name)
+
+
+def axis(labels: Any, name: Hashable = None) -> "pd.Index[Any]":
+    """`pd.Index(labels, name=name)`, of which a short one is a copy of the last like it."""
+    is_short = isinstance(labels, list | tuple) and len(labels) <= _MOST_KEPT
+    if is_short and {*map(type, labels)} <= _PLAIN:
+        return _remembered(name, *labels).copy(deep=True)
+    return _build(labels, name)
+
+
+def nested(outer: Any, inner: "pd.Index[Any]") -> pd.MultiIndex:
+    """`pd.MultiIndex.from_product([outer, inner])`, with the labels left in their order."""
+    first = outer if isinstance(outer, pd.Index) else axis(outer)
+    if not inner.is_unique:
+        return pd.MultiIndex.from_product([first, inner])
+    codes = np.divmod(np.arange(len(first) * len(inner)), max(len(inner), 1))
+    names = first.name, inner.name
+    return pd.MultiIndex([first, inner], codes, names=names, verify_integrity=False)  # type: ignore[list-item, arg-type]

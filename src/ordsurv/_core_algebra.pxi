@@ -1,0 +1,47 @@
+# The steps of an optimiser, on matrices of parameters by parameters.
+
+cdef os_matrix square_of(array) except *:
+    cdef ptrdiff_t size = len(array)
+    return os_matrix(<double *> floats(array, size * size), size, size)
+
+
+def cholesky(information, gross, double tolerance):
+    """The lower factor, and the first column that adds too little to the earlier ones, or None."""
+    factor, scale = information.copy(), gross.copy()
+    cdef ptrdiff_t weak = os_cholesky(square_of(factor), floats(scale, len(factor)), tolerance)
+    return factor, None if weak < 0 else weak
+
+
+def cholesky_solve(factor, right):
+    cdef ptrdiff_t size = len(factor)
+    require(len(right) == size > 0)
+    solved = right.copy()
+    os_cholesky_solve(square_of(factor), os_matrix(output(solved, size), size, solved.size // size))
+    return solved
+
+
+def symmetric_difference(first, second, ptrdiff_t size):
+    """From the lower triangles of two padded, flat sums; also the diagonal of the first."""
+    cdef ptrdiff_t side = os_padded(size), i, j
+    cdef const double *plus = floats(first, side * side)
+    cdef const double *minus = floats(second, side * side)
+    difference, diagonal = np.empty((size, size)), np.empty(size)
+    cdef double *to = output(difference, 0)
+    cdef double *own = output(diagonal, 0)
+    for i in range(size):
+        own[i] = plus[i * side + i]
+        for j in range(i + 1):
+            to[i * size + j] = to[j * size + i] = plus[i * side + j] - minus[i * side + j]
+    return difference, diagonal
+
+
+def lasso(information, gradient, penalty, point):
+    """The maximum of a quadratic about `point` less an l1 penalty."""
+    cdef os_matrix matrix = square_of(information)
+    slope, best = gradient.copy(), point.copy()
+    cdef double *slopes = output(slope, matrix.rows)
+    cdef double *to = output(best, matrix.rows)
+    cdef const double *penalties = floats(penalty, matrix.rows)
+    with nogil:
+        os_lasso(matrix, slopes, penalties, to)
+    return best

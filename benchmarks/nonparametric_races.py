@@ -90,8 +90,12 @@ def curve_races(rows: int):
             Rust=summary(part, times=TIMES),
             **more,
         )
-    yield race(
-        "table", lambda fit: fit.table()["survival"][:5], Rust=lambda fit: summary("surv")(fit)[:5]
+    # The peer finds the bounds as it fits.
+    yield Race(
+        f"Kaplan-Meier with its table, {rows:,}",
+        partial(book, rows),
+        Call(ordsurv.kaplan_meier, lambda curve: curve.table().to_numpy()[:, 2], **SPELL),
+        {"Rust": Peer(lambda frame: summary("surv")(rust_curve()(frame))[:100])},
     )
     yield race("median", lambda fit: fit.median)
 

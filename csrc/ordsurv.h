@@ -318,6 +318,7 @@ const os_kernels *os_select(int cap);
 
 /* design/order.c */
 ptrdiff_t os_merge_ties(double *sorted, ptrdiff_t count, double tolerance);
+void os_tie_grid(const double *sorted, ptrdiff_t count, double tolerance, double *grid);
 void os_counting_sort(const int32_t *key, ptrdiff_t count, int32_t *starts, ptrdiff_t keys,
                       int32_t *place);
 void os_sum_rows(os_matrix, const double *weight, const int32_t *unit, int32_t begin, int32_t end,
@@ -340,6 +341,9 @@ os_horizon_score os_auc(const os_outcomes *, double horizon, const double *risk)
 ptrdiff_t os_life_table(const double *failed, const double *censored, const double *entered,
                         double present, double tolerance, double *times, double *at_risk,
                         double *events);
+void os_risk_table(const int32_t *by_exit, const int32_t *by_entry, const uint8_t *event,
+                   const double *weight, ptrdiff_t rows, ptrdiff_t steps, double *at_risk,
+                   double *events);
 void os_product_limit(const double *at_risk, const double *events, const int32_t *bounds,
                       ptrdiff_t groups, double *survival, double *variance);
 

@@ -10,6 +10,17 @@ ptrdiff_t os_merge_ties(double *sorted, ptrdiff_t count, double tolerance) {
     return kept;
 }
 
+/* Where each of these sorted, untied values begins. A value tied with two goes to the first. */
+void os_tie_grid(const double *sorted, ptrdiff_t count, double tolerance, double *grid) {
+    double taken = -INFINITY;
+    for (ptrdiff_t i = 0; i < count; i++) {
+        double value = sorted[i], margin = tolerance * fabs(value);
+        double start = value - margin > taken ? value - margin : taken;
+        grid[i] = start < value ? start : value;
+        taken = value + margin;
+    }
+}
+
 /* A stable sort by keys below `keys`: row i goes to place[i], or to -1 if its key is negative.
  * `starts` comes as keys + 2 zeros, and key k then has the places starts[k] .. starts[k + 1]. */
 void os_counting_sort(const int32_t *key, ptrdiff_t count, int32_t *starts, ptrdiff_t keys,

@@ -27,6 +27,21 @@ ptrdiff_t os_life_table(const double *failed, const double *censored, const doub
     }
 }
 
+/* Row i is at risk at the steps [by_entry[i], by_exit[i]), or from the first if by_entry is NULL,
+ * and any event is at the last. Both tables come as steps + 1 zeros, and entry k + 1 is step k's.
+ */
+void os_risk_table(const int32_t *by_exit, const int32_t *by_entry, const uint8_t *event,
+                   const double *weight, ptrdiff_t rows, ptrdiff_t steps, double *at_risk,
+                   double *events) {
+    for (ptrdiff_t i = 0; i < rows; i++) {
+        double amount = weight ? weight[i] : 1;
+        at_risk[by_exit[i]] += amount;
+        events[by_exit[i]] += event[i] * amount;
+        if (by_entry) at_risk[by_entry[i]] -= amount;
+    }
+    for (ptrdiff_t k = steps; k--;) at_risk[k] += at_risk[k + 1];
+}
+
 /* For each of the `groups` ranges between `bounds`. */
 void os_product_limit(const double *at_risk, const double *events, const int32_t *bounds,
                       ptrdiff_t groups, double *survival, double *variance) {

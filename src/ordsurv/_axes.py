@@ -24,7 +24,7 @@ def axis(labels: Any, name: Hashable = None) -> "pd.Index[Any]":
     """`pd.Index(labels, name=name)`, of which a short one is a copy of the last like it."""
     is_short = isinstance(labels, list | tuple) and len(labels) <= _MOST_KEPT
     if is_short and {*map(type, labels)} <= _PLAIN:
-        return _remembered(name, *labels).copy(deep=True)
+        return _remembered(name, *labels).repeat(1)  # the quickest copy
     return _build(labels, name)
 
 

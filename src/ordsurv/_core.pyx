@@ -73,6 +73,10 @@ cdef const int32_t *indices(array, ptrdiff_t size) except? NULL:
     return <const int32_t *> entries(array, size, b"i", 0)
 
 
+cdef const unsigned char *flags_of(array, ptrdiff_t size) except? NULL:
+    return <const unsigned char *> entries(array, size, b"?", 0)
+
+
 cdef class Matrix:
     """Rows of float64, with the padding that the kernels read into."""
 

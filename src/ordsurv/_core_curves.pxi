@@ -36,6 +36,22 @@ def life_table(failed_times, censored_times, entry_times, double present, double
     return table.copy() if 2 * steps < most else table
 
 
+def risk_table(by_exit, by_entry, event, weight, ptrdiff_t steps):
+    """The weight at risk at each step, and that of its events."""
+    cdef ptrdiff_t rows = len(by_exit)
+    at_risk, events = np.zeros(steps + 1), np.zeros(steps + 1)
+    cdef const int32_t *exits = indices(by_exit, rows)
+    cdef const int32_t *entered = indices(by_entry, rows)
+    cdef const unsigned char *flags = flags_of(event, rows)
+    cdef const double *weights = floats(weight, rows)
+    cdef double *present = output(at_risk, 0)
+    cdef double *failed = output(events, 0)
+    require(largest(exits, rows) <= steps and (not entered or largest(entered, rows) <= steps))
+    with nogil:
+        os_risk_table(exits, entered, flags, weights, rows, steps, present, failed)
+    return at_risk[1:], events[1:]
+
+
 def product_limit(at_risk, events, starts):
     """Survival and Greenwood's sum by step, each followed by its value before any step."""
     cdef const int32_t *bounds = indices(starts, 1)

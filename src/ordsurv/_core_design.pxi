@@ -110,6 +110,23 @@ def merge_ties(ordered, double tolerance):
     return kept
 
 
+def tie_grid(ordered, double tolerance):
+    cdef ptrdiff_t count = len(ordered)
+    grid = np.empty(count)
+    os_tie_grid(floats(ordered, count), count, tolerance, output(grid, 0))
+    return grid
+
+
+def within(values, double least, double most):
+    """Are all these contiguous floats in that closed range, and so none NaN?"""
+    cdef ptrdiff_t count = values.size, i, inside = 0
+    cdef const double *given = floats(values, count)
+    with nogil:
+        for i in range(count):
+            inside += (given[i] >= least) & (given[i] <= most)
+    return inside == count
+
+
 cdef int32_t largest(const int32_t *values, ptrdiff_t count) noexcept:
     cdef int32_t found = -1
     cdef ptrdiff_t i
@@ -125,7 +142,7 @@ def tally(key, ptrdiff_t keys, weight, chosen):
     sums = np.zeros(keys)
     cdef const int32_t *by = indices(key, count)
     cdef const double *weights = floats(weight, count)
-    cdef const unsigned char *flags = <unsigned char *> entries(chosen, count, b"?", 0)
+    cdef const unsigned char *flags = flags_of(chosen, count)
     cdef double *to = output(sums, 0)
     require(largest(by, count) < keys)
     with nogil:

@@ -256,6 +256,9 @@ cdef extern from "ordsurv.h" nogil:
     void os_concordance(const os_cox *, const int32_t *, ptrdiff_t, double *, double *)
     void os_term_structure(const int32_t *, const unsigned char *, ptrdiff_t, const double **,
                            double *)
+    void os_tie_grid(const double *, ptrdiff_t, double, double *)
+    void os_risk_table(const int32_t *, const int32_t *, const unsigned char *, const double *,
+                       ptrdiff_t, ptrdiff_t, double *, double *)
     void os_tally(const int32_t *, const double *, const unsigned char *, ptrdiff_t, double *)
     os_horizon_score os_brier(const os_outcomes *, double, const double *, ptrdiff_t)
     os_horizon_score os_auc(const os_outcomes *, double, const double *)

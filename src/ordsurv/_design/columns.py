@@ -146,12 +146,12 @@ def as_flags(column: Column, name: Hashable) -> Mask:
 def factorize(column: Column, sort: bool = True) -> tuple[Codes, list[Any]]:
     """Codes (-1 where missing) and the values that occur; a categorical keeps its own order."""
     if isinstance(column, np.ndarray) and column.dtype.kind == "i" and len(column):
-        low, high = int(column.min()), int(column.max())
+        low, high = int(column[column.argmin()]), int(column[column.argmax()])
         if high - low < 4096:  # small whole numbers, as most codes are, need no hashing
             shifted = np.subtract(column, low, dtype=np.intp)
             occurs = np.bincount(shifted) > 0
             lookup = occurs.cumsum(dtype=np.int32) - 1
-            return lookup[shifted], (occurs.nonzero()[0] + low).tolist()
+            return lookup.take(shifted), (occurs.nonzero()[0] + low).tolist()
     codes, values = pd.factorize(column, sort=sort)  # type: ignore[arg-type]
     labels = values if values.dtype.kind in "iufb" else pd.Index(values)
     return codes.astype(np.int32), labels.tolist()
@@ -172,4 +172,4 @@ def codes_in(levels: Sequence[Any], column: Column, name: Hashable) -> Codes:
             f"column {name!r} holds {quote_some(unseen)}, which the fit never saw; "
             f"its levels are {quote_some(levels)}"
         )
-    return np.array([known[value] for value in values], np.int32)[codes]
+    return np.array([known[value] for value in values], np.int32).take(codes)

@@ -1,6 +1,6 @@
 """Formulas with transforms or interactions, by formulaic. Imported only when one is given."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -20,6 +20,7 @@ from ordsurv._design.formula_text import (
     labelling_parts,
     learning_part,
     parse,
+    split_bare,
     unlisted_part,
 )
 from ordsurv._design.frames import Column, Table
@@ -49,16 +50,6 @@ def _checked_factor(data: Any, *contrasts: Any, levels: Any = None, **options: A
     if len(found) > MAX_LEVELS:
         check_level_count(len(found), len(data), getattr(data, "name", None) or "C(...)")
     return TRANSFORMS["C"](data, *contrasts, levels=levels, **options)
-
-
-def _sources(matrix: Any, frame: pd.DataFrame) -> list[Source]:
-    """All but the intercept. Where formulaic has only copied a column, the copy is let go."""
-    sources: list[Source] = []
-    for name, column in [*matrix.items()][1:]:
-        is_copy = name in frame and np.array_equal(column, frame[name])
-        values = (frame[name] if is_copy else column).to_numpy()
-        sources.append((convert.as_stored_numbers(values, name), None, -1))
-    return sources
 
 
 @dataclass(frozen=True)
@@ -112,13 +103,30 @@ class Formula:
             self._materialise(formulaic.Formula([term]), frame, C=note, _note=note)
         return labels
 
+    @property
+    def _split(self) -> tuple[dict[Any, str], Any]:
+        """formulaic would copy the bare columns, and take longer over them than a small fit."""
+        return split_bare(self.text, tuple(self.levels))
+
+    def _columns(self, matrix: Any, rows: Rows) -> Iterator[tuple[str, str, Source]]:
+        """Each column's term, name and values, without the intercept."""
+        bare, spec = self._split[0], matrix.model_spec
+        made = [(name, column.to_numpy()) for name, column in matrix.items()]
+        for term in list(parse(self.text))[1:]:
+            if term in bare:
+                own = [(bare[term], rows.numbers(bare[term]))]
+            else:
+                own = [made[k] for k in spec.term_indices[term]]
+            for name, values in own:
+                yield str(term), name, (convert.as_stored_numbers(values, name), None, -1)
+
     def _spec(self) -> Any:
         factors = {
             expression: (Factor.Kind.CATEGORICAL, {"categories": list(levels)})
             for expression, levels in self.factor_levels.items()
         }
         state = dict(self.state)
-        return formulaic.ModelSpec(parse(self.text), transform_state=state, encoder_state=factors)
+        return formulaic.ModelSpec(self._split[1], transform_state=state, encoder_state=factors)
 
     def _materialise(self, spec: Any, frame: pd.DataFrame, **functions: Any) -> Any:
         context = {"C": _checked_factor, **functions}
@@ -133,7 +141,7 @@ class Formula:
 
     def _frame(self, rows: Rows) -> pd.DataFrame:
         columns: dict[Hashable, Any] = {}
-        for name in self.variables:
+        for name in (name for name in self.variables if name not in self._split[0].values()):
             column = rows.column(name)
             if name in self.levels:
                 codes = convert.codes_in(self.levels[name], column, name)
@@ -150,27 +158,35 @@ class Formula:
             for name in self.variables
             if convert.holds_labels(rows.whole(name))
         }
+        labelled = replace(self, levels=levels)
         if plain := plain_terms(self.text, self.variables, tuple(levels)):
-            return replace(self, levels=levels)._learn_plain(plain, rows)
-        frame = replace(self, levels=levels)._frame(rows)
-        for name in frame.columns.difference(list(levels)):
-            if f"C({name})" in self.text:
+            return labelled._learn_plain(plain, rows)
+        return labelled._learn_by_formulaic(rows)
+
+    def _learn_by_formulaic(self, rows: Rows) -> tuple["Formula", list[str], list[Source]]:
+        frame, formula = self._frame(rows), self._split[1]
+        for name in frame:
+            if name not in self.levels and f"C({name})" in self.text:
                 check_level_count(frame[name].nunique(), rows.population or rows.count, name)
-        matrix = self._materialise(parse(self.text), frame)
+        matrix = self._materialise(formula, frame)
         spec = matrix.model_spec
         if spec.transform_state and rows.counts is not None:
             # Knots and means must be those of the repeated rows.
             copies = np.ceil(rows.counts * min(1.0, _MOST_REPEATED / rows.counts.sum())).astype(int)
             repeated = frame.take(np.arange(rows.count).repeat(copies)).reset_index(drop=True)
-            spec = self._materialise(parse(self.text), repeated).model_spec
+            spec = self._materialise(formula, repeated).model_spec
             matrix = self._materialise(spec, frame)
-        terms = [str(term) for term, columns in spec.term_indices.items() for _ in columns][1:]
-        learnt = Formula(
-            self.text, self.variables, levels, _factor_levels(spec), spec.transform_state, (*terms,)
+        columns: list[Any] = [*self._columns(matrix, rows)]
+        terms, names, sources = ([column[k] for column in columns] for k in range(3))
+        learnt = replace(
+            self,
+            factor_levels=_factor_levels(spec),
+            state=spec.transform_state,
+            terms_of_columns=tuple(terms),
         )
         if unlisted_part(self.text, self.variables):
             learnt = replace(learnt, mixes_rows=learnt._mixes_rows(frame, matrix))
-        return learnt, list(spec.column_names[1:]), _sources(matrix, frame)
+        return learnt, names, sources
 
     def _learn_plain(
         self, terms: list[PlainTerm], rows: Rows
@@ -228,7 +244,7 @@ class Formula:
                 f"under the formula {self.text!r} a row's values depend on the other rows, so new "
                 "rows cannot be coded as the fit's were; use center(), scale() or a ready column"
             )
-        return _sources(matrix, frame)
+        return [source for _, _, source in self._columns(matrix, rows)]
 
 
 def _numbers(column: Column, name: Hashable, is_code: bool) -> Array:

@@ -3,6 +3,8 @@
 import ast
 import builtins
 import math
+import re
+from collections import Counter
 from collections.abc import Collection, Hashable
 from functools import lru_cache
 from typing import Any
@@ -105,6 +107,20 @@ def columns_as_codes(text: str) -> set[str]:
                 found |= {aliases.get(x.id, x.id) for x in leaves if isinstance(x, ast.Name)}
                 found |= {str(x.value) for x in leaves if isinstance(x, ast.Constant)}  # in Q()
     return found
+
+
+@lru_cache(maxsize=64)
+def split_bare(text: str, labels: tuple[Hashable, ...]) -> tuple[dict[Any, str], Any]:
+    """The terms that are a column of numbers which no other term reads, and the other terms."""
+    words = Counter(word for term in parse(text) for word in re.findall(r"\w+", str(term)))
+    bare = {
+        term: name
+        for term in parse(text)
+        if term.factors[0].eval_method is Factor.EvalMethod.LOOKUP
+        and words[name := str(term)] == 1
+        and name not in labels
+    }
+    return bare, formulaic.SimpleFormula([term for term in parse(text) if term not in bare])
 
 
 def labelling_parts(text: str) -> list[str]:

@@ -2,7 +2,7 @@
 
 import inspect
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cache
 from pkgutil import resolve_name
 from types import UnionType
@@ -43,11 +43,13 @@ def _encode_array(array: Array) -> dict[str, Any]:
 
 
 def encode(value: Any) -> Any:
+    if value is None or type(value) in (str, int, bool):
+        return value
     if isinstance(value, np.number | np.bool_ | np.str_):
         value = value.item()
     if isinstance(value, Sample):  # the borrowers' rows stay behind
         return None
-    if value is None or isinstance(value, str | int):
+    if isinstance(value, str | int):
         return value
     if isinstance(value, float) and math.isfinite(value):
         return value
@@ -70,22 +72,32 @@ def encode(value: Any) -> Any:
     raise ValueError(f"a model file cannot hold {value!r:.60}, which is a {kind.__name__}")
 
 
-def _fits(value: Any, hint: Any) -> bool:
+@cache
+def _test_of(hint: Any) -> Callable[[Any], bool]:
+    """Whether a value is of that type."""
     if hint in _ARRAYS:
-        return isinstance(value, np.ndarray) and np.issubdtype(value.dtype, _ARRAYS[hint])
+        return lambda value: (
+            isinstance(value, np.ndarray) and issubclass(value.dtype.type, _ARRAYS[hint])
+        )
     origin, parts = get_origin(hint) or hint, get_args(hint)
     if origin in (Union, UnionType):
-        return any(_fits(value, part) for part in parts)
-    if origin is tuple and isinstance(value, tuple) and ... in parts:
-        return all(_fits(item, parts[0]) for item in value)
-    return hint is Any or isinstance(value, float | int if hint is float else origin)
+        return lambda value: any(_test_of(part)(value) for part in parts)
+    if origin is tuple and ... in parts:
+        return lambda value: isinstance(value, tuple) and all(map(_test_of(parts[0]), value))
+    kind = object if hint is Any else float | int if hint is float else origin
+    return lambda value: isinstance(value, kind)
+
+
+@cache
+def _class_of(name: str) -> type:
+    return resolve_name(f"ordsurv.{CLASSES[name]}")
 
 
 def _decode_object(kind: type, fields: dict[str, Any]) -> Any:
     arguments, known = {}, _arguments(kind)
     for key, stored in fields.items():
         (name, hint), value = known[key], decode(stored)
-        if not _fits(value, hint):
+        if not _test_of(hint)(value):
             raise ValueError(f"the field {key!r} holds a {type(value).__name__}")
         arguments[name] = value
     return _checked(kind(**arguments))
@@ -98,7 +110,7 @@ def decode(stored: Any) -> Any:
         return stored
     name, fields = stored["type"], {key: x for key, x in stored.items() if key != "type"}
     if name in CLASSES:
-        return _decode_object(resolve_name(f"ordsurv.{CLASSES[name]}"), fields)
+        return _decode_object(_class_of(name), fields)
     if name == "array":
         return np.array(fields["values"], _DTYPES[fields["dtype"]]).reshape(fields["shape"])
     parts = decode(fields["parts"])

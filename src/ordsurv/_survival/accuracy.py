@@ -28,7 +28,7 @@ def _read_predictions(
     sample: Sample, given: Any, role: str, columns: int, are_chances: bool = False
 ) -> Floats:
     """A column's name, or values with a row for each of the data's; as rows by 1 or `columns`."""
-    if np.isscalar(given):
+    if isinstance(given, str | int):
         given, role = sample.table.column(given), given
     elif isinstance(given, pd.Series | pd.DataFrame) and sample.table.has_other_index(given.index):
         raise ValueError(f"{role} has another index than the data")
@@ -39,8 +39,8 @@ def _read_predictions(
         wanted = len(sample.table), columns
         raise ValueError(f"{role} must be rows by times, {wanted}, not of shape {values.shape}")
     values, (least, most) = sample.take(values), (0, 1) if are_chances else (-1e308, 1e308)
-    if values.dtype == np.float64 and values.size and least <= values.min() <= values.max() <= most:
-        return np.ascontiguousarray(values)
+    if values.dtype == float and _core.within(values := np.ascontiguousarray(values), least, most):
+        return values
     convert.refuse_missing(np.logical_or.reduce(pd.isna(values), axis=1), role, can_drop=False)
     values = convert.as_finite(values.ravel(), role).reshape(values.shape)
     if are_chances:
@@ -102,7 +102,7 @@ class _Horizons:
         )
         with Workers(threads) as workers:
             table = EventTable(follow_up, None, 0, workers)
-        at_risk, events, _ = table.risks(sample.weight)
+        at_risk, events = table.risks(sample.weight)
         survival, _ = _core.product_limit(at_risk, events, table.steps.bounds)
         share = np.zeros(len(survival))  # by the number of steps up to a row's exit
         share[1], share[2:] = 1, survival[:-2]

@@ -16,7 +16,7 @@ from ordsurv._design.inputs import read_inputs
 from ordsurv._design.sample import Sample
 from ordsurv._engine.blocks import Workers
 from ordsurv._saving.files import Saveable
-from ordsurv._survival.event_table import EventTable, life_table
+from ordsurv._survival.event_table import EventTable, hazard_of, life_table
 from ordsurv._survival.follow_up import (
     read_competing,
     read_follow_up,
@@ -85,7 +85,7 @@ class KaplanMeierResult(_Curves):
 
     @cached_property
     def _hazard(self) -> Floats:
-        return self._steps.accumulate(np.add, self._events / self._at_risk.clip(1e-300), 0.0)
+        return self._steps.accumulate(np.add, hazard_of(self._at_risk, self._events), 0.0)
 
     def cumulative_hazard(self, times: Any) -> Any:
         """Nelson and Aalen's estimate."""
@@ -167,14 +167,15 @@ def _sandwich_variance(table: EventTable, weight: Floats, square: Floats) -> Flo
     At each step a row at risk gains hazard / left, and loses 1 / left if it fails. Until then it
     has gained the running sum of the former since its entry.
     """
-    at_risk, events, hazard = table.risks(weight)
+    at_risk, events = table.risks(weight)
+    hazard = hazard_of(at_risk, events)
     loss = 1 / np.where(hazard < 1, np.maximum(at_risk - events, 1e-300), np.inf)
     gain = hazard * loss
     so_far = np.concatenate([[0.0], gain.cumsum()])
     at_entry = square * (0.0 if table.by_entry is None else so_far[table.by_entry])
-    risk_square, event_square = table.at_risk(square), table.events(square)
-    held = so_far[:-1] * risk_square - table.at_risk(at_entry)
-    held_by_events = so_far[:-1] * event_square - table.events(at_entry)
+    (risk_square, event_square), entered = table.risks(square), table.risks(at_entry)
+    held = so_far[:-1] * risk_square - entered[0]
+    held_by_events = so_far[:-1] * event_square - entered[1]
     change = 2 * (gain * held - loss * held_by_events) + gain**2 * risk_square
     change += event_square * loss * (loss - 2 * gain)
     return np.abs(table.steps.accumulate(np.add, change, 0.0))
@@ -258,7 +259,7 @@ def cumulative_incidence(
     group, groups = sample.groups("by")
     with Workers(threads) as workers:
         table = EventTable(follow_up, group, len(groups), workers)
-    steps, (at_risk, events, _) = table.steps, table.risks(sample.weight)
+    steps, (at_risk, events) = table.steps, table.risks(sample.weight)
     before = np.empty(len(events) + 1)
     before[1:] = _core.product_limit(at_risk, events, steps.bounds)[0][:-1]
     before[steps.bounds] = 1.0

@@ -32,22 +32,9 @@ class EventTable:
         if self.by_entry is None and group is not None:
             self.by_entry = self.steps.bounds[group]
 
-    def _tally(self, ranks: Codes, weight: Floats | None, chosen: Mask | None) -> Floats:
-        return _core.tally(ranks, len(self.steps.times) + 1, weight, chosen)[1:]
-
     def exits(self, weight: Floats | None, chosen: Mask | None = None) -> Floats:
         """The weight of the chosen rows whose last step this is."""
-        return self._tally(self.by_exit, weight, chosen)
-
-    def events(self, weight: Floats | None) -> Floats:
-        return self.exits(weight, self.event)
-
-    def at_risk(self, weight: Floats | None) -> Floats:
-        net = self.exits(weight)
-        if self.by_entry is not None:
-            net -= self._tally(self.by_entry, weight, None)
-        np.add.accumulate(net[::-1], out=net[::-1])
-        return net
+        return _core.tally(self.by_exit, len(self.steps.times) + 1, weight, chosen)[1:]
 
     def at_risk_by(self, group: Codes, groups: int, weight: Floats | None) -> Array:
         """Steps by groups."""
@@ -58,12 +45,17 @@ class EventTable:
         backwards = net.reshape(-1, groups)[:0:-1]
         return backwards.cumsum(axis=0, out=backwards)[::-1]
 
-    def risks(self, weight: Floats | None) -> tuple[Floats, Floats, Floats]:
-        """The weight at risk, that of the events, and their ratio: exactly 1 if all fail."""
-        at_risk, events = self.at_risk(weight), self.events(weight)
+    def risks(self, weight: Floats | None) -> tuple[Floats, Floats]:
+        """The weight at risk and that of the events: exactly equal if all fail."""
+        rows, steps = (self.by_exit, self.by_entry, self.event), len(self.steps.times)
+        at_risk, events = _core.risk_table(*rows, weight, steps)
         if weight is not None and self.by_entry is not None:  # weights that left leave rounding
-            at_risk = np.where(self.at_risk(None) == self.events(None), events, at_risk)
-        return at_risk, events, np.minimum(events / np.maximum(at_risk, 1e-300), 1.0)
+            at_risk = np.where(np.equal(*_core.risk_table(*rows, None, steps)), events, at_risk)
+        return at_risk, events
+
+
+def hazard_of(at_risk: Floats, events: Floats) -> Floats:
+    return np.minimum(events / np.maximum(at_risk, 1e-300), 1.0)
 
 
 def _sorted_to_infinity(values: Floats, chosen: Mask) -> Floats:
@@ -80,7 +72,7 @@ def life_table(
     """A step for every exit and entry time, with the weight at risk and that of the events."""
     if group is not None or weight is not None:
         table = EventTable(follow_up, group, groups, workers, all_times=True)
-        return table.steps, *table.risks(weight)[:2]
+        return table.steps, *table.risks(weight)
     # Sorting times alone is much quicker than finding each row's step.
     time, event, entry = follow_up.time, follow_up.event, follow_up.entry
     jobs = [(time, event), (time, ~event)]

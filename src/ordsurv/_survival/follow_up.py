@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ordsurv import _core
 from ordsurv._arrays import Codes, Floats, Mask
 from ordsurv._axes import axis
 from ordsurv._design import columns as convert
@@ -25,13 +26,6 @@ def just_below(times: Floats) -> Floats:
 def just_above(times: Floats) -> Floats:
     """The latest, infinite ones included."""
     return times * (1 + np.copysign(TIE_TOLERANCE, times))
-
-
-def tie_grid(times: Floats) -> Floats:
-    """Where each of these sorted, untied times begins. A value tied with two goes to the first."""
-    grid = just_below(times)
-    np.minimum(np.maximum(2 * times[:-1] - grid[:-1], grid[1:]), times[1:], out=grid[1:])
-    return grid
 
 
 @dataclass(frozen=True)
@@ -71,8 +65,9 @@ def _read_spells(sample: Sample, event: Mask) -> FollowUp:
     time, entry = sample.numbers(roles["time"]), sample.optional("entry")
     is_narrow = is_float32(sample, "time")
     if entry is None:
-        cure = "; pass entry= if follow-up starts before zero"
-        convert.refuse_rows(time < 0, roles["time"], "is negative", cure)
+        if not _core.within(time, 0, np.inf):
+            cure = "; pass entry= if follow-up starts before zero"
+            convert.refuse_rows(time < 0, roles["time"], "is negative", cure)
     else:
         if is_narrow != is_float32(sample, "entry"):
             entry = snap(entry, time)
@@ -114,9 +109,9 @@ def read_competing(sample: Sample, censored: Any) -> tuple[FollowUp, Codes, list
     if len(causes) > MAX_CAUSES:
         raise ValueError(f"column {name!r} has {len(causes):,} causes; the limit is {MAX_CAUSES}")
     lookup = np.array([-1 if x == censored else causes.index(x) for x in labels], np.int32)
-    cause = lookup[codes]
-    refuse_no_events(cause >= 0, name, sample.is_part)
-    return _read_spells(sample, cause >= 0), cause, causes
+    cause = lookup.take(codes)
+    refuse_no_events(ended := cause >= 0, name, sample.is_part)
+    return _read_spells(sample, ended), cause, causes
 
 
 def time_index(times: Any, name: str = "time") -> "pd.Index[Any]":
@@ -126,7 +121,9 @@ def time_index(times: Any, name: str = "time") -> "pd.Index[Any]":
 def read_times(times: Any, name: str = "times") -> Floats:
     """The ages to predict at: one or many, as numbers or durations."""
     refuse_dask(times)
-    values = np.atleast_1d(times)
+    values = np.array(times, ndmin=1)
+    if values.dtype.kind == "i" and values.ndim == 1:
+        return values.astype(float)
     if values.ndim != 1:
         raise ValueError(f"{name} must be one value or a list of them")
     convert.refuse_missing(convert.missing_rows(values), name, can_drop=False)

@@ -43,7 +43,7 @@ def logrank(
     counts, event = sample.counts, follow_up.event
     with Workers(threads) as workers:
         table = EventTable(follow_up, stratum, len(labels), workers)
-        at_risk, events, _ = table.risks(counts)
+        at_risk, events = table.risks(counts)
         shares = _core.Matrix(len(events), len(groups), zeroed=False)
         np.divide(table.at_risk_by(group, len(groups), counts), at_risk[:, None], out=shares.values)
         spread = events * (at_risk - events) / np.maximum(at_risk - 1, 1)

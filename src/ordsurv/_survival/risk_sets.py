@@ -14,9 +14,7 @@ from ordsurv._survival.follow_up import (
     TIE_TOLERANCE,
     FollowUp,
     as_float32,
-    just_above,
     refuse_empty_spells,
-    tie_grid,
 )
 
 
@@ -42,41 +40,41 @@ class Steps:
 
     @cached_property
     def _times(self) -> Floats:
-        return np.unique(self.times)
+        return np.unique(self.times) if len(self.bounds) > 2 else self.times
 
     @cached_property
-    def _keys(self) -> tuple[Floats, Array]:
-        """All the times, and each step as a whole number that sorts by stratum and time."""
-        grid, ranks = self._times, self._times.searchsorted(self.times)
+    def _starts(self) -> Floats:
+        """Where each of all the strata's times begins, with the values that are tied to it."""
+        return _core.tie_grid(self._times, TIE_TOLERANCE)
+
+    @cached_property
+    def _keys(self) -> Array:
+        """Each step as a whole number that sorts by stratum and time."""
         stratum = np.repeat(np.arange(len(self.bounds) - 1), np.diff(self.bounds))
-        return tie_grid(grid), stratum * len(grid) + ranks
+        return stratum * len(self._times) + self._times.searchsorted(self.times)
 
     def rounded(self, times: Floats) -> Floats:
         return as_float32(times) if self.is_float32 else times
 
     def latest(self, stratum: Array, times: Floats) -> Array:
         """The stratum's last step up to each time, or -1. The arguments broadcast."""
-        times = self.rounded(times)
+        ranks = self._starts.searchsorted(self.rounded(times), "right")
         if len(self.bounds) == 2:
-            return self.times.searchsorted(just_above(times), "right") - 1 + stratum
-        grid, keys = self._keys
-        passed = keys.searchsorted(
-            stratum * np.int64(len(grid)) + grid.searchsorted(times, "right")
-        )
+            return ranks + (stratum - 1)
+        passed = self._keys.searchsorted(stratum * np.int64(len(self._times)) + ranks)
         return np.where(passed > self.bounds[stratum], passed - 1, -1)
 
     def first_from(self, stratum: Array, times: Floats) -> Array:
         """The stratum's first step at or after each time, or else the end of its steps."""
         times = self.rounded(times)
-        earliest = times * (1 - np.copysign(TIE_TOLERANCE, times))
+        ranks = self._times.searchsorted(times * (1 - np.copysign(TIE_TOLERANCE, times)))
         if len(self.bounds) == 2:
-            return self.times.searchsorted(earliest) + stratum
-        grid, keys = self._keys
-        return keys.searchsorted(stratum * np.int64(len(grid)) + self._times.searchsorted(earliest))
+            return ranks
+        return self._keys.searchsorted(stratum * np.int64(len(self._times)) + ranks)
 
     def count_up_to(self, stratum: Codes | None, times: Floats, workers: Workers) -> Codes:
         """The steps of earlier strata, and those of each row's own up to its time."""
-        grid, keys = self._keys
+        grid, keys = self._starts, self._keys
         ranks = rank(grid, times, workers)
         if stratum is None:
             return ranks
@@ -129,7 +127,7 @@ def count_steps(
         return marks[: _core.merge_ties(marks, tolerance)].copy()
 
     times = distinct(follow_up.time, follow_up.entry, TIE_TOLERANCE)
-    grid = tie_grid(times)
+    grid = _core.tie_grid(times, TIE_TOLERANCE)
     by_exit = rank(grid, follow_up.time, workers)
     by_entry = None if follow_up.entry is None else rank(grid, follow_up.entry, workers)
     if stratum is None:

@@ -16,7 +16,7 @@ from ordsurv._arrays import Codes, Floats, Mask
 from ordsurv._design.matrix import Design
 from ordsurv._design.sample import Sample
 from ordsurv._engine.blocks import Workers, cut_blocks, rows_in_block
-from ordsurv._survival.event_table import EventTable
+from ordsurv._survival.event_table import EventTable, hazard_of
 from ordsurv._survival.follow_up import FollowUp
 from ordsurv._survival.partial_likelihood import PartialLikelihood
 from ordsurv._survival.risk_sets import RiskSets
@@ -24,7 +24,8 @@ from ordsurv._survival.risk_sets import RiskSets
 
 def _observation(table: EventTable, wanted: Mask, sample: Sample) -> Floats:
     """c at each step of the all-cause table."""
-    at_risk, _, hazard = table.risks(sample.weight)
+    at_risk, events = table.risks(sample.weight)
+    hazard = hazard_of(at_risk, events)
     others = table.exits(None, table.event & ~wanted).cumsum()
     last = table.by_exit[wanted].max() - 1
     if (emptied := ((hazard == 1) & (others > 0))[:last]).any():

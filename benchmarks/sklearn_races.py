@@ -92,6 +92,8 @@ def prediction_races(rows: int):
             return Fitted(kind().fit(*train[:2]), train, data(max(rows, 10))[0][:rows])
 
         theirs = "predict_survival_function" if more else method
+        if kind in (ours.OrdinalClassifier, ours.OrdinalRegressor):
+            theirs = "predict_proba"  # which the mode and the mean both need
         peer = Peer(
             lambda fit, d: getattr(fit, theirs)(d.new, *more),
             setup=lambda d: setup(d.rows),

@@ -3,6 +3,7 @@
 #include "design/pack.h"
 #include "design/predict.h"
 #include "design/rank.h"
+#include "elementwise.h"
 #include "ordinal/gee.h"
 #include "ordinal/mixture.h"
 #include "ordinal/quantile.h"
@@ -14,6 +15,7 @@
 #include "survival/cox_exposure.h"
 #include "survival/cox_scores.h"
 #include "survival/cox_sweep.h"
+#include "survival/horizons.h"
 #include "survival/lifetime_terms.h"
 #include "survival/lingering.h"
 
@@ -22,7 +24,9 @@ const os_kernels KERNELS = {
     .centre = find_centre,
     .pack = pack,
     .predict = predict,
+    .predict_rows = predict_rows,
     .exp = exp_array,
+    .within = within,
     .rank = rank,
     .gram = gram,
     .cdf2 = cdf2_array,
@@ -45,6 +49,8 @@ const os_kernels KERNELS = {
     .lingering_table = lingering_table,
     .lingering_information = lingering_information,
     .lingering_scores = lingering_scores,
+    .brier = brier,
+    .auc = auc,
     .lifetime_terms = lifetime_terms,
     .read_clock = read_clock_array,
     .log_survival = log_survival_array,

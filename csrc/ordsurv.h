@@ -125,7 +125,7 @@ typedef struct {
     double *tilt;           /* 4 for each tied step */
 } os_cox_means;
 
-/* ---- Accuracy at a horizon: see horizons.c ---- */
+/* ---- Accuracy at a horizon: see horizons.h ---- */
 typedef struct {
     ptrdiff_t count;
     const double *time, *as_case;
@@ -249,7 +249,9 @@ typedef struct {
                  double *summaries);
     double (*predict)(const os_column *, ptrdiff_t count, const double *centre, const double *beta,
                       ptrdiff_t rows, double *out);
+    double (*predict_rows)(os_matrix, const double *centre, const double *beta, double *out);
     void (*exp)(double *values, ptrdiff_t count);
+    bool (*within)(const double *values, ptrdiff_t count, double low, double high);
     void (*rank)(const double *grid, ptrdiff_t size, const double *values, ptrdiff_t count,
                  int32_t *ranks);
     void (*gram)(os_matrix, const double *weight, ptrdiff_t begin, ptrdiff_t end, double *sums);
@@ -289,6 +291,10 @@ typedef struct {
     void (*lingering_scores)(const os_lingering *, ptrdiff_t count, const double *unit,
                              const double *met, os_matrix jumps, const double *own, ptrdiff_t first,
                              double *sums);
+
+    os_horizon_score (*brier)(const os_outcomes *, double horizon, const double *survival,
+                              ptrdiff_t stride);
+    os_horizon_score (*auc)(const os_outcomes *, double horizon, const double *risk);
 
     bool (*lifetime_terms)(const os_spells *, os_lifetime, const double *beta, ptrdiff_t begin,
                            ptrdiff_t end, os_sums, double *loglik);
@@ -331,11 +337,6 @@ void os_move(const void *values, ptrdiff_t size, const int32_t *place, ptrdiff_t
 /* survival/concordance.c */
 void os_concordance(const os_cox *, const int32_t *rank, ptrdiff_t ranks, double *scratch,
                     double pairs[3]);
-
-/* survival/horizons.c */
-os_horizon_score os_brier(const os_outcomes *, double horizon, const double *survival,
-                          ptrdiff_t stride);
-os_horizon_score os_auc(const os_outcomes *, double horizon, const double *risk);
 
 /* survival/life_table.c */
 ptrdiff_t os_life_table(const double *failed, const double *censored, const double *entered,

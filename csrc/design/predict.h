@@ -1,7 +1,13 @@
 /* The linear predictor of new rows, straight from their columns, with no matrix in between. */
 #pragma once
-#include "../vecmath.h"
 #include "pack.h"
+
+/* `checksum` is 0 times every result. */
+INLINE double largest_unless_nan(vec largest, vec checksum) {
+    double size = total(checksum);
+    for (int lane = 0; lane < LANES; lane++) size = largest[lane] > size ? largest[lane] : size;
+    return size;
+}
 
 /* Sets out[i] = (x_i - centre)'beta. Returns the largest size of x - centre, or NaN if a value is
  * not finite. */
@@ -23,13 +29,28 @@ static double predict(const os_column *columns, ptrdiff_t count, const double *c
         for (ptrdiff_t i = 0; i < some; i += LANES) checksum += 0 * load(sums + i);
         memcpy(out + start, sums, some * sizeof *out);
     }
-    double size = total(checksum); /* 0 or NaN */
-    for (int lane = 0; lane < LANES; lane++) size = largest[lane] > size ? largest[lane] : size;
-    return size;
+    return largest_unless_nan(largest, checksum);
 }
 
-/* In place. NumPy's own is scalar on most processors. */
-static void exp_array(double *values, ptrdiff_t count) {
-    for (ptrdiff_t i = 0; i < count; i += LANES)
-        store_some(values + i, vexp(load_some(values + i, count - i)), count - i);
+/* The same for a matrix in C order, with no padding after it. */
+static double predict_rows(os_matrix x, const double *centre, const double *beta, double *out) {
+    vec largest = splat(0), checksum = splat(0);
+    for (ptrdiff_t i = 0; i < x.rows; i++) {
+        const double *row = row_of(x, i);
+        vec sum = splat(0);
+        ptrdiff_t j = 0;
+        for (; j + LANES <= x.columns; j += LANES) {
+            vec value = load(row + j) - load(centre + j);
+            largest = vmax(vabs(value), largest);
+            sum += load(beta + j) * value;
+        }
+        double product = total(sum);
+        for (; j < x.columns; j++) {
+            largest = vmax(vabs(splat(row[j] - centre[j])), largest);
+            product += beta[j] * (row[j] - centre[j]);
+        }
+        checksum += 0 * product;
+        out[i] = product;
+    }
+    return largest_unless_nan(largest, checksum);
 }

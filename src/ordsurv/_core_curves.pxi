@@ -86,12 +86,12 @@ cdef class Outcomes:
         cdef const double *chances = floats(survival, self.c.count * columns)
         cdef os_horizon_score score
         with nogil:
-            score = os_brier(&self.c, horizon, chances + column, columns)
+            score = kernels.brier(&self.c, horizon, chances + column, columns)
         return score
 
     def auc(self, double horizon, sorted_risk):
         cdef const double *risk = floats(sorted_risk, self.c.count)
         cdef os_horizon_score score
         with nogil:
-            score = os_auc(&self.c, horizon, risk)
+            score = kernels.auc(&self.c, horizon, risk)
         return score

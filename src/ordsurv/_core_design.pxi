@@ -82,6 +82,21 @@ cdef class Columns:
         return result, size
 
 
+def predict_rows(matrix, centre, beta):
+    """Columns.predict, for a matrix in C order."""
+    cdef os_matrix x
+    x.rows, x.columns = matrix.shape
+    x.values = <double *> floats(matrix, x.rows * x.columns)
+    result = np.empty(x.rows)
+    cdef const double *centres = floats(centre, x.columns)
+    cdef const double *slopes = floats(beta, x.columns)
+    cdef double *to = output(result, 0)
+    cdef double size
+    with nogil:
+        size = kernels.predict_rows(x, centres, slopes, to)
+    return result, size
+
+
 def exp(values):
     """In place, for a contiguous array of any shape, which it returns."""
     cdef ptrdiff_t count = values.size
@@ -119,12 +134,12 @@ def tie_grid(ordered, double tolerance):
 
 def within(values, double least, double most):
     """Are all these contiguous floats in that closed range, and so none NaN?"""
-    cdef ptrdiff_t count = values.size, i, inside = 0
+    cdef ptrdiff_t count = values.size
     cdef const double *given = floats(values, count)
+    cdef bint inside
     with nogil:
-        for i in range(count):
-            inside += (given[i] >= least) & (given[i] <= most)
-    return inside == count
+        inside = kernels.within(given, count, least, most)
+    return inside
 
 
 cdef int32_t largest(const int32_t *values, ptrdiff_t count) noexcept:

@@ -75,12 +75,14 @@ def link_logprob(link, lower, upper, double[::1] out, slope=None):
         kernels.link_logprob(code, below, above, count, &out[0], slopes)
 
 
-def level_probabilities(link, const double[::1] cuts, const double[::1] eta):
+def level_probabilities(link, cuts, eta):
     """Rows by the levels between the cuts, which run from -inf to inf."""
-    cdef ptrdiff_t count = eta.shape[0], levels = cuts.shape[0] - 1
+    cdef ptrdiff_t count = len(eta), levels = len(cuts) - 1
     cdef os_link code = LINKS[link]
-    result = np.empty(count * levels)
+    result = np.empty((count, levels))
+    cdef const double *limits = floats(cuts, levels + 1)
+    cdef const double *shifts = floats(eta, count)
     cdef double *to = output(result, 0)
     with nogil:
-        kernels.level_probabilities(code, &cuts[0], levels, &eta[0], count, to)
-    return result.reshape(count, levels)
+        kernels.level_probabilities(code, limits, levels, shifts, count, to)
+    return result

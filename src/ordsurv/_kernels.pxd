@@ -193,7 +193,12 @@ cdef extern from "ordsurv.h" nogil:
                      double *) noexcept nogil
         double (*predict)(const os_column *, ptrdiff_t, const double *, const double *, ptrdiff_t,
                           double *) noexcept nogil
+        double (*predict_rows)(os_matrix, const double *, const double *, double *) noexcept nogil
         void (*exp)(double *, ptrdiff_t) noexcept nogil
+        cbool (*within)(const double *, ptrdiff_t, double, double) noexcept nogil
+        os_horizon_score (*brier)(const os_outcomes *, double, const double *,
+                                  ptrdiff_t) noexcept nogil
+        os_horizon_score (*auc)(const os_outcomes *, double, const double *) noexcept nogil
         void (*rank)(const double *, ptrdiff_t, const double *, ptrdiff_t, int32_t *) noexcept nogil
         void (*gram)(os_matrix, const double *, ptrdiff_t, ptrdiff_t, double *) noexcept nogil
         void (*cdf2)(os_family, const os_argument *, ptrdiff_t, double *) noexcept nogil
@@ -260,8 +265,6 @@ cdef extern from "ordsurv.h" nogil:
     void os_risk_table(const int32_t *, const int32_t *, const unsigned char *, const double *,
                        ptrdiff_t, ptrdiff_t, double *, double *)
     void os_tally(const int32_t *, const double *, const unsigned char *, ptrdiff_t, double *)
-    os_horizon_score os_brier(const os_outcomes *, double, const double *, ptrdiff_t)
-    os_horizon_score os_auc(const os_outcomes *, double, const double *)
     ptrdiff_t os_cholesky(os_matrix, const double *, double)
     void os_cholesky_solve(os_matrix, os_matrix)
     void os_lasso(os_matrix, double *, const double *, double *)

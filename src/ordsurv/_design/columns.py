@@ -1,5 +1,6 @@
 """One column as numbers or as labels, with errors that name it."""
 
+import sys
 from collections.abc import Hashable, Iterable, Sequence
 from typing import Any
 
@@ -126,6 +127,10 @@ def as_stored_numbers(column: Column, name: Hashable) -> Array:
     return pd.Series(column, copy=False).to_numpy(np.float64, na_value=np.nan)
 
 
+def are_finite(contiguous: Floats) -> bool:
+    return _core.within(contiguous, -sys.float_info.max, sys.float_info.max)
+
+
 def as_finite(column: Column, name: Hashable) -> Floats:
     """Contiguous float64, from a column with nothing missing."""
     stored = as_stored_numbers(column, name)
@@ -165,9 +170,12 @@ def number_groups(column: Column) -> tuple[Codes, int]:
 
 def codes_in(levels: Sequence[Any], column: Column, name: Hashable) -> Codes:
     """Codes among a fit's levels, refusing any other."""
-    codes, values = factorize(column, sort=False)
+    if type(column) is np.ndarray and column.dtype.kind in "fiuO" and len(column) <= 16:
+        codes, values = np.arange(len(column), dtype=np.int32), column.tolist()
+    else:
+        codes, values = factorize(column, sort=False)
     known = {level: code for code, level in enumerate(levels)}
-    if unseen := [value for value in values if value not in known]:
+    if unseen := dict.fromkeys(value for value in values if value not in known):
         raise ValueError(
             f"column {name!r} holds {quote_some(unseen)}, which the fit never saw; "
             f"its levels are {quote_some(levels)}"

@@ -175,11 +175,16 @@ class Joined:
             part.check_partitionable()
 
 
+_NO_COLUMNS = ColumnList(())
+
+
 def parse_covariates(covariates: str | Iterable[Hashable] | None, table: Table) -> Encoder:
+    if covariates is None:
+        return _NO_COLUMNS
     if not isinstance(covariates, str):
         if getattr(covariates, "ndim", 1) != 1:
             raise TypeError("with a frame, covariates is a list of column names or a formula")
-        return ColumnList(tuple(map(_Term, () if covariates is None else covariates)))
+        return ColumnList(tuple(map(_Term, covariates)))
     if covariates in table.names:
         return ColumnList((_Term(covariates),))
     matches = [_PLAIN_TERM.fullmatch(text) for text in covariates.split("+")]

@@ -1,18 +1,15 @@
 """The rows that a fit or a prediction uses, and the roles that all models share."""
 
-import sys
 from collections.abc import Hashable, Mapping, Sequence
 from typing import Any, NoReturn
 
 import numpy as np
 
-from ordsurv import _core
 from ordsurv._arrays import Codes, Floats, Mask
 from ordsurv._design import columns as convert
 from ordsurv._design.frames import MAX_ROWS, Column, Table
 
 MAX_COUNT = 2.0**50  # in all, so that every partial sum is a whole number
-_LARGEST = sys.float_info.max
 
 
 def refuse_no_rows(was_empty: bool) -> NoReturn:
@@ -61,7 +58,7 @@ class Rows:
         column = self.take(self.whole(name))
         if type(column) is np.ndarray and column.dtype == float:  # one pass settles the usual case
             column = np.ascontiguousarray(column)
-            if _core.within(column, -_LARGEST, _LARGEST):
+            if convert.are_finite(column):
                 return column
         return convert.as_finite(self.column(name), name)
 

@@ -43,6 +43,13 @@ def _adjacent(link: str, steps: Floats) -> Floats:
 _PROBABILITIES = {"cumulative": _cumulative, "sequential": _sequential, "adjacent": _adjacent}
 
 
+def parallel_probabilities(family: str, link: str, cuts: Floats, eta: Floats) -> Floats:
+    """Rows by levels, where the slopes are common. The cuts run from -inf to inf."""
+    if family == "cumulative":
+        return _core.level_probabilities(link, cuts, eta)
+    return _PROBABILITIES[family](link, cuts[1:-1] - eta[:, None])
+
+
 @dataclass(frozen=True)
 class Terms:
     """Parameters are the thresholds, nominal terms, coefficients, and the scale's or trend's."""
@@ -87,8 +94,8 @@ class Terms:
         beta, third = values[slopes], values[slopes.stop :]
         cuts = values[:count] - layout.predictor_at_centre(beta)
         eta = layout.centred_predictor(rows, beta)
-        if self.family == "cumulative" and len(values) == count + len(beta):
-            return _core.level_probabilities(model.link, with_infinite_ends(cuts), eta)
+        if len(values) == count + len(beta):
+            return parallel_probabilities(self.family, model.link, with_infinite_ends(cuts), eta)
         steps = cuts - eta[:, None]
         if self.nominal:
             effects = values[count : slopes.start].reshape(-1, count)

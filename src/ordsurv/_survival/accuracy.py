@@ -89,7 +89,7 @@ def concordance(
 
 
 class _Horizons:
-    """The rows as cases and as survivors: see csrc/survival/horizons.c.
+    """The rows as cases and as survivors: see csrc/survival/horizons.h.
 
     Their weights are the inverse of the chance of being under observation, with late entry too.
     """
@@ -104,10 +104,10 @@ class _Horizons:
             table = EventTable(follow_up, None, 0, workers)
         at_risk, events = table.risks(sample.weight)
         survival, _ = _core.product_limit(at_risk, events, table.steps.bounds)
-        share = np.zeros(len(survival))  # by the number of steps up to a row's exit
-        share[1], share[2:] = 1, survival[:-2]
+        share = np.concatenate([[0.0, 1.0], survival[:-2]])  # by the steps up to a row's exit
         share[1:] /= at_risk
-        as_case = share.take(table.by_exit) * follow_up.event
+        as_case = share.take(table.by_exit)
+        np.multiply(as_case, follow_up.event, out=as_case)
         as_case = as_case if sample.weight is None else as_case * sample.weight
         self.by_row = follow_up.time, as_case, follow_up.entry, sample.weight
         self.ends = just_above(table.steps.rounded(self.times)).tolist()

@@ -32,6 +32,11 @@ class PartialResult(Result):
     ties: str
     _baseline: Baseline
 
+    @property
+    def _coefficients(self) -> tuple[float, Floats]:
+        """The intercept, of which it has none, and the slopes."""
+        return 0.0, self._estimates.values
+
     def linear_predictor(self, new: Any) -> "pd.Series[float]":
         """x'b plus the offset, with nothing centred."""
         return self._linear_predictor(new, self._estimates.values)

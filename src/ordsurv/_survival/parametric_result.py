@@ -66,11 +66,17 @@ class ParametricResult(Result):
     dist: str
     _curve: Curve
 
+    @property
+    def _coefficients(self) -> tuple[float, Floats]:
+        """The intercept and the slopes."""
+        values, first = self._estimates.values, self._curve.clock.intercepts.stop
+        intercept = 0.0 if self.dist == "piecewise" else values[0]
+        return intercept, values[first : first + len(self._layout.names)]
+
     def linear_predictor(self, new: Any) -> "pd.Series[float]":
         """x'b plus the offset, and the Intercept if the family has one."""
-        values, first = self._estimates.values, self._curve.clock.intercepts.stop
-        beta = values[first : first + len(self._layout.names)]
-        return self._linear_predictor(new, beta, 0.0 if self.dist == "piecewise" else values[0])
+        intercept, slopes = self._coefficients
+        return self._linear_predictor(new, slopes, intercept)
 
     def _shift(self, rows: Rows) -> Floats:
         """Each row's z less the clock's reading."""

@@ -52,6 +52,8 @@ def as_pandas(data: Any) -> pd.DataFrame:
 
 def as_floats(column: Column, name: Hashable) -> Floats:
     """Numbers, which may be infinite, with NaN for a gap."""
+    if type(column) is np.ndarray and column.dtype == float:
+        return column
     if not convert.holds_numbers(column) and pd.isna(column).all():
         return np.full(len(column), np.nan)
     return np.asarray(convert.as_stored_numbers(column, name), np.float64)

@@ -1,5 +1,6 @@
 """Capping, filling and scaling, learnt from the training rows alone."""
 
+import math
 from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Any
@@ -7,74 +8,91 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ordsurv._arrays import Array, Floats
+from ordsurv._arrays import Codes, Floats
+from ordsurv._axes import axis
 from ordsurv._design import columns as convert
 from ordsurv._design.frames import Table
 from ordsurv._design.options import as_list, number_from
-from ordsurv._design.scales import spelling
+from ordsurv.credit._groups import GroupedRows, Groups, Labels
 from ordsurv.credit._inputs import as_floats
 from ordsurv.credit._printing import Report
-from ordsurv.credit._spellings import group_labels
+from ordsurv.credit._quantiles import finite_span, quantiles_of
 
-_Labels = dict[Hashable, "pd.Index[str]"]
 _STATISTICS = ["floor", "cap", "median", "mean", "deviation"]
 
 
-def _groups(table: Table, known: _Labels) -> Array:
-    """A number for each combination of known labels; -1 for a gap or a new label."""
-    parts = []
-    for name, labels in known.items():
-        codes, found = group_labels(table.column(name))
-        parts.append(np.append(labels.get_indexer(pd.Index([*map(spelling, found)])), -1)[codes])
-    if not parts:
-        return np.full(len(table), -1)
-    sizes = [len(labels) + 1 for labels in known.values()]
-    return np.where(np.min(parts, axis=0) < 0, -1, np.ravel_multi_index(parts, sizes, mode="clip"))
+def read_shares(lower: Any, upper: Any) -> tuple[float, float]:
+    return number_from("lower", lower, 0, 1), number_from("upper", upper, lower, 1)
 
 
-def _fill(values: Floats, group: Array, medians: "pd.Series[float]", overall: float) -> None:
-    gaps = np.isnan(values)
-    values[gaps] = medians.reindex(group[gaps]).fillna(overall)
+class Filling:
+    """How one column is capped, and its gaps filled."""
+
+    def __init__(self, values: Floats, name: Hashable, rows: GroupedRows, shares: Any) -> None:
+        ordered = np.sort(values)
+        first, last, known = finite_span(ordered)
+        if first == last:
+            raise ValueError(f"column {name!r} has no finite value to learn from")
+        floor, self.cap = quantiles_of(ordered[first:last], shares).tolist()
+        self.name, self.floor = name, floor if ordered[0] < 0 else -np.inf
+        least, *middle, most = self._capped(ordered[[0, (known - 1) // 2, known // 2, known - 1]])
+        self.is_constant, self.median = least == most, float(sum(middle) / 2)
+        self._medians = rows.medians(self._capped(values), self.median)
+
+    def _capped(self, values: Floats) -> Floats:
+        capped = np.minimum(values, self.cap)
+        return capped if self.floor == -np.inf else np.maximum(capped, self.floor, out=capped)
+
+    def __call__(self, values: Floats, group: Codes) -> Floats:
+        filled = self._capped(values)
+        if not convert.are_finite(filled):
+            cure = "; it had no negative value in training, and so has no floor"
+            convert.refuse_rows(np.isinf(filled), self.name, "is minus infinity", cure)
+            gaps = np.isnan(filled).nonzero()[0]
+            filled[gaps] = self._medians[group[gaps]]
+        return filled
+
+
+def moments(values: Floats) -> tuple[float, float]:
+    """The mean and the deviation (n - 1)."""
+    centred = values - (mean := float(values.sum() / len(values)))
+    return mean, math.sqrt(np.einsum("i,i", centred, centred) / (len(values) - 1))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Preparation(Report):
     """What `prepare` returns."""
 
-    _labels: _Labels
-    _statistics: dict[Hashable, tuple[float, ...]]
-    _medians: dict[Hashable, "pd.Series[float]"]
+    _groups: Groups
+    _fillings: dict[Hashable, Filling]
+    _moments: Floats  # columns by (mean, deviation)
 
     @property
     def table(self) -> pd.DataFrame:
         """Each column's `floor`, `cap`, overall `median`, `mean` and `deviation`."""
-        return pd.DataFrame(
-            [*self._statistics.values()], pd.Index([*self._statistics]), _STATISTICS
-        )
+        limits = np.reshape([(x.floor, x.cap, x.median) for x in self._fillings.values()], (-1, 3))
+        return pd.DataFrame(np.hstack([limits, self._moments]), [*self._fillings], _STATISTICS)
+
+    def _apply(self, new: Any, scaled: bool) -> pd.DataFrame:
+        table = Table(new)
+        group, columns = self._groups.of(table), np.empty((len(self._fillings), len(table)))
+        for column, (name, fill), (mean, deviation) in zip(
+            columns, self._fillings.items(), self._moments, strict=True
+        ):
+            np.subtract(fill(as_floats(table.column(name), name), group), mean * scaled, out=column)
+            column /= deviation if scaled else 1
+        return pd.DataFrame(columns.T, table.index, axis([*self._fillings]), copy=False)
 
     def cap_and_fill(self, new: Any) -> pd.DataFrame:
         """The columns before they are scaled, on the index of `new`."""
-        table, filled = Table(new), {}
-        group = _groups(table, self._labels)
-        for name, (floor, cap, median, _, _) in self._statistics.items():
-            values = as_floats(table.column(name), name).clip(floor, cap)
-            cure = "; it had no negative value in training, and so has no floor"
-            convert.refuse_rows(np.isinf(values), name, "is minus infinity", cure)
-            _fill(values, group, self._medians[name], median)
-            filled[name] = values
-        return pd.DataFrame(filled, table.index, copy=False)
+        return self._apply(new, scaled=False)
 
     def transform(self, new: Any) -> pd.DataFrame:
         """The prepared columns, on the index of `new`."""
-        filled = self.cap_and_fill(new)
-        prepared = {
-            name: (filled[name].to_numpy() - mean) / deviation
-            for name, (*_, mean, deviation) in self._statistics.items()
-        }
-        return pd.DataFrame(prepared, filled.index, copy=False)
+        return self._apply(new, scaled=True)
 
     def _overview(self) -> tuple[list[str], pd.DataFrame]:
-        by = f" by {' and '.join(map(str, self._labels))}" if self._labels else ""
+        by = f" by {' and '.join(map(str, self._groups.labels))}" if self._groups.labels else ""
         return [f"Capped, filled with medians{by}, and scaled"], self.table
 
 
@@ -87,24 +105,14 @@ def prepare(
     floor, at the `lower` one. A gap gets the median of its group in the column or columns `by`, or
     the overall median if the group has none.
     """
-    number_from("lower", lower, 0, 1)
-    number_from("upper", upper, lower, 1)
-    table, labels = Table(data), {}
-    for name in [] if by is None else as_list(by):
-        labels[name] = pd.Index([*map(spelling, group_labels(table.column(name))[1])])
-    group, medians = _groups(table, labels), {}
-    statistics: dict[Hashable, tuple[float, ...]] = {}
-    for name in as_list(columns):
+    shares, table = read_shares(lower, upper), Table(data)
+    labels = {name: Labels(table.column(name)) for name in ([] if by is None else as_list(by))}
+    groups = Groups(labels, table)
+    rows, fillings, found = GroupedRows(groups.of(table)), {}, []
+    for name in dict.fromkeys(as_list(columns)):
         values = as_floats(table.column(name), name)
-        if not len(finite := np.sort(values[np.isfinite(values)])):
-            raise ValueError(f"column {name!r} has no finite value to learn from")
-        floor, cap = np.quantile(finite, [lower, upper])
-        floor = floor if (values < 0).any() else -np.inf
-        values = values.clip(floor, cap)
-        median = float(np.nanmedian(values))
-        medians[name] = pd.Series(values[group >= 0]).groupby(group[group >= 0]).median()
-        _fill(values, group, medians[name], median)
-        if values.min() == values.max():
+        fillings[name] = fill = Filling(values, name, rows, shares)
+        if fill.is_constant:
             raise ValueError(f"column {name!r} is constant once capped, so it cannot be scaled")
-        statistics[name] = floor, cap, median, values.mean(), values.std(ddof=1)
-    return Preparation(labels, statistics, medians)
+        found.append(moments(fill(values, rows.group)))
+    return Preparation(groups, fillings, np.reshape(found, (-1, 2)))

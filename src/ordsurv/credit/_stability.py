@@ -12,6 +12,7 @@ from ordsurv._design.frames import Column, Table
 from ordsurv._design.options import whole_number
 from ordsurv.credit._inputs import as_floats, read_finite
 from ordsurv.credit._printing import Report
+from ordsurv.credit._quantiles import finite_span, quantiles_of
 from ordsurv.credit._spellings import group_labels
 
 MAX_BINS = 10_000
@@ -22,31 +23,41 @@ class Stability(Report):
     """What `psi` returns."""
 
     value: float
-    _table: pd.DataFrame
+    _shares: Floats  # the table's columns, over the bins that are used
+    _used: Array
+    _labels: list[Any]
+    _are_ends: bool
 
     @property
     def table(self) -> pd.DataFrame:
         """By bin: the `reference` and `current` shares, and their `contribution` to the index."""
-        return self._table.copy()
+        labels = self._labels
+        if self._are_ends:
+            labels = [*pd.IntervalIndex.from_breaks([-np.inf, *labels])]
+        index = pd.Index([*labels, "missing"], dtype=object, name="bin")[self._used]
+        return pd.DataFrame(
+            self._shares.T, index, ["reference", "current", "contribution"], copy=True
+        )
 
     def _overview(self) -> tuple[list[str], pd.DataFrame]:
-        return [f"Population stability index {self.value:.4f}"], self._table
+        return [f"Population stability index {self.value:.4f}"], self.table
 
 
-def _edges(reference: Floats, bins: Any) -> Floats:
-    if np.ndim(bins):
-        return np.unique(read_finite(bins, "bins")[0])
-    whole_number("bins", bins, 2, MAX_BINS)
-    if not len(finite := np.sort(reference[np.isfinite(reference)])):
+def _edges(ordered: Floats, bins: Any) -> list[float]:
+    if not isinstance(bins, int) and np.ndim(bins):
+        return sorted({*read_finite(bins, "bins")[0].tolist()})
+    count, (first, last, _) = whole_number("bins", bins, 2, MAX_BINS), finite_span(ordered)
+    if first == last:
         raise ValueError("reference has no finite value to take quantiles of")
-    return np.unique(np.quantile(finite, np.arange(1, bins) / bins))
+    return sorted({*quantiles_of(ordered[first:last], np.arange(1, count) / count).tolist()})
 
 
 def _count_numbers(sides: dict[str, Column], bins: Any) -> tuple[Array, list[Any]]:
+    """The labels are the bins' upper ends."""
     values = [np.sort(as_floats(column, name)) for name, column in sides.items()]
-    ends = np.append(_edges(values[0], bins), np.inf)
-    counts = [np.diff(x.searchsorted(ends, "right"), prepend=0, append=len(x)) for x in values]
-    return np.array(counts), [*pd.IntervalIndex.from_breaks(np.append(-np.inf, ends))]
+    ends = [*_edges(values[0], bins), np.inf]
+    passed = np.array([[0, *x.searchsorted(ends, "right").tolist(), len(x)] for x in values])
+    return passed[:, 1:] - passed[:, :-1], ends
 
 
 def _count_categories(sides: dict[str, Column]) -> tuple[Array, list[Any]]:
@@ -59,6 +70,8 @@ def _count_categories(sides: dict[str, Column]) -> tuple[Array, list[Any]]:
 
 
 def _is_categorical(column: Column) -> bool:
+    if column.dtype.kind in "fiu":
+        return False
     return convert.holds_labels(column) or pd.api.types.infer_dtype(column) == "boolean"
 
 
@@ -74,13 +87,14 @@ def psi(reference: Any, current: Any, bins: Any = 10) -> Stability:
     for name, column in sides.items():
         if not len(column):
             raise ValueError(f"{name} has no rows")
-    if len({convert.holds_numbers(x) for x in sides.values() if not pd.isna(x).all()}) > 1:
+    are_mixed = len({*map(convert.holds_numbers, sides.values())}) > 1
+    if are_mixed and not any(pd.isna(column).all() for column in sides.values()):
         raise ValueError("one of reference and current holds numbers, and the other does not")
     is_categorical = any(map(_is_categorical, sides.values()))
     counts, labels = _count_categories(sides) if is_categorical else _count_numbers(sides, bins)
-    used = np.flatnonzero(counts.any(axis=0))
-    before, now = np.maximum(counts[:, used], 0.5) / counts.sum(axis=1, keepdims=True)
+    used = (counts[0] + counts[1]).nonzero()[0]
+    before, now = np.maximum(counts.take(used, axis=1), 0.5) / [[len(x)] for x in sides.values()]
     parts = (now - before) * np.log(now / before)
-    index = pd.Index([*labels, "missing"], dtype=object, name="bin")[used]
-    table = pd.DataFrame({"reference": before, "current": now, "contribution": parts}, index)
-    return Stability(float(parts.sum()), table)
+    return Stability(
+        float(parts.sum()), np.array([before, now, parts]), used, labels, not is_categorical
+    )

@@ -3,13 +3,12 @@
 from typing import Any, Self
 
 import numpy as np
-import pandas as pd
 from scipy.special import softmax
 from sklearn.base import clone
 
 from ordsurv._arrays import Floats
 from ordsurv._design.columns import check_choice
-from ordsurv.sklearn._classifier import ProbabilityClassifier
+from ordsurv.sklearn._classifier import ProbabilityClassifier, on_all_levels
 from ordsurv.sklearn._coding import Feed
 from ordsurv.sklearn._naive import clone_classifier
 
@@ -71,7 +70,8 @@ class OrdinalDecomposition(ProbabilityClassifier):
             self.estimators_.append(clone(model).fit(rows, (grades[asked] > k).astype(int)))
         return self
 
-    def _chances(self, frame: pd.DataFrame) -> Floats:
+    def _chances(self, X: Any) -> Floats:
+        frame = self._read_new(X)
         x = self._feed(frame)
         no, yes = np.array([model.predict_proba(x) for model in self.estimators_], float).T
         if self.scheme == "followers":
@@ -86,4 +86,4 @@ class OrdinalDecomposition(ProbabilityClassifier):
             rises = (np.diff(yes) > 0).any(axis=1)
             yes[rises] = _nearest_falling(yes[rises])
             chances = np.abs(np.diff(yes, prepend=1, append=0))
-        return self._on_all_levels(chances)
+        return on_all_levels(chances, self._scale)

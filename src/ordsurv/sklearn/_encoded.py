@@ -8,11 +8,10 @@ import warnings
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from ordsurv._arrays import Codes
 from ordsurv._design import columns as convert
-from ordsurv._design.frames import Column
+from ordsurv._design.frames import Column, Table
 
 _CURE = (
     'cross_val_predict(method="predict_proba"), VotingClassifier and StackingClassifier number '
@@ -30,12 +29,12 @@ def refuse_encoded(column: Column, levels: Any) -> None:
         )
 
 
-def warn_if_out_of_order(frame: pd.DataFrame, positions: Codes) -> None:
+def warn_if_out_of_order(table: Table, positions: Codes) -> None:
     """In their own order the levels' means move one way, and A, AA, B, BB, CCC make a zigzag."""
-    some, levels = slice(None, None, 1 + len(frame) // _MOST_ROWS), positions.max() + 1
-    x = frame.iloc[some].select_dtypes("number").to_numpy(float, na_value=np.nan)
-    if levels < 4 or not x.size:
+    some, levels = slice(None, None, 1 + len(table) // _MOST_ROWS), positions.max() + 1
+    if levels < 4 or not (names := [x for x in table.names if table.column(x).dtype.kind in "fiu"]):
         return
+    x = np.array([convert.as_stored_numbers(table.column(x)[some], x) for x in names], float).T
     members = positions[some] == np.arange(levels)[:, None]
     members = members[members.any(axis=1)]
     sizes = members.sum(axis=1, keepdims=True)
@@ -49,5 +48,5 @@ def warn_if_out_of_order(frame: pd.DataFrame, positions: Codes) -> None:
     moves = moves[np.abs(moves) > _CLEAR * spread * np.sqrt(1 / sizes[1:, 0] + 1 / sizes[:-1, 0])]
     if np.count_nonzero(np.diff(np.sign(moves))) >= 2:
         warnings.warn(
-            f"X says that y's levels 0, 1, 2, ... are out of order; {_CURE}", stacklevel=4
+            f"X says that y's levels 0, 1, 2, ... are out of order; {_CURE}", stacklevel=2
         )

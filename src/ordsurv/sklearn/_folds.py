@@ -12,8 +12,8 @@ from sklearn.utils.validation import has_fit_parameter
 from ordsurv._arrays import Array
 from ordsurv._design.frames import Column, Table
 from ordsurv._design.options import number_between, whole_number
+from ordsurv.credit._groups import Labels
 from ordsurv.credit._splits import Splits
-from ordsurv.sklearn._coding import Labels
 from ordsurv.sklearn._inputs import read_vector
 
 

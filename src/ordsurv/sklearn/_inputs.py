@@ -10,8 +10,9 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
 
 from ordsurv._arrays import Codes, Floats
+from ordsurv._axes import axis
 from ordsurv._design import columns as convert
-from ordsurv._design.frames import Column, Table
+from ordsurv._design.frames import Column, Table, columns_of_matrix
 from ordsurv._design.scales import Scale, learn_scale, rating_column
 from ordsurv.credit import notch
 from ordsurv.credit._inputs import as_pandas
@@ -19,6 +20,10 @@ from ordsurv.credit._inputs import as_pandas
 
 def is_frame(X: Any) -> bool:
     return (isinstance(X, Mapping) and not issparse(X)) or hasattr(X, "columns")
+
+
+def is_plain_matrix(X: Any) -> bool:
+    return type(X) is np.ndarray and X.ndim == 2 and X.dtype == float and X.size > 0
 
 
 def as_frame(X: Any) -> pd.DataFrame:
@@ -31,13 +36,11 @@ def as_frame(X: Any) -> pd.DataFrame:
         if 0 in frame.shape:
             raise ValueError(f"X needs a row and a column, but its shape is {frame.shape}")
         return frame
-    matrix = check_array(X, dtype=None, ensure_all_finite=False)
+    matrix = X if is_plain_matrix(X) else check_array(X, dtype=None, ensure_all_finite=False)
+    names = axis([f"x{k}" for k in range(matrix.shape[1])])
     if matrix.dtype.kind in "OU" and any(isinstance(value, str) for value in matrix.flat):
-        frame = pd.DataFrame(np.asarray(X, object)).infer_objects()
-    else:
-        frame = pd.DataFrame(matrix.astype(float, copy=False), copy=False)
-    frame.columns = pd.Index([f"x{k}" for k in range(frame.shape[1])])
-    return frame
+        return pd.DataFrame(np.asarray(X, object), None, names).infer_objects()
+    return pd.DataFrame(matrix.astype(float, copy=False), None, names, copy=False)
 
 
 class FrameEstimator(BaseEstimator):  # type: ignore[misc]
@@ -67,6 +70,21 @@ class FrameEstimator(BaseEstimator):  # type: ignore[misc]
         if absent := [name for name in needed if name not in frame.columns]:
             raise ValueError(f"X has no column {convert.quote_some(absent)}, which the fit had")
         return frame[needed]
+
+    def _training_table(self, X: Any) -> Table:
+        """`_read_training`, for an estimator that needs only the columns."""
+        if not is_plain_matrix(X):
+            return Table(self._read_training(X))
+        columns = columns_of_matrix(np.asfortranarray(X), "x")
+        self._columns, self._is_named, self.n_features_in_ = [*columns], False, len(columns)
+        self.__dict__.pop("feature_names_in_", None)
+        return Table(columns)
+
+    def _new_table(self, X: Any) -> Table:
+        is_like_fit = is_plain_matrix(X) and not getattr(self, "_is_named", True)
+        if is_like_fit and X.shape[1] == self.n_features_in_:
+            return Table(columns_of_matrix(X, "x"))
+        return Table(self._read_new(X))
 
 
 def find_column(frame: pd.DataFrame, name: Any) -> Any:

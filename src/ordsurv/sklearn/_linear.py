@@ -1,10 +1,19 @@
-"""The columns that a linear model can estimate, for the estimators that wrap the core's fits."""
+"""What the linear estimators share: the columns that they can estimate, and x'b for new rows."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 import numpy as np
-import pandas as pd
 
-from ordsurv._arrays import Array, Floats
+from ordsurv import _core
+from ordsurv._arrays import Floats
+from ordsurv._design.frames import Table
+from ordsurv._design.matrix import LARGEST_VALUE, check_parameters
 from ordsurv.sklearn._coding import Coding
+from ordsurv.sklearn._inputs import FrameEstimator, is_plain_matrix
+
+T = TypeVar("T")
+Columns = dict[str, Floats]
 
 _COLLINEAR = 1e-10  # a little wider than the core's limit, so that the core accepts the rest
 
@@ -23,37 +32,57 @@ def _independent(x: Floats) -> list[int]:
     return kept
 
 
-class LinearColumns:
-    """Leaves out constant columns and, with no ridge, combinations of earlier ones.
+def estimable(columns: Columns, has_ridge: bool) -> Columns:
+    """Without constant columns and, with no ridge, combinations of earlier ones."""
+    names = [name for name, x in columns.items() if np.ptp(x) > 1e-14 * abs(x.max())]
+    if names and not has_ridge:
+        names = [names[j] for j in _independent(np.array([columns[name] for name in names]).T)]
+    return {name: columns[name] for name in names}
 
-    The core refuses both, but a fold or a full set of indicators makes them through no one's fault.
-    """
 
-    def learn(self, frame: pd.DataFrame, has_ridge: bool) -> Floats:
-        self._coding = Coding(frame)
-        x = self._coding.matrix(frame)
-        low, high = x.min(axis=0), x.max(axis=0)
-        self._kept: Array = np.flatnonzero(high - low > 1e-14 * np.abs(high))
-        if not has_ridge:
-            self._kept = self._kept[_independent(self._select(x))]
-        self.names = [self._coding.names[j] for j in self._kept]
-        return self._select(x)
+def fit_estimable(fit: Callable[[Columns], T], columns: Columns, has_ridge: bool) -> T:
+    """The core refuses the other columns, but a fold makes them through no one's fault."""
+    try:
+        return fit(columns)
+    except ValueError:
+        if len(fewer := estimable(columns, has_ridge)) == len(columns):
+            raise
+    return fit(fewer)
 
-    def _select(self, x: Floats) -> Floats:
-        return x if len(self._kept) == x.shape[1] else x[:, self._kept]
 
-    def matrix(self, frame: pd.DataFrame) -> Floats:
-        return self._select(self._coding.matrix(frame))
+def unused_name(name: str, columns: Columns) -> str:
+    """For a column of y beside those of X."""
+    return unused_name(f"{name}_", columns) if name in columns else name
 
-    def table(self, x: Floats) -> pd.DataFrame:
-        return pd.DataFrame(x, columns=self.names, copy=False)
 
-    def spread(self, coefficients: Floats) -> Floats:
-        """A coefficient for every coded column: zero for those left out."""
-        every = np.zeros(len(self._coding.names))
-        every[self._kept] = coefficients
-        return every
+class LinearEstimator(FrameEstimator):
+    def _learn_columns(self, table: Table) -> Columns:
+        self._coding = Coding(table)
+        check_parameters(self._coding.names)
+        return self._new_columns(table)
 
-    def role(self, name: str) -> str:
-        """A name for a column of y that no covariate has."""
-        return self.role(f"{name}_") if name in self.names else name
+    def _new_columns(self, table: Table) -> Columns:
+        return dict(zip(self._coding.names, self._coding.columns(table), strict=True))
+
+    def _set_slopes(self, names: Any, slopes: Floats, centre: Floats) -> None:
+        """Those of the columns in the fit. The others get zero."""
+        places = {name: j for j, name in enumerate(self._coding.names)}
+        kept = [places[name] for name in names]
+        self.coef_, self._centre = np.zeros(len(places)), np.zeros(len(places))
+        self.coef_[kept], self._centre[kept] = slopes, centre
+        takes_numbers = not self._is_named and self._coding.is_numeric
+        self._plain_width = len(places) if takes_numbers else None
+
+    def _centred_predictor(self, X: Any) -> Floats:
+        """(x - centre)'b. A matrix with no gaps needs no frame, which would cost far more."""
+        if is_plain_matrix(X) and X.shape[1] == getattr(self, "_plain_width", None):
+            product, size = _core.predict_rows(np.ascontiguousarray(X), self._centre, self.coef_)
+            if size < LARGEST_VALUE:
+                return product
+        table = self._new_table(X)
+        sources = [(column, None, -1) for column in self._coding.columns(table)]
+        product, size = _core.Columns(sources, len(table)).predict(self._centre, self.coef_)
+        if not size < LARGEST_VALUE:
+            name = self._coding.names[np.argmax([np.abs(x).max() for x, _, _ in sources])]
+            raise ValueError(f"column {name!r} holds values too large to use")
+        return product

@@ -9,7 +9,7 @@ from sklearn.linear_model import LinearRegression, LogisticRegression
 
 from ordsurv._arrays import Array, Floats
 from ordsurv._design.columns import check_choice
-from ordsurv.sklearn._classifier import LevelClassifier
+from ordsurv.sklearn._classifier import LevelClassifier, on_all_levels
 from ordsurv.sklearn._coding import Feed
 
 
@@ -88,5 +88,6 @@ class CostSensitiveClassifier(LevelClassifier):
 
     def predict(self, X: Any) -> Array:
         frame = self._read_new(X)
-        chances = self._on_all_levels(np.asarray(self.estimator_.predict_proba(self._feed(frame))))
+        of_used = np.asarray(self.estimator_.predict_proba(self._feed(frame)))
+        chances = on_all_levels(of_used, self._scale)
         return self.levels_[(chances @ self.cost_).argmin(axis=1)]

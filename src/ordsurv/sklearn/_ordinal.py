@@ -1,5 +1,6 @@
 """`ordsurv.ordinal` as a classifier and as a regressor."""
 
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -9,41 +10,49 @@ from sklearn.metrics import r2_score
 
 from ordsurv._arrays import Codes, Floats
 from ordsurv._design import columns as convert
-from ordsurv._design.frames import Column
+from ordsurv._design.frames import Column, Table
 from ordsurv._design.options import number_from
 from ordsurv._design.scales import Scale
 from ordsurv._engine.inference import warn_unconverged
-from ordsurv._ordinal.ordinal import fit_ordinal, read_ordinal
+from ordsurv._ordinal.links import with_infinite_ends
+from ordsurv._ordinal.ordinal import OrdinalResult, fit_ordinal, read_ordinal
+from ordsurv._ordinal.terms import parallel_probabilities
 from ordsurv.credit._spellings import bare_grade
-from ordsurv.sklearn._classifier import ProbabilityClassifier
-from ordsurv.sklearn._inputs import FrameEstimator, read_notches, read_scale, read_vector
-from ordsurv.sklearn._linear import LinearColumns
+from ordsurv.sklearn._classifier import ProbabilityClassifier, by_class, on_all_levels
+from ordsurv.sklearn._inputs import read_notches, read_scale, read_vector
+from ordsurv.sklearn._linear import Columns, LinearEstimator, fit_estimable, unused_name
 
 
-class _OrdinalFit:
+class _OrdinalFit(LinearEstimator):
     link: str
     family: str
     alpha: float
     threads: int | None
+    _scale: Scale
 
-    def _fit_core(self, frame: pd.DataFrame, scale: Scale, positions: Codes) -> list[str] | None:
+    def _fit_core(self, table: Table, positions: Codes) -> list[str] | None:
         """The reasons, if it did not converge."""
-        number_from("alpha", self.alpha, 0)
-        self._linear = linear = LinearColumns()
-        x = linear.learn(frame, self.alpha > 0)
-        outcome = linear.role("y")
-        data = dict(zip(linear.names, x.T, strict=True)) | {outcome: scale.labels(positions)}
-        problem = read_ordinal(
-            data, linear.names, {"outcome": outcome}, levels=scale.levels, family=self.family,
-            link=self.link,
-        )  # fmt: skip
-        self.result_, reasons, _ = fit_ordinal(problem, self.threads, self.alpha)
-        self.thresholds_, slopes = np.split(self.result_.params.to_numpy(), [len(scale.used) - 1])
-        self.coef_ = linear.spread(slopes.astype(float))
+        ridge, scale = number_from("alpha", self.alpha, 0), self._scale
+
+        def fit(columns: Columns) -> tuple[OrdinalResult, list[str], str]:
+            outcome = unused_name("y", columns)
+            problem = read_ordinal(
+                columns | {outcome: scale.labels(positions)}, [*columns], {"outcome": outcome},
+                levels=scale.levels, family=self.family, link=self.link,
+            )  # fmt: skip
+            return fit_ordinal(problem, self.threads, ridge)
+
+        self.result_, reasons, _ = fit_estimable(fit, self._learn_columns(table), ridge > 0)
+        values, layout = self.result_._estimates.values.copy(), self.result_._layout
+        self.thresholds_, slopes = np.split(values, [len(scale.used) - 1])
+        self._set_slopes(layout.names, slopes, layout.centre)
+        cuts = with_infinite_ends(self.thresholds_ - layout.centre @ slopes)
+        self._probabilities = partial(parallel_probabilities, self.family, self.link, cuts)
         return None if self.result_.converged else reasons
 
-    def _chances(self, frame: pd.DataFrame) -> Floats:
-        return self.result_.predict_proba(self._linear.table(self._linear.matrix(frame))).to_numpy()
+    def _chances(self, X: Any) -> Floats:
+        eta = self._centred_predictor(X)
+        return on_all_levels(self._probabilities(eta), self._scale)
 
 
 class OrdinalClassifier(_OrdinalFit, ProbabilityClassifier):
@@ -68,8 +77,8 @@ class OrdinalClassifier(_OrdinalFit, ProbabilityClassifier):
 
     def fit(self, X: Any, y: Any) -> Self:
         self._check_decision()
-        frame, positions = self._read_rated(X, y)
-        if (reasons := self._fit_core(frame, self._scale, positions)) is not None:
+        table = self._training_table(X)
+        if (reasons := self._fit_core(table, self._read_levels(table, y))) is not None:
             warn_unconverged(reasons)
         return self
 
@@ -80,7 +89,7 @@ def _has_own_scale(column: Column) -> bool:
     return bool(column.ordered) and not any(map(bare_grade, column.categories))
 
 
-class OrdinalRegressor(_OrdinalFit, RegressorMixin, FrameEstimator):  # type: ignore[misc]
+class OrdinalRegressor(RegressorMixin, _OrdinalFit):  # type: ignore[misc]
     """`ordsurv.ordinal`, whose prediction is the expected notch.
 
     y holds notches, or the agencies' ratings. Text with `levels` counts by its rank, 1 to K.
@@ -98,23 +107,23 @@ class OrdinalRegressor(_OrdinalFit, RegressorMixin, FrameEstimator):  # type: ig
         self.threads = threads
 
     def fit(self, X: Any, y: Any) -> Self:
-        frame = self._read_training(X)
-        column = read_vector(y, "y", len(frame))
+        table = self._training_table(X)
+        column = read_vector(y, "y", len(table))
         if self.levels is None and not _has_own_scale(column):
             column = read_notches(column)
         self._scale, positions = read_scale(column, self.levels)
         self.levels_ = pd.Index(self._scale.levels).to_numpy()
         self.classes_ = np.sort(self.levels_)
-        if (reasons := self._fit_core(frame, self._scale, positions)) is not None:
+        if (reasons := self._fit_core(table, positions)) is not None:
             warn_unconverged(reasons)
         return self
 
     def predict_proba(self, X: Any) -> Floats:
         """Rows by `classes_`, the sorted levels."""
-        return self._chances(self._read_new(X))[:, self.levels_.argsort()]
+        return by_class(self._chances(X), self.levels_)
 
     def predict(self, X: Any) -> Floats:
-        chances = self._chances(self._read_new(X))
+        chances = self._chances(X)
         is_text = self.levels_.dtype == object
         return chances @ (np.arange(1, len(self.levels_) + 1) if is_text else self.levels_)
 

@@ -1,18 +1,19 @@
 """`credit.prepare` as a transformer, with indicators for text and powers for skewed columns."""
 
-from contextlib import suppress
+import math
+from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
-import pandas as pd
-from scipy import stats
 from scipy.optimize import minimize_scalar
-from scipy.special import boxcox
+from scipy.special import exprel
 
-from ordsurv._arrays import Floats
+from ordsurv._arrays import Codes, Floats
 from ordsurv._design.frames import Table
-from ordsurv._design.options import as_list, number_from
-from ordsurv.credit import Preparation, prepare
+from ordsurv._design.options import as_list
+from ordsurv.credit._groups import GroupedRows, Groups
+from ordsurv.credit._preparation import Filling, moments, read_shares
+from ordsurv.credit._quantiles import median_of
 from ordsurv.sklearn._coding import learn_labels, read_numbers
 from ordsurv.sklearn._inputs import find_column
 from ordsurv.sklearn._transformer import FrameTransformer
@@ -28,47 +29,57 @@ class _Power:
     def __init__(self, values: Floats) -> None:
         self._range = values.min(), values.max()
         self._is_positive = values.min() > 0
-        self._unit = np.median(values) if self._is_positive else 1.0  # the same curve, more digits
+        self._unit = median_of(values) if self._is_positive else 1.0  # the same curve, more digits
         step = 1 + len(values) // _MOST_VALUES
         sample = np.sort(values)[step // 2 :: step] / self._unit
-        loglik = stats.boxcox_llf if self._is_positive else stats.yeojohnson_llf
-        self.exponent = minimize_scalar(lambda p: -loglik(p, sample), bounds=_POWERS).x
+        self.exponent = minimize_scalar(self._loss(self._parts(sample)), bounds=_POWERS).x
+
+    def _parts(self, values: Floats) -> tuple[Floats, Any]:
+        """A value becomes sign * (exp(q * log) - 1) / q; q is the exponent, or 2 less it if < 0."""
+        if self._is_positive:
+            return np.log(values), 1.0
+        return np.log1p(np.abs(values)), np.where(values < 0, -1.0, 1.0)
+
+    @staticmethod
+    def _bend(logs: Floats, signs: Any, exponent: float) -> Floats:
+        own = 1 + signs * (exponent - 1)
+        return signs * logs * exprel(own * logs)
+
+    def _loss(self, parts: tuple[Floats, Any]) -> Callable[[float], float]:
+        slope = np.mean(parts[0] * parts[1])
+        return lambda p: math.log(moments(self._bend(*parts, p))[1]) - (p - 1) * slope
 
     def __call__(self, values: Floats) -> Floats:
-        inside = values.clip(*self._range) / self._unit
-        if self._is_positive:
-            return boxcox(inside, self.exponent)
-        return stats.yeojohnson(inside, self.exponent)
+        return self._bend(*self._parts(values.clip(*self._range) / self._unit), self.exponent)
 
 
 class _Scaling:
     """One column: capped, filled, made symmetric and standardised."""
 
-    def __init__(self, values: Floats, group: Floats, lower: float, upper: float) -> None:
-        self._preparation: Preparation | None = None
+    def __init__(self, values: Floats, rows: GroupedRows, shares: tuple[float, float]) -> None:
+        self._filling: Filling | None = None
         self.power: _Power | None = None
-        data = {"values": values, "group": group}
-        for low, high in (lower, upper), (0, 1):  # the caps would flatten a rare flag
-            with suppress(ValueError):  # the column is constant or empty
-                self._preparation = prepare(data, "values", "group", lower=low, upper=high)
+        self._least = values.min(initial=np.inf, where=np.isfinite(values))
+        for caps in (
+            [shares, (0, 1)] if self._least < np.inf else ()
+        ):  # caps can flatten a rare flag
+            if not (filling := Filling(values, None, rows, caps)).is_constant:
+                self._filling = filling
+                self._learn(filling(np.maximum(values, self._least), rows.group))
                 break
-        self._least = values[np.isfinite(values)].min(initial=np.inf)
-        if self._preparation is not None:
-            filled = self._filled(self._preparation, values, group)
-            standard = (filled - filled.mean()) / filled.std()
-            if abs(np.mean(standard**2 * standard)) > _SKEWED and len(pd.unique(filled)) > 2:
-                self.power = _Power(filled)
-                filled = self.power(filled)
-            self._mean, self._deviation = filled.mean(), filled.std(ddof=1)
 
-    def _filled(self, preparation: Preparation, values: Floats, group: Floats) -> Floats:
-        data = {"values": np.where(values == -np.inf, self._least, values), "group": group}
-        return preparation.cap_and_fill(data)["values"].to_numpy()
+    def _learn(self, filled: Floats) -> None:
+        standard = (filled - filled.mean()) / filled.std()
+        is_flag = ((filled == filled.min()) | (filled == filled.max())).all()
+        if abs(np.mean(standard**2 * standard)) > _SKEWED and not is_flag:
+            self.power = _Power(filled)
+            filled = self.power(filled)
+        self._mean, self._deviation = moments(filled)
 
-    def __call__(self, values: Floats, group: Floats) -> Floats:
-        if self._preparation is None:
+    def __call__(self, values: Floats, group: Codes) -> Floats:
+        if self._filling is None:
             return np.zeros(len(values))
-        filled = self._filled(self._preparation, values, group)
+        filled = self._filling(np.where(values == -np.inf, self._least, values), group)
         return ((self.power(filled) if self.power else filled) - self._mean) / self._deviation
 
 
@@ -90,31 +101,22 @@ class RatioScaler(FrameTransformer):
         self.upper = upper
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        number_from("lower", self.lower, 0, 1)
-        number_from("upper", self.upper, self.lower, 1)
-        frame = self._read_training(X)
-        self._by = [] if self.by is None else [find_column(frame, x) for x in as_list(self.by)]
-        self._labels = learn_labels(frame, self._by)
-        table, group = Table(frame), self._groups(frame)
+        shares, frame = read_shares(self.lower, self.upper), self._read_training(X)
+        by = [] if self.by is None else [find_column(frame, x) for x in as_list(self.by)]
+        self._labels = learn_labels(table := Table(frame), by)
+        self._groups = Groups({name: self._labels[name] for name in by}, table)
+        rows = GroupedRows(self._groups.of(table))
         self._scalings = {
-            name: _Scaling(read_numbers(table.column(name), name), group, self.lower, self.upper)
+            name: _Scaling(read_numbers(table.column(name), name), rows, shares)
             for name in frame
             if name not in self._labels
         }
         self.powers_ = {name: x.power.exponent for name, x in self._scalings.items() if x.power}
         return self
 
-    def _groups(self, frame: pd.DataFrame) -> Floats:
-        """A number for each combination of known labels, so that text is read only once."""
-        group = np.zeros(len(frame))
-        for name in self._by:
-            codes = self._labels[name].codes(Table(frame).column(name))
-            group = np.where(codes < 0, np.nan, group * len(self._labels[name].labels) + codes)
-        return group
-
     def transform(self, X: Any) -> Floats:
         frame = self._read_new(X)
-        table, group = Table(frame), self._groups(frame)
+        group = self._groups.of(table := Table(frame))
         return np.vstack([
             self._labels[name].indicators(table.column(name))
             if name in self._labels

@@ -13,8 +13,8 @@ from ordsurv._design.options import number_from
 from ordsurv._survival.accuracy import concordance
 from ordsurv._survival.cox import cox
 from ordsurv._survival.parametric import parametric
-from ordsurv.sklearn._inputs import FrameEstimator, is_frame, read_vector
-from ordsurv.sklearn._linear import LinearColumns
+from ordsurv.sklearn._inputs import is_frame, read_vector
+from ordsurv.sklearn._linear import Columns, LinearEstimator, fit_estimable, unused_name
 
 
 def _read_spells(y: Any, rows: int) -> dict[str, Any]:
@@ -39,7 +39,7 @@ def _read_spells(y: Any, rows: int) -> dict[str, Any]:
     return spells | {"event": rest.pop(events[0]), "time": rest.popitem()[1]}
 
 
-class _SurvivalEstimator(FrameEstimator):
+class _SurvivalEstimator(LinearEstimator):
     threads: int | None
 
     def __sklearn_tags__(self) -> Any:
@@ -50,33 +50,32 @@ class _SurvivalEstimator(FrameEstimator):
     def _fit_core(
         self, model: Callable[..., Any], X: Any, y: Any, has_ridge: bool, **options: Any
     ) -> Self:
-        frame = self._read_training(X)
-        spells = _read_spells(y, len(frame))
-        if len(frame) == 1:
+        table = self._training_table(X)
+        spells = _read_spells(y, len(table))
+        if len(table) == 1:
             raise ValueError("X has one sample, and a fit needs more")
-        self._linear = linear = LinearColumns()
-        x = linear.learn(frame, has_ridge)
-        roles = {role: linear.role(role) for role in spells}
-        data = dict(zip(linear.names, x.T, strict=True)) | {roles[k]: spells[k] for k in spells}
-        self.result_ = model(
-            data, covariates=linear.names, threads=self.threads, **roles, **options
-        )
-        self.coef_ = linear.spread(self.result_.params[linear.names].to_numpy())
-        return self
 
-    def _covariates(self, X: Any) -> pd.DataFrame:
-        frame = self._read_new(X)
-        return self._linear.table(self._linear.matrix(frame)).set_axis(frame.index)
+        def fit(columns: Columns) -> Any:
+            roles = {role: unused_name(role, columns) for role in spells}
+            data = columns | {roles[role]: spells[role] for role in spells}
+            return model(data, covariates=[*columns], threads=self.threads, **roles, **options)
+
+        self.result_ = result = fit_estimable(fit, self._learn_columns(table), has_ridge)
+        layout, (intercept, slopes) = result._layout, result._coefficients
+        self._set_slopes(layout.names, slopes, layout.centre)
+        self._at_centre = float(intercept + layout.centre @ slopes)
+        return self
 
     def predict(self, X: Any) -> Floats:
         """A risk score: a row with a higher one fails sooner."""
-        new = self._covariates(X)
-        return np.array(self.result_.linear_predictor(new))
+        return self._centred_predictor(X) + self._at_centre
 
     def predict_survival(self, X: Any, times: Any) -> pd.DataFrame:
         """The chance of no event by each of `times`: rows by times."""
-        new = self._covariates(X)
-        return self.result_.predict_survival(new, times)
+        table = self._new_table(X)
+        for name, column in self._new_columns(table).items():
+            table.replace(name, column)
+        return self.result_.predict_survival(table, times)
 
     def score(self, X: Any, y: Any) -> float:
         """Harrell's concordance."""

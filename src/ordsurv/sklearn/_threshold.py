@@ -4,18 +4,18 @@ from typing import Any, Self
 
 import numpy as np
 
+from ordsurv import _core
 from ordsurv._arrays import Array
 from ordsurv._design.columns import check_choice
-from ordsurv._design.matrix import check_parameters
 from ordsurv._design.options import number_from
 from ordsurv._engine.blocks import Workers
 from ordsurv._engine.inference import describe_separation, warn_unconverged
 from ordsurv.sklearn._classifier import LevelClassifier
-from ordsurv.sklearn._linear import LinearColumns
+from ordsurv.sklearn._linear import LinearEstimator, estimable
 from ordsurv.sklearn._margins import LOSSES, MarginProblem
 
 
-class ThresholdClassifier(LevelClassifier):
+class ThresholdClassifier(LevelClassifier, LinearEstimator):
     """Minimise sum L(+-(threshold_k - x'b)) + alpha * sum(b^2) / 2, with plus for k >= y.
 
     The prediction is the level above all the `thresholds_` that lie below x'`coef_`. A threshold
@@ -43,10 +43,11 @@ class ThresholdClassifier(LevelClassifier):
         check_choice("loss", self.loss, ("all", "immediate"))
         check_choice("margin", self.margin, LOSSES)
         number_from("alpha", self.alpha, 0)
-        frame, positions = self._read_rated(X, y)
-        self._linear = LinearColumns()
-        x = self._linear.learn(frame, self.alpha > 0)
-        check_parameters(self._linear.names)
+        table = self._training_table(X)
+        positions = self._read_levels(table, y)
+        columns = estimable(self._learn_columns(table), self.alpha > 0)
+        names = [*columns]
+        x = np.array([*columns.values()]).reshape(-1, len(table)).T
         lowest, highest = self._scale.used[0], self._scale.used[-1]
         with Workers(self.threads) as workers:
             thresholds, slopes, best = MarginProblem(
@@ -54,14 +55,14 @@ class ThresholdClassifier(LevelClassifier):
             ).solve()
         if not best.converged:
             runaway = best.runaway[len(thresholds) :]
-            warn_unconverged(describe_separation(self._linear.names, runaway))
+            warn_unconverged(describe_separation(names, runaway))
         beyond = lowest, len(self.levels_) - 1 - highest
         self.thresholds_ = np.pad(thresholds, beyond, constant_values=(-np.inf, np.inf))
-        self._slopes, self.coef_ = slopes, self._linear.spread(slopes)
+        self._set_slopes(names, slopes, np.zeros(len(names)))
+        self._starts = np.nextafter(self.thresholds_, np.inf)
         return self
 
     def predict(self, X: Any) -> Array:
-        frame = self._read_new(X)
-        return self.levels_[
-            self.thresholds_.searchsorted(self._linear.matrix(frame) @ self._slopes)
-        ]
+        eta = self._centred_predictor(X)
+        _core.rank(self._starts, eta, positions := np.empty(len(eta), np.int32))
+        return self.levels_.take(positions)

@@ -1,0 +1,19 @@
+/* Whole-array steps that NumPy takes slowly, or in several passes. */
+#pragma once
+#include "vecmath.h"
+
+/* In place. */
+static void exp_array(double *values, ptrdiff_t count) {
+    for (ptrdiff_t i = 0; i < count; i += LANES)
+        store_some(values + i, vexp(load_some(values + i, count - i)), count - i);
+}
+
+/* Are all the values in the closed range, and so none NaN? */
+static bool within(const double *values, ptrdiff_t count, double low, double high) {
+    vmask inside = ALL_LANES;
+    for (ptrdiff_t i = 0; i < count; i += LANES) {
+        vec x = load_some(values + i, count - i);
+        inside &= (x >= low) & (x <= high);
+    }
+    return !any(~inside);
+}

@@ -3,6 +3,7 @@
 #include "design/pack.h"
 #include "design/predict.h"
 #include "design/rank.h"
+#include "design/wholes.h"
 #include "elementwise.h"
 #include "ordinal/gee.h"
 #include "ordinal/mixture.h"
@@ -27,7 +28,10 @@ const os_kernels KERNELS = {
     .predict_rows = predict_rows,
     .exp = exp_array,
     .within = within,
+    .index_grid = index_grid,
     .rank = rank,
+    .whole_range = whole_range,
+    .offset_wholes = offset_wholes,
     .gram = gram,
     .cdf2 = cdf2_array,
     .cdf3 = cdf3_array,
@@ -39,7 +43,7 @@ const os_kernels KERNELS = {
     .cox_departures = cox_departures,
     .cox_grow_tree = cox_grow_tree,
     .cox_sweep = cox_sweep,
-    .cox_is_accurate = cox_is_accurate,
+    .kept_digits = kept_digits,
     .cox_accumulate = cox_accumulate,
     .cox_information = cox_information,
     .cox_own_scores = cox_own_scores,

@@ -97,7 +97,7 @@ typedef struct {
     double *risk;    /* by row: weight * exp(eta), or its logarithm with a tree */
     double *at_risk; /* by step: the sum of the risks */
     double *hazard;  /* by step: the baseline's jump */
-    double *relief;  /* by step: the part of that jump which Efron's rule spares its events */
+    double *relief;  /* by step, with `efron`: the part of that jump which its events are spared */
     double *tree;    /* NULL, or 2 * steps nodes of os_node_size(columns): see risk_tree.h */
     double *shift;   /* by step, with a tree: hazard and relief are times exp(shift) */
 } os_cox;
@@ -252,8 +252,12 @@ typedef struct {
     double (*predict_rows)(os_matrix, const double *centre, const double *beta, double *out);
     void (*exp)(double *values, ptrdiff_t count);
     bool (*within)(const double *values, ptrdiff_t count, double low, double high);
-    void (*rank)(const double *grid, ptrdiff_t size, const double *values, ptrdiff_t count,
-                 int32_t *ranks);
+    void (*index_grid)(const double *grid, ptrdiff_t size, int32_t *starts, ptrdiff_t buckets);
+    void (*rank)(const double *grid, ptrdiff_t size, const int32_t *starts, ptrdiff_t buckets,
+                 const double *values, ptrdiff_t count, int32_t *ranks);
+    bool (*whole_range)(const os_column *, ptrdiff_t rows, double range[2]);
+    void (*offset_wholes)(const os_column *, ptrdiff_t rows, double low, int32_t *codes,
+                          bool *occurs);
     void (*gram)(os_matrix, const double *weight, ptrdiff_t begin, ptrdiff_t end, double *sums);
 
     void (*cdf2)(os_family, const os_argument *, ptrdiff_t count, double *out);
@@ -272,7 +276,7 @@ typedef struct {
     void (*cox_grow_tree)(const os_cox *);
     void (*cox_sweep)(const os_cox *, ptrdiff_t begin, ptrdiff_t end, const double *carry,
                       double *scratch, double *loglik, double *outer, const os_cox_means *);
-    bool (*cox_is_accurate)(const os_cox *);
+    bool (*kept_digits)(const double *at_risk, const int32_t *stratum_end, ptrdiff_t steps);
     void (*cox_accumulate)(const os_cox *, os_matrix jumps, double *sums);
     void (*cox_information)(const os_cox *, const double *cumulative, ptrdiff_t begin,
                             ptrdiff_t end, double *score, double *gross);
@@ -333,6 +337,9 @@ void os_tally(const int32_t *key, const double *weight, const uint8_t *chosen, p
               double *sums);
 void os_move(const void *values, ptrdiff_t size, const int32_t *place, ptrdiff_t count,
              void *moved);
+void os_number_by_appearance(int32_t *codes, ptrdiff_t count, int32_t *table);
+void os_look_up(const int32_t *table, ptrdiff_t size, const int32_t *codes, ptrdiff_t count,
+                int32_t *found);
 
 /* survival/concordance.c */
 void os_concordance(const os_cox *, const int32_t *rank, ptrdiff_t ranks, double *scratch,
@@ -347,6 +354,12 @@ void os_risk_table(const int32_t *by_exit, const int32_t *by_entry, const uint8_
                    double *events);
 void os_product_limit(const double *at_risk, const double *events, const int32_t *bounds,
                       ptrdiff_t groups, double *survival, double *variance);
+
+/* credit/groups.c */
+void os_group_totals(const double *values, const int32_t *group, ptrdiff_t count, ptrdiff_t groups,
+                     double (*totals)[2]);
+void os_rescale(const double *values, const int32_t *group, ptrdiff_t count, ptrdiff_t groups,
+                const double (*rules)[3], double floor, double cap, double *out);
 
 /* credit/term_structure.c */
 void os_term_structure(const int32_t *order, const uint8_t *is_last, ptrdiff_t count,

@@ -157,11 +157,14 @@ def test_fine_gray_in_blocks_and_a_few_columns_at_a_time(entry):
     assert_allclose(fit.cov, single.cov, 1e-7)
 
 
-def test_fine_gray_on_untied_times_stays_within_twice_the_matrix():
-    frame, names = make_frame(200_000), [f"x{k}" for k in range(10)]
-    frame[names] = np.random.default_rng(1).normal(size=(len(frame), 10))
+@pytest.mark.parametrize("last", ["x7", "np.exp(x7)"])
+def test_fine_gray_on_untied_times_stays_within_twice_the_matrix(last):
+    frame, names = make_frame(200_000), [f"x{k}" for k in range(8)]
+    frame[names] = np.random.default_rng(1).normal(size=(len(frame), 8))
+    roles = {"time": "time", "cause": "cause", "covariates": " + ".join([*names[:7], last])}
+    ordsurv.fine_gray(frame[:999], of=1, **roles)  # imports formulaic
     tracemalloc.start()
-    ordsurv.fine_gray(frame, time="time", cause="cause", of=1, covariates=names, threads=2)
+    ordsurv.fine_gray(frame, of=1, threads=2, **roles)
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert peak <= 2 * 8 * len(frame) * len(names)

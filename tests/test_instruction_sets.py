@@ -26,7 +26,7 @@ def test_kernels_and_fits_under(simd):
     if chosen != simd:
         pytest.skip(f"this CPU lacks {simd}")
     if simd != ordsurv.build_info()["simd"]:
-        names = "special", "reference_cases"
+        names = "codes", "special", "reference_cases"
         files = [Path(__file__).with_name(f"test_{name}.py") for name in names]
         run = python("-m", "pytest", "-q", "-x", "-p", "no:cacheprovider", *files, simd=simd)
         assert run.returncode == 0, run.stdout

@@ -71,3 +71,21 @@ void os_move(const void *values, ptrdiff_t size, const int32_t *place, ptrdiff_t
             ((double *)moved)[place[i]] = ((const double *)values)[i];
     }
 }
+
+/* A negative code takes the table's last entry. */
+void os_look_up(const int32_t *table, ptrdiff_t size, const int32_t *codes, ptrdiff_t count,
+                int32_t *found) {
+    uint32_t last = (uint32_t)size - 1;
+    for (ptrdiff_t i = 0; i < count; i++)
+        found[i] = table[(uint32_t)codes[i] < last ? (uint32_t)codes[i] : last];
+}
+
+/* Renumbers codes in the order of their first rows; -1 stays. `table` comes as zeros. */
+void os_number_by_appearance(int32_t *codes, ptrdiff_t count, int32_t *table) {
+    int32_t found = 0;
+    for (ptrdiff_t i = 0; i < count; i++) {
+        if (codes[i] < 0) continue;
+        if (!table[codes[i]]) table[codes[i]] = ++found;
+        codes[i] = table[codes[i]] - 1;
+    }
+}

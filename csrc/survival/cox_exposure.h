@@ -47,7 +47,8 @@ INLINE double event_weight(const os_cox *c, ptrdiff_t row) {
 }
 
 INLINE double exposure_of(const os_cox *c, const double *cumulative, ptrdiff_t row) {
-    double exposure = -(c->key[row] & 1) * c->relief[c->key[row] >> 1] * own_risk(c, row);
+    double exposure = 0;
+    if (c->efron) exposure = -(c->key[row] & 1) * c->relief[c->key[row] >> 1] * own_risk(c, row);
     add_exposure(c, cumulative, 1, row, &exposure);
     return exposure;
 }

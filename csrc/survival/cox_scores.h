@@ -22,7 +22,7 @@ static void cox_own_scores(const os_cox *c, const os_cox_means *means, const dou
         for (ptrdiff_t row = c->joins[2 * k]; row < c->joins[2 * k + 2]; row++) {
             double weight = event_weight(c, row), spared = (c->key[row] & 1) * own_risk(c, row);
             double on_x = weight - exposure_of(c, cumulative, row);
-            double on_mean = weight + spared * c->relief[k],
+            double on_mean = weight + (c->efron ? spared * c->relief[k] : 0),
                    on_gap = weight * tilt[0] + spared * tilt[1];
             double *x = row_of(c->x, row) + means->first;
             for (ptrdiff_t j = 0; j < columns; j++)

@@ -195,11 +195,11 @@ static void cox_sweep(const os_cox *shared, ptrdiff_t begin, ptrdiff_t end, cons
 
 /* Did the running sums keep their digits as rows left? The same bound protects the differences
  * of cumulative hazards in cox_exposure.h. */
-static bool cox_is_accurate(const os_cox *c) {
+static bool kept_digits(const double *at_risk, const int32_t *stratum_end, ptrdiff_t steps) {
     double peak = 0;
-    for (ptrdiff_t k = 0; k < c->steps; k++) {
-        if (starts_stratum(c, k) || c->at_risk[k] > peak) peak = c->at_risk[k];
-        if (!(c->at_risk[k] * LARGEST_FALL > peak)) return false;
+    for (ptrdiff_t k = 0; k < steps; k++) {
+        if (k == 0 || stratum_end[k - 1] == k || at_risk[k] > peak) peak = at_risk[k];
+        if (!(at_risk[k] * LARGEST_FALL > peak)) return false;
     }
     return true;
 }

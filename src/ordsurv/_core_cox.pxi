@@ -31,7 +31,7 @@ cdef class Cox:
     def __cinit__(self, Matrix x not None, sets, weight, count, offset, bint efron):
         cdef ptrdiff_t rows = len(sets.key), steps = len(sets.stratum_end)
         require(steps > 0 and sets.joins[2 * steps] == rows <= x.c.rows)
-        risk, at_risk, relief = np.empty(rows), np.empty(steps), np.zeros(steps)
+        risk, at_risk, relief = np.empty(rows), np.empty(steps), np.zeros(steps) if efron else None
         self.hazard = Matrix(steps, 1, zeroed=False)
         self.inputs = x, sets, weight, count, offset
         self.risk, self.at_risk, self.relief = risk, at_risk, relief
@@ -98,9 +98,6 @@ cdef class Cox:
         require_range(means.c.first, means.c.first + means.c.width, self.c.x.columns)
         return &means.c
 
-    def is_accurate(self):
-        return kernels.cox_is_accurate(&self.c)
-
     cdef ptrdiff_t sums_size(self, ptrdiff_t width) noexcept:
         return 2 * self.c.steps * os_node_size(width) if self.c.tree else (self.c.steps + 1) * width
 
@@ -144,6 +141,11 @@ cdef class Cox:
         cdef const double *sums = floats(cumulative, self.sums_size(kept.width))
         with nogil:
             kernels.cox_shared_scores(&self.c, kept, sums, begin, end)
+
+
+def kept_digits(at_risk, stratum_end):
+    cdef ptrdiff_t steps = len(at_risk)
+    return kernels.kept_digits(floats(at_risk, steps), indices(stratum_end, steps), steps)
 
 
 cdef class Lingering:

@@ -22,3 +22,29 @@ def term_structure(order, const unsigned char[::1] is_last, stay, fail, prepay):
     with nogil:
         os_term_structure(rows, &is_last[0], count, chances, to)
     return result.reshape(4, count)
+
+
+def group_totals(values, group, ptrdiff_t groups):
+    """The sums of the finite values, and their numbers, by group and then for the code -1."""
+    cdef ptrdiff_t count = len(values)
+    totals = np.zeros((groups + 1, 2))
+    cdef const double *given = floats(values, count)
+    cdef const int32_t *by = indices(group, count)
+    cdef void *to = output(totals, 0)
+    require(largest(by, count) < groups)
+    with nogil:
+        os_group_totals(given, by, count, groups, to)
+    return totals.T
+
+
+def rescale(values, group, rules, out, double floor=-INFINITY, double cap=INFINITY):
+    """See os_rescale. Returns `out`."""
+    cdef ptrdiff_t count = len(values), groups = len(rules) - 1
+    cdef const double *given = floats(values, count)
+    cdef const int32_t *by = indices(group, count)
+    cdef const void *table = floats(rules, 3 * max(groups + 1, 1))
+    cdef double *to = output(out, count)
+    require(largest(by, count) < groups)
+    with nogil:
+        os_rescale(given, by, count, groups, table, floor, cap, to)
+    return out

@@ -106,14 +106,72 @@ def exp(values):
     return values
 
 
-def rank(grid, values, ranks):
-    """Sets ranks to np.searchsorted(grid, values, side="right")."""
-    cdef ptrdiff_t size = len(grid), count = len(values)
+def index_grid(grid, ptrdiff_t buckets):
+    """What `rank` needs to narrow its search."""
+    cdef ptrdiff_t size = len(grid)
+    require(buckets > 0)
+    starts = np.zeros(buckets + 1, np.int32)
     cdef const double *marks = floats(grid, max(size, 1))
+    cdef int32_t *to = <int32_t *> indices(starts, 0)
+    with nogil:
+        kernels.index_grid(marks, size, to, buckets)
+    return starts
+
+
+def rank(grid, starts, values, ranks):
+    """Sets ranks to np.searchsorted(grid, values, side="right")."""
+    cdef ptrdiff_t size = len(grid), count = len(values), buckets = len(starts) - 1
+    cdef const double *marks = floats(grid, max(size, 1))
+    cdef const int32_t *index = indices(starts, 2)
+    require(index[buckets] == size)
     cdef const double *given = floats(values, count)
     cdef int32_t *to = <int32_t *> entries(ranks, count, b"i", PyBUF_WRITABLE)
     with nogil:
-        kernels.rank(marks, size, given, count, to)
+        kernels.rank(marks, size, index, buckets, given, count, to)
+
+
+def offset_wholes(values):
+    """Each value less the least, or -1 for NaN; that least; and which offsets occur. None unless
+    the values are whole numbers that lie close together."""
+    cdef ptrdiff_t rows = len(values)
+    cdef Columns column = Columns([(values, None, -1)], rows)
+    cdef double ends[2]
+    cdef bint are_whole
+    with nogil:
+        are_whole = kernels.whole_range(column.c, rows, ends)
+    if not are_whole or ends[1] - ends[0] > min(2 * rows + 4096, 1 << 30):
+        return None
+    codes, occurs = np.empty(rows, np.int32), np.zeros(int(ends[1] - ends[0]) + 2, bool)
+    cdef int32_t *by_row = <int32_t *> indices(codes, 0)
+    cdef cbool *by_value = <cbool *> flags_of(occurs, 0)
+    with nogil:
+        kernels.offset_wholes(column.c, rows, ends[0], by_row, by_value)
+    return codes, int(ends[0]), occurs[1:]
+
+
+def number_by_appearance(codes, ptrdiff_t span):
+    """In place. It returns the codes, which come below `span`."""
+    cdef ptrdiff_t count = len(codes)
+    table = np.zeros(span, np.int32)
+    cdef int32_t *by_row = <int32_t *> entries(codes, count, b"i", PyBUF_WRITABLE)
+    cdef int32_t *by_code = <int32_t *> indices(table, 0)
+    require(largest(by_row, count) < span)
+    with nogil:
+        os_number_by_appearance(by_row, count, by_code)
+    return codes
+
+
+def look_up(table, codes):
+    """table[codes], for int32 on both sides. NumPy would first copy the codes to int64."""
+    cdef ptrdiff_t count = codes.size, size = len(table)
+    found = np.empty(codes.shape, np.int32)
+    cdef const int32_t *values = indices(table, 1)
+    cdef const int32_t *by = indices(codes, count)
+    cdef int32_t *to = <int32_t *> indices(found, 0)
+    require(largest(by, count) < size)
+    with nogil:
+        os_look_up(values, size, by, count, to)
+    return found
 
 
 def merge_ties(ordered, double tolerance):

@@ -199,7 +199,12 @@ cdef extern from "ordsurv.h" nogil:
         os_horizon_score (*brier)(const os_outcomes *, double, const double *,
                                   ptrdiff_t) noexcept nogil
         os_horizon_score (*auc)(const os_outcomes *, double, const double *) noexcept nogil
-        void (*rank)(const double *, ptrdiff_t, const double *, ptrdiff_t, int32_t *) noexcept nogil
+        void (*index_grid)(const double *, ptrdiff_t, int32_t *, ptrdiff_t) noexcept nogil
+        void (*rank)(const double *, ptrdiff_t, const int32_t *, ptrdiff_t, const double *,
+                     ptrdiff_t, int32_t *) noexcept nogil
+        cbool (*whole_range)(const os_column *, ptrdiff_t, double *) noexcept nogil
+        void (*offset_wholes)(const os_column *, ptrdiff_t, double, int32_t *,
+                              cbool *) noexcept nogil
         void (*gram)(os_matrix, const double *, ptrdiff_t, ptrdiff_t, double *) noexcept nogil
         void (*cdf2)(os_family, const os_argument *, ptrdiff_t, double *) noexcept nogil
         void (*cdf3)(const os_argument *, ptrdiff_t, double *) noexcept nogil
@@ -216,7 +221,7 @@ cdef extern from "ordsurv.h" nogil:
         void (*cox_grow_tree)(const os_cox *) noexcept nogil
         void (*cox_sweep)(const os_cox *, ptrdiff_t, ptrdiff_t, const double *, double *,
                           double *, double *, const os_cox_means *) noexcept nogil
-        cbool (*cox_is_accurate)(const os_cox *) noexcept nogil
+        cbool (*kept_digits)(const double *, const int32_t *, ptrdiff_t) noexcept nogil
         void (*cox_accumulate)(const os_cox *, os_matrix, double *) noexcept nogil
         void (*cox_information)(const os_cox *, const double *, ptrdiff_t, ptrdiff_t, double *,
                                 double *) noexcept nogil
@@ -258,9 +263,14 @@ cdef extern from "ordsurv.h" nogil:
     void os_counting_sort(const int32_t *, ptrdiff_t, int32_t *, ptrdiff_t, int32_t *)
     void os_sum_rows(os_matrix, const double *, const int32_t *, int32_t, int32_t, double *)
     void os_move(const void *, ptrdiff_t, const int32_t *, ptrdiff_t, void *)
+    void os_number_by_appearance(int32_t *, ptrdiff_t, int32_t *)
+    void os_look_up(const int32_t *, ptrdiff_t, const int32_t *, ptrdiff_t, int32_t *)
     void os_concordance(const os_cox *, const int32_t *, ptrdiff_t, double *, double *)
     void os_term_structure(const int32_t *, const unsigned char *, ptrdiff_t, const double **,
                            double *)
+    void os_group_totals(const double *, const int32_t *, ptrdiff_t, ptrdiff_t, void *)
+    void os_rescale(const double *, const int32_t *, ptrdiff_t, ptrdiff_t, const void *, double,
+                    double, double *)
     void os_tie_grid(const double *, ptrdiff_t, double, double *)
     void os_risk_table(const int32_t *, const int32_t *, const unsigned char *, const double *,
                        ptrdiff_t, ptrdiff_t, double *, double *)

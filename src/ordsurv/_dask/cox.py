@@ -31,7 +31,6 @@ from ordsurv._survival.risk_sets import RiskSets, Steps, arrange_risk_sets, coun
 
 MAX_SUMS = 20_000_000  # steps times columns, which a partition sends twice over at each step
 _TIME, _EVENT = ("key", "time"), ("key", "event")  # unlike any column's name
-_LARGEST_FALL = 1e7  # as in csrc/survival/cox_sweep.h
 
 
 class _Sums(NamedTuple):
@@ -54,7 +53,7 @@ class _Baseline(NamedTuple):
     beta: Floats
     shift: Floats | None
     hazard: Floats
-    relief: Floats
+    relief: Floats | None
 
 
 class _Means(NamedTuple):
@@ -74,8 +73,8 @@ class _Rows:
     cluster: Codes | None
     clusters: int
 
-    def _kernel(self, beta: Floats, tree: bool) -> tuple[_core.Cox, float]:
-        kernel = _core.Cox(self.x, self.sets, self.weight, self.counts, self.offset, False)
+    def _kernel(self, beta: Floats, tree: bool, efron: bool = False) -> tuple[_core.Cox, float]:
+        kernel = _core.Cox(self.x, self.sets, self.weight, self.counts, self.offset, efron)
         kernel.use_tree(tree)
         return kernel, kernel.risks(beta, None, 0, len(self.sets.stratum_end))
 
@@ -99,8 +98,12 @@ class _Rows:
         return _Sums(event_sum, shift, np.vstack(sums))
 
     def _under(self, baseline: _Baseline) -> tuple[_core.Cox, Floats]:
-        kernel, _ = self._kernel(baseline.beta, baseline.shift is not None)
-        kernel.hazard.values[:, 0], kernel.relief[:] = baseline.hazard, baseline.relief
+        kernel, _ = self._kernel(
+            baseline.beta, baseline.shift is not None, baseline.relief is not None
+        )
+        kernel.hazard.values[:, 0] = baseline.hazard
+        if kernel.relief is not None:
+            kernel.relief[:] = baseline.relief
         if kernel.shift is not None:
             kernel.shift.values[:, 0] = baseline.shift
         return kernel, kernel.accumulate(kernel.hazard)
@@ -167,15 +170,15 @@ class _Likelihood:
         has_late_entry: bool,
     ) -> None:
         self._parts, self._weight, self._ties, self._efron = parts, weight, ties, efron
-        self._spans = [slice(len(weight) - s.stop, len(weight) - s.start) for s in steps.spans]
+        self._ends = steps.stratum_ends()
         self._columns = len(parts.designs[0].names)
         self._side = _core.padded(self._columns)
         self._has_late_entry = has_late_entry
 
     def _is_sound(self, found: _Sums) -> bool:
         """A partition's running sums may lose digits, but only those that the total lacks too."""
-        spans = [found.sums[0, span] for span in self._spans] if self._has_late_entry else []
-        kept_digits = all((s * _LARGEST_FALL > np.maximum.accumulate(s)).all() for s in spans)
+        at_risk = found.sums[0].copy()
+        kept_digits = not self._has_late_entry or _core.kept_digits(at_risk, self._ends)
         return kept_digits and not np.isnan(found.event_sum)
 
     @np.errstate(all="ignore")

@@ -69,8 +69,14 @@ def check_choice(argument: str, value: Any, choices: Iterable[str]) -> None:
         )
 
 
+def _is_all_text(column: Column) -> bool:
+    return type(column) is np.ndarray and column.dtype.kind == "O" and _core.is_all_text(column)
+
+
 def missing_rows(column: Column) -> Mask | None:
     """Where the column has no value, or None if it is complete."""
+    if _is_all_text(column):
+        return None
     if not isinstance(column, np.ndarray) or column.dtype.kind not in "fiub":
         missing = np.asarray(pd.isna(column))
         if column.dtype.kind == "f":  # nullable and Arrow floats can hold NaN beside their gaps
@@ -91,7 +97,9 @@ def refuse_missing(missing: Mask | None, name: Hashable, can_drop: bool) -> None
 def _content(column: Column) -> str:
     if isinstance(column, pd.Categorical):
         return _content(column.categories.to_numpy())
-    return _KINDS.get(column.dtype.kind) or infer_dtype(column, skipna=True)
+    if kind := _KINDS.get(column.dtype.kind):
+        return kind
+    return "string" if len(column) and _is_all_text(column) else infer_dtype(column, skipna=True)
 
 
 def holds_numbers(column: Column) -> bool:
@@ -148,24 +156,59 @@ def as_flags(column: Column, name: Hashable) -> Mask:
     return flags
 
 
+def _offsets(column: Column) -> tuple[Codes, int, Mask] | None:
+    if type(column) is np.ndarray and column.dtype in _core.STORAGE:
+        return _core.offset_wholes(column)
+    return None
+
+
+def _texts(column: Column) -> tuple[Codes, list[str]] | None:
+    if type(column) is np.ndarray and column.dtype.kind == "O":
+        return _core.number_texts(column)
+    return None
+
+
 def factorize(column: Column, sort: bool = True) -> tuple[Codes, list[Any]]:
     """Codes (-1 where missing) and the values that occur; a categorical keeps its own order."""
-    if isinstance(column, np.ndarray) and column.dtype.kind == "i" and len(column):
-        low, high = int(column[column.argmin()]), int(column[column.argmax()])
-        if high - low < 4096:  # small whole numbers, as most codes are, need no hashing
-            shifted = np.subtract(column, low, dtype=np.intp)
-            occurs = np.bincount(shifted) > 0
-            lookup = occurs.cumsum(dtype=np.int32) - 1
-            return lookup.take(shifted), (occurs.nonzero()[0] + low).tolist()
-    codes, values = pd.factorize(column, sort=sort)  # type: ignore[arg-type]
+    if wholes := _offsets(column):
+        codes, low, occurs = wholes
+        used = occurs.nonzero()[0]
+        if len(used) < len(occurs):
+            codes = recode(codes, occurs.cumsum() - 1)
+        return codes, (low + used).astype(column.dtype).tolist()  # type: ignore[arg-type]
+    if isinstance(column, pd.Categorical):
+        codes, numbers = factorize(column.codes.astype(np.int32))
+        if numbers[:1] == [-1]:
+            codes, numbers = codes - 1, numbers[1:]
+        levels = column.categories
+        return codes, (levels if len(numbers) == len(levels) else levels.take(numbers)).tolist()
+    if texts := _texts(column):
+        codes, found = texts
+        if not sort:
+            return texts
+        order = np.array(sorted(range(len(found)), key=found.__getitem__))
+        return recode(codes, order.argsort()), [found[k] for k in order.tolist()]
+    hashed, values = pd.factorize(column, sort=sort)  # type: ignore[arg-type]
     labels = values if values.dtype.kind in "iufb" else pd.Index(values)
-    return codes.astype(np.int32), labels.tolist()
+    return hashed.astype(np.int32), labels.tolist()
+
+
+def recode(codes: Codes, numbers: Any) -> Codes:
+    """Code k becomes numbers[k], and -1 stays."""
+    lookup = np.empty(len(numbers) + 1, np.int32)
+    lookup[:-1], lookup[-1] = numbers, -1
+    if codes.size > 10_000 and np.array_equal(numbers, np.arange(len(numbers))):
+        return codes.copy()
+    return _core.look_up(lookup, codes)
 
 
 def number_groups(column: Column) -> tuple[Codes, int]:
-    """Codes from 0 for a complete column whose labels are never shown, and how many there are."""
-    codes, values = pd.factorize(column)  # type: ignore[arg-type]
-    return codes.astype(np.int32), len(values)
+    """Codes in the order of appearance for a complete column, and how many there are."""
+    if wholes := _offsets(column):
+        offsets, _, occurs = wholes
+        return _core.number_by_appearance(offsets, len(occurs)), int(np.count_nonzero(occurs))
+    codes, values = _texts(column) or pd.factorize(column)  # type: ignore[arg-type]
+    return codes.astype(np.int32, copy=False), len(values)
 
 
 def codes_in(levels: Sequence[Any], column: Column, name: Hashable) -> Codes:
@@ -180,4 +223,4 @@ def codes_in(levels: Sequence[Any], column: Column, name: Hashable) -> Codes:
             f"column {name!r} holds {quote_some(unseen)}, which the fit never saw; "
             f"its levels are {quote_some(levels)}"
         )
-    return np.array([known[value] for value in values], np.int32).take(codes)
+    return recode(codes, [known[value] for value in values])

@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 from pandas.api.extensions import ExtensionArray
 
-from ordsurv._arrays import Array
+from ordsurv import _core
+from ordsurv._arrays import Array, Codes
 
 Column = Array | ExtensionArray
 MAX_ROWS = 2**30 - 1  # twice a row's number fits the core's 32-bit indices
@@ -40,16 +41,23 @@ def _is_polars(data: Any, kind: str) -> bool:
     return isinstance(data, getattr(sys.modules.get("polars"), kind, ()))
 
 
-def _polars_labels(series: Any) -> tuple[Array, list[str]]:
-    """Codes, with -1 for a gap, and the labels: an Enum's own, or else those that occur, sorted."""
-    import polars as pl
+def _codes_of(series: Any) -> Codes:
+    codes = series.to_physical().to_numpy()  # floats, if there are gaps
+    return (np.fmax(codes, -1) if series.null_count() else codes).astype(np.int32)
 
-    if not isinstance(series.dtype, pl.Enum):
-        series = series.cast(pl.String)
-        series = series.cast(pl.Enum(series.unique().drop_nulls().sort()))
-    codes = series.to_physical()
-    codes = codes.cast(pl.Int32).fill_null(-1) if series.null_count() else codes
-    return codes.to_numpy(), series.dtype.categories.to_list()
+
+def _polars_labels(series: Any) -> tuple[Codes, list[str]]:
+    """Codes, with -1 for a gap, and the labels: an Enum's own, or else those that occur, sorted."""
+    kind = type(series.dtype).__name__
+    if kind == "Enum":
+        return _codes_of(series), series.dtype.categories.to_list()
+    distinct = series.unique().drop_nulls()
+    if kind == "String":
+        return _polars_labels(series.cast(sys.modules["polars"].Enum(distinct.sort())))
+    labels, numbers = distinct.to_list(), _codes_of(distinct)
+    lookup = np.full(numbers.max(initial=-1) + 2, -1, np.int32)
+    lookup[numbers[np.argsort(np.array(labels, object))]] = np.arange(len(labels))
+    return _core.look_up(lookup, _codes_of(series)), sorted(labels)
 
 
 def _from_polars(series: Any) -> Column:
@@ -63,7 +71,7 @@ def _from_polars(series: Any) -> Column:
         return pd.DatetimeIndex(series.to_numpy(), tz="UTC").tz_convert(dtype.time_zone).array
     if kind in ("Categorical", "Enum"):
         codes, labels = _polars_labels(series)
-        return pd.Categorical.from_codes(codes, pd.Index(labels), kind == "Enum")
+        return pd.Categorical.from_codes(codes, pd.Index(labels), kind == "Enum", validate=False)
     if kind == "String" and len(series) > 2000:  # a Python string for each label, not each row
         codes, labels = _polars_labels(series)
         return np.array([*labels, None], object).take(codes)

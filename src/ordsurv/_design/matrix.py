@@ -127,6 +127,10 @@ class Design:
         self.check_spread()
         return matrix, reach
 
+    def release(self) -> None:
+        """Frees the columns that a formula computed, once nothing more will be packed."""
+        del self._sources, self._columns
+
     @property
     def reach(self) -> Floats:
         """The largest size in each packed column."""

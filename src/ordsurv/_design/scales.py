@@ -29,12 +29,12 @@ def spelling(label: Any) -> str:
 
 
 def rating_column(column: Column) -> Column:
-    """The column with blank text as missing."""
+    """The column with blank text as missing. Text becomes a categorical, in sorted order."""
     if not convert.holds_labels(column):
         return column
     if not isinstance(column, pd.Categorical):
-        codes, values = convert.factorize(column, sort=False)
-        column = pd.Categorical.from_codes(codes, pd.Index(values))
+        codes, values = convert.factorize(column)
+        column = pd.Categorical.from_codes(codes, pd.Index(values), validate=False)
     blank = [level for level in column.categories if not spelling(level)]
     return column.remove_categories(blank) if blank else column
 
@@ -56,7 +56,7 @@ def stated_levels(column: Column, name: Hashable, found: list[Any], levels: Any)
     return sorted(found)
 
 
-def _match(values: Sequence[Any], levels: Sequence[Any], name: Hashable) -> Codes:
+def match_levels(values: Sequence[Any], levels: Sequence[Any], name: Hashable) -> Codes:
     """Each value's level, by equality or else by its spelling without case or spaces."""
     exact = {level: code for code, level in enumerate(levels)}
     loose: dict[str, list[int]] = {}
@@ -68,7 +68,7 @@ def _match(values: Sequence[Any], levels: Sequence[Any], name: Hashable) -> Code
             f"column {name!r} holds {convert.quote_some(map(convert.plain, unknown))}, which is "
             f"not one of its levels ({convert.quote_some(levels)})"
         )
-    return np.array([match[0] for match in matches] + [-1], np.int32)  # the last is for gaps
+    return np.array([match[0] for match in matches], np.int32)
 
 
 @dataclass(frozen=True)
@@ -83,13 +83,13 @@ class Scale:
     def positions(self, column: Column, name: Hashable) -> Codes:
         """Each row's position among all the levels, or -1 for a gap."""
         codes, values = convert.factorize(rating_column(column), sort=False)
-        return _match(values, self.levels, name)[codes]
+        return convert.recode(codes, match_levels(values, self.levels, name))
 
     def grades(self, positions: Codes) -> Codes:
         """Positions among the used levels instead; -1 for a gap or an unused level."""
-        lookup = np.full(len(self.levels) + 1, -1, np.int32)
+        lookup = np.full(len(self.levels), -1)
         lookup[list(self.used)] = np.arange(len(self.used))
-        return lookup[positions]
+        return convert.recode(positions, lookup)
 
     def match_thresholds(self, other: "Scale") -> list[tuple[int, int]]:
         """The numbers of the thresholds that mean the same on both scales."""
@@ -121,9 +121,9 @@ def learn_scale(column: Column, name: Hashable, levels: Any) -> tuple[Scale, Cod
         raise ValueError(f"the levels of {name!r} repeat one: {convert.quote_some(stated)}")
     if len(stated) > MAX_GRADES:
         raise ValueError(f"{name!r} has {len(stated):,} levels; the limit is {MAX_GRADES}")
-    lookup = _match(found, stated, name)
-    used = sorted(set(lookup[:-1].tolist()))
+    lookup = match_levels(found, stated, name)
+    used = sorted(set(lookup.tolist()))
     if len(used) < 2:
         held = f"only the level {stated[used[0]]!r}" if used else "no ratings"
         raise ValueError(f"column {name!r} has {held}; a fit needs at least two levels")
-    return Scale(tuple(stated), tuple(used)), lookup[codes]
+    return Scale(tuple(stated), tuple(used)), convert.recode(codes, lookup)

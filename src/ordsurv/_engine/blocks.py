@@ -67,15 +67,16 @@ class Workers:
 
     def _stream(self, task: Callable[..., T], jobs: Jobs) -> Iterator[T]:
         """Threads draw the jobs themselves: a future for each would cost as much as the job."""
-        waiting = deque(enumerate(jobs))
+        # Only the queue holds the task, so a helper that starts late keeps no matrix alive.
+        waiting = deque((number, task, job) for number, job in enumerate(jobs))
         done: dict[int, T] = {}
 
         def run_one() -> bool:
             try:
-                number, job = waiting.popleft()
+                number, work, job = waiting.popleft()
             except IndexError:
                 return False
-            done[number] = task(*job)
+            done[number] = work(*job)
             return True
 
         def drain() -> None:

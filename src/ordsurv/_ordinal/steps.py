@@ -89,7 +89,7 @@ class RatedRows:
         self.columns = [column for matrix, _ in packed for column in matrix.values.T]
         self.grades, self.counts = blocks.move(grades), blocks.move(sample.counts)
         self.weight, self.offset = blocks.move(sample.weight), blocks.move(sample.offset)
-        self.totals = np.bincount(self.grades, self.weight).astype(float)
+        self.totals = _core.tally(self.grades, int(self.grades.max()) + 1, self.weight, None)
         for j, shift in self._describe_columns(designs, largest):
             self.columns[j] += shift
 

@@ -1,6 +1,6 @@
 """A partial likelihood set up on a sample, and its maximum."""
 
-from collections.abc import Callable
+from collections.abc import Hashable
 
 import numpy as np
 
@@ -29,20 +29,23 @@ class CoxProblem:
         follow_up: FollowUp,
         ties: str,
         workers: Workers,
-        likelihood: Callable[..., PartialLikelihood] = PartialLikelihood,
     ) -> None:
         check_choice("ties", ties, ("efron", "breslow"))
         self.sample, self.events = sample, sample.tally(follow_up.event)
-        stratum, self.labels = sample.groups("strata")
         self.design = Design(encoder, sample)
-        spell = sample.roles["entry"], sample.roles["time"]
-        self.steps, self.sets, self.place = find_risk_sets(
-            follow_up, stratum, len(self.labels), spell, workers
-        )
+        self.likelihood = self._set_up(follow_up, ties == "efron", workers)
         self._totals: tuple[float, ...] = self.sets.totals()
-        self.likelihood = likelihood(
-            self.design, sample, self.sets, self.place, ties == "efron", workers
+
+    @property
+    def spell(self) -> tuple[Hashable, Hashable]:
+        return self.sample.roles["entry"], self.sample.roles["time"]
+
+    def _set_up(self, follow_up: FollowUp, efron: bool, workers: Workers) -> PartialLikelihood:
+        stratum, self.labels = self.sample.groups("strata")
+        self.steps, self.sets, self.place = find_risk_sets(
+            follow_up, stratum, len(self.labels), self.spell, workers
         )
+        return PartialLikelihood(self.design, self.sample, self.sets, self.place, efron, workers)
 
     def basis(self, kind: str) -> Basis:
         totals = self.events, float(self.steps.times.sum()), *self._totals

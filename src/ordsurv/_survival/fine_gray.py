@@ -1,7 +1,6 @@
 """Fine and Gray's model of one cause's cumulative incidence, when other causes compete."""
 
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -11,11 +10,10 @@ from ordsurv._design.columns import quote_some
 from ordsurv._design.inputs import read_inputs
 from ordsurv._engine.blocks import Workers
 from ordsurv._engine.inference import warn_unconverged
-from ordsurv._survival.cox_problem import CoxProblem
 from ordsurv._survival.cox_result import PartialResult
 from ordsurv._survival.follow_up import read_competing
 from ordsurv._survival.intervals import rows_by_times, survival_frame
-from ordsurv._survival.subdistribution import SubdistributionLikelihood
+from ordsurv._survival.subdistribution import FineGrayProblem
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -68,11 +66,10 @@ def fine_gray(
         raise ValueError(
             f"column {name!r} has no events of cause {of!r}, only {quote_some(causes)}"
         )
-    follow_up = replace(any_cause, event=code == causes.index(of))
+    wanted = code == causes.index(of)
     del code
-    likelihood = partial(SubdistributionLikelihood, any_cause, follow_up.event)
     with Workers(threads) as workers:
-        problem = CoxProblem(encoder, sample, follow_up, ties, workers, likelihood)
+        problem = FineGrayProblem(encoder, sample, any_cause, wanted, ties, workers)
         estimates, baseline, reasons = problem.solve(robust=True)
     if not estimates.converged:
         warn_unconverged(reasons)

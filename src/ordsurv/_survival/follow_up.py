@@ -108,8 +108,7 @@ def read_competing(sample: Sample, censored: Any) -> tuple[FollowUp, Codes, list
     causes = [convert.plain(label) for label in labels if label != censored]
     if len(causes) > MAX_CAUSES:
         raise ValueError(f"column {name!r} has {len(causes):,} causes; the limit is {MAX_CAUSES}")
-    lookup = np.array([-1 if x == censored else causes.index(x) for x in labels], np.int32)
-    cause = lookup.take(codes)
+    cause = convert.recode(codes, [-1 if x == censored else causes.index(x) for x in labels])
     refuse_no_events(ended := cause >= 0, name, sample.is_part)
     return _read_spells(sample, ended), cause, causes
 

@@ -7,13 +7,15 @@ from itertools import pairwise
 import numpy as np
 
 from ordsurv import _core
-from ordsurv._arrays import Codes, Floats
+from ordsurv._arrays import Codes, Floats, Mask
 from ordsurv._design.matrix import Design
 from ordsurv._design.sample import Sample
 from ordsurv._engine.blocks import Workers, cut_blocks, rows_in_block
 from ordsurv._engine.inference import cluster_products, score_products
 from ordsurv._engine.newton import Evaluation
 from ordsurv._survival.risk_sets import RiskSets
+
+_APART = 32  # floats between two threads' sums, so that they share no cache line
 
 
 def evaluation(loglik: float, row_sums: Floats, products: Floats, reach: Floats) -> Evaluation:
@@ -43,11 +45,13 @@ class PartialLikelihood:
     ) -> None:
         rows = len(sets.key)
         self.x, self._reach = design.pack(place, rows + spare, workers)
+        design.release()
         by_row = sample.weight, sample.counts, sample.offset
         weight, self._counts, offset = (_core.move(x, place, rows + spare) for x in by_row)
-        self.kernel = _core.Cox(self.x, sets, weight, self._counts, offset, efron)
-        self._sets, self._sample, self._place, self._efron = sets, sample, place, efron
-        self._workers = workers
+        self._cluster = _core.move(sample.cluster, place, rows + spare)
+        self._sets, self._clusters, self._workers = sets, sample.clusters, workers
+        self._efron = efron and bool(self._are_tied().any())
+        self.kernel = _core.Cox(self.x, sets, weight, self._counts, offset, self._efron)
         self._side = _core.padded(len(self._reach))
 
         # The sweep's blocks hold whole steps, with about equal numbers of rows.
@@ -56,6 +60,10 @@ class PartialLikelihood:
         self._blocks = list(pairwise([*starts, len(sets.stratum_end)]))
         self._numbers = [(number,) for number in range(len(starts))]
         self._carry = np.zeros((len(starts), 1 + self._side))
+
+    def _are_tied(self) -> Mask:
+        joins = self._sets.joins
+        return joins[2::2] - joins[1::2] > (self._counts is None)
 
     def __call__(self, coefficients: Floats) -> Evaluation:
         loglik, products = self.move_to(coefficients)
@@ -94,8 +102,10 @@ class PartialLikelihood:
             return sums
 
         sums = self._workers.sum(sweep, self._numbers)
-        is_sound = tree or self._sets.leaves is None or kernel.is_accurate()
-        return loglik + sums[-1] if is_sound else math.nan, sums[:-1]
+        may_cancel = not tree and self._sets.leaves is not None
+        if may_cancel and not _core.kept_digits(kernel.at_risk, self._sets.stratum_end):
+            return math.nan, beta
+        return loglik + sums[-1], sums[:-1]
 
     def _sweep_block(
         self, number: int, outer: Floats | None, means: _core.CoxMeans | None
@@ -107,7 +117,7 @@ class PartialLikelihood:
         kernel, blocks = self.kernel, self._blocks
         if tree or len(blocks) == 1:
             return kernel.risks(beta, None, 0, blocks[-1][1])
-        changes = np.zeros((len(blocks) - 1, 1 + self._side))
+        changes = np.zeros((len(blocks) - 1, 1 + self._side + _APART))[:, :-_APART]
         jobs = [
             (beta, change, *block) for change, block in zip([*changes, None], blocks, strict=True)
         ]
@@ -124,19 +134,18 @@ class PartialLikelihood:
 
     def log_jumps(self) -> Floats:
         """The logarithms of the baseline hazard's jumps, in the order of `Steps`."""
-        jumps = np.log(self.kernel.hazard.values[::-1, 0])
+        jumps = np.log(self.kernel.hazard.values[:, 0])[::-1]
         shift = self.kernel.shift
         return jumps if shift is None else jumps - shift.values[::-1, 0]
 
     def score_products(self) -> Floats:
         """The sandwich's middle. This uses up the matrix, so it comes last."""
-        scores, sample = self.score_residuals(), self._sample
-        if sample.cluster is None:
+        scores = self.score_residuals()
+        if self._cluster is None:
             # A row's score is `count` times each copy's, and the copies' products add up.
             weight = None if self._counts is None else 1 / self._counts
             return score_products(scores, weight, self._workers)
-        cluster = _core.move(sample.cluster, self._place, len(scores.values))
-        return cluster_products(scores, cluster, sample.clusters, self._workers)
+        return cluster_products(scores, self._cluster, self._clusters, self._workers)
 
     def exposures(self) -> Floats:
         """Each row's weight times its expected number of events."""
@@ -144,9 +153,10 @@ class PartialLikelihood:
 
     def means(self, columns: slice = slice(None)) -> _core.CoxMeans:
         first, last, _ = columns.indices(len(self._reach))
-        joins = self._sets.joins
-        is_tied = self._efron & ((joins[2::2] - joins[1::2] > 1) | (self._counts is not None))
-        tied = np.where(is_tied, np.cumsum(is_tied, dtype=np.int32) - 1, np.int32(-1))
+        tied = np.full(len(self._sets.stratum_end), -1, np.int32)
+        if self._efron:
+            steps = self._are_tied().nonzero()[0]
+            tied[steps] = np.arange(len(steps))
         means = _core.CoxMeans(tied, _core.Matrix(len(tied) + 1, last - first), first)
         self._workers.map(self._sweep_block, [(*job, None, means) for job in self._numbers])
         return means

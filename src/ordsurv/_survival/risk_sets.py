@@ -21,8 +21,9 @@ from ordsurv._survival.follow_up import (
 def rank(grid: Floats, values: Floats, workers: Workers) -> Codes:
     """How many of the sorted grid are at most each value."""
     ranks = np.empty(len(values), np.int32)
-    blocks = cut_blocks(len(values), 32_768)
-    workers.map(_core.rank, [(grid, values[begin:end], ranks[begin:end]) for begin, end in blocks])
+    starts = _core.index_grid(grid, 1 + min(max(len(grid), 1024), len(values) // 4))
+    blocks = [slice(*block) for block in cut_blocks(len(values), 32_768)]
+    workers.map(_core.rank, [(grid, starts, values[some], ranks[some]) for some in blocks])
     return ranks
 
 
@@ -52,6 +53,11 @@ class Steps:
         """Each step as a whole number that sorts by stratum and time."""
         stratum = np.repeat(np.arange(len(self.bounds) - 1), np.diff(self.bounds))
         return stratum * len(self._times) + self._times.searchsorted(self.times)
+
+    def stratum_ends(self) -> Codes:
+        """By step, where its stratum ends, with the steps backwards as in `RiskSets`."""
+        backwards = len(self.times) - self.bounds[::-1]
+        return backwards[1:].repeat(backwards[1:] - backwards[:-1])
 
     def rounded(self, times: Floats) -> Floats:
         return as_float32(times) if self.is_float32 else times
@@ -179,8 +185,7 @@ def arrange_risk_sets(
     place, joins = _core.counting_sort(key, 2 * count)
     rows = int(joins[-1])
     key = _core.move(key, place, rows)
-    backwards = count - steps.bounds[::-1]
-    stratum_end = backwards[1:].repeat(backwards[1:] - backwards[:-1])
+    stratum_end = steps.stratum_ends()
     if by_entry is None:
         return RiskSets(key, joins, stratum_end), place
 

@@ -7,76 +7,107 @@ is a product, so the lingering rows need one running sum and no expanded data se
 """
 
 from collections.abc import Callable
+from dataclasses import replace
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
 from ordsurv import _core
-from ordsurv._arrays import Codes, Floats, Mask
+from ordsurv._arrays import Array, Codes, Floats, Mask
+from ordsurv._design.covariates import Encoder
 from ordsurv._design.matrix import Design
 from ordsurv._design.sample import Sample
 from ordsurv._engine.blocks import Workers, cut_blocks, rows_in_block
+from ordsurv._survival.cox_problem import CoxProblem
 from ordsurv._survival.event_table import EventTable, hazard_of
 from ordsurv._survival.follow_up import FollowUp
 from ordsurv._survival.partial_likelihood import PartialLikelihood
-from ordsurv._survival.risk_sets import RiskSets
+from ordsurv._survival.risk_sets import RiskSets, Steps, arrange_risk_sets
 
 
-def _observation(table: EventTable, wanted: Mask, sample: Sample) -> Floats:
-    """c at each step of the all-cause table."""
+def _observation(table: EventTable, wanted: Floats, sample: Sample) -> Floats:
+    """c at each step of the all-cause table, where `wanted` rows end by the cause of interest."""
     at_risk, events = table.risks(sample.weight)
-    hazard = hazard_of(at_risk, events)
-    others = table.exits(None, table.event & ~wanted).cumsum()
-    last = table.by_exit[wanted].max() - 1
-    if (emptied := ((hazard == 1) & (others > 0))[:last]).any():
-        raise ValueError(
-            f"every row at risk ends at time {table.steps.times[emptied.argmax()]:g}, and others "
-            f"enter later (column {sample.roles['entry']!r}), so the incidence cannot be carried "
-            "across; keep only the follow-up after that time"
+    left = 1 - hazard_of(at_risk, events)
+    emptied = np.flatnonzero(left == 0)
+    left[emptied] = 1
+    if len(emptied) and wanted[emptied[0] + 1 :].any():
+        others = (table.exits(None, table.event) - wanted).cumsum()
+        for step in emptied[(others[emptied] > 0) & (emptied < np.flatnonzero(wanted)[-1])]:
+            raise ValueError(
+                f"every row at risk ends at time {table.steps.times[step]:g}, and others enter "
+                f"later (column {sample.roles['entry']!r}), so the incidence cannot be carried "
+                "across; keep only the follow-up after that time"
+            )
+    at_risk[1:] /= left[:-1].cumprod()
+    return at_risk
+
+
+class _Lingerers(NamedTuple):
+    """By row, in the order of `until`, but for `fade`: see csrc/survival/lingering.h."""
+
+    rows: Array
+    until: Codes
+    log_weight: Floats
+    fade: Floats
+
+
+class FineGrayProblem(CoxProblem):
+    def __init__(
+        self, encoder: Encoder, sample: Sample, any_cause: FollowUp, wanted: Mask, ties: str,
+        workers: Workers,
+    ) -> None:  # fmt: skip
+        self._any_cause, self.labels = any_cause, ()
+        super().__init__(encoder, sample, replace(any_cause, event=wanted), ties, workers)
+
+    def _set_up(self, follow_up: FollowUp, efron: bool, workers: Workers) -> PartialLikelihood:
+        place, lingerers = self._arrange(follow_up.event, workers)
+        return SubdistributionLikelihood(
+            self.design, self.sample, self.sets, place, efron, workers, lingerers
         )
-    return at_risk / np.concatenate([[1.0], np.cumprod(np.where(hazard < 1, 1 - hazard, 1)[:-1])])
+
+    def _arrange(self, wanted: Mask, workers: Workers) -> tuple[Codes, _Lingerers]:
+        """The steps are some of the all-cause table's, so the times are sorted only once."""
+        table, sample = EventTable(self._any_cause, None, 0, workers), self.sample
+        ends = table.exits(None, wanted)
+        chance, steps = _observation(table, ends, sample), np.flatnonzero(ends > 0)
+        bounds = np.array([0, len(steps)], np.int32)
+        self.steps = Steps(table.steps.times.take(steps), bounds, table.steps.is_float32)
+        passed = np.zeros(len(ends) + 1, np.int32)
+        np.cumsum(ends > 0, out=passed[1:])
+        by_exit = _core.look_up(passed, table.by_exit)
+        by_entry = None if table.by_entry is None else _core.look_up(passed, table.by_entry)
+        self.sets, place = arrange_risk_sets(
+            self.steps, by_exit, by_entry, wanted, None, self.spell
+        )
+
+        rows = np.flatnonzero(table.event & ~wanted)
+        until = len(steps) - 1 - by_exit.take(rows)
+        order, starts = _core.counting_sort(until, len(steps))
+        count = int(starts[-1])  # those that end after the last step never linger
+        rows, until = _core.move(rows, order, count), _core.move(until, order, count)
+        log_weight = -np.log(chance.take(table.by_exit.take(rows) - 1))
+        log_weight += 0 if sample.weight is None else np.log(sample.weight[rows])
+        log_weight += 0 if sample.offset is None else sample.offset[rows]
+        return place, _Lingerers(rows, until, log_weight, chance.take(steps[::-1]))
 
 
 class SubdistributionLikelihood(PartialLikelihood):
     """The lingering rows stay in Cox's matrix, and each block of steps tabulates its own."""
 
     def __init__(
-        self,
-        any_cause: FollowUp,
-        wanted: Mask,
-        design: Design,
-        sample: Sample,
-        sets: RiskSets,
-        place: Codes,
-        efron: bool,
-        workers: Workers,
-    ) -> None:
-        steps = len(sets.stratum_end)
-        lingering, until, log_weight = self._find_lingering(
-            EventTable(any_cause, None, 0, workers), wanted, sample
-        )
-        idle = lingering[place[lingering] < 0]  # otherwise never at risk
-        place[idle] = len(sets.key) + np.arange(len(idle))
-        self._rows = place[lingering]
+        self, design: Design, sample: Sample, sets: RiskSets, place: Codes, efron: bool,
+        workers: Workers, lingerers: _Lingerers,
+    ) -> None:  # fmt: skip
+        rows, until, log_weight, self._fade = lingerers
+        self._rows = place.take(rows)
+        idle = np.flatnonzero(self._rows < 0)  # otherwise never at risk
+        place[rows[idle]] = self._rows[idle] = len(sets.key) + np.arange(len(idle))
         super().__init__(design, sample, sets, place, efron, workers, spare=len(idle))
         self._lingering = _core.Lingering(self.x, self._rows, until, log_weight, self._fade)
-        bounds = until.searchsorted([*(begin for begin, _ in self._blocks), steps])
-        self._spans = list(pairwise(bounds.tolist()))
-
-    def _find_lingering(
-        self, table: EventTable, wanted: Mask, sample: Sample
-    ) -> tuple[Codes, Codes, Floats]:
-        """The rows, in the order of the last step at which they linger; that step; their weight."""
-        chance, is_step = _observation(table, wanted, sample), table.exits(None, wanted) > 0
-        self._fade = chance[is_step][::-1].copy()
-        until = (len(self._fade) - 1 - is_step.cumsum()).astype(np.int32)[table.by_exit - 1]
-        until[wanted | ~table.event] = -1
-        place, starts = _core.counting_sort(until, len(self._fade))
-        rows = _core.move(np.arange(len(place), dtype=np.int32), place, int(starts[-1]))
-        log_weight = -np.log(chance[table.by_exit[rows] - 1])
-        log_weight += 0 if sample.weight is None else np.log(sample.weight[rows])
-        log_weight += 0 if sample.offset is None else sample.offset[rows]
-        return rows, until[rows], log_weight
+        starts = np.array([*(begin for begin, _ in self._blocks), len(self._fade)], np.int32)
+        self._spans = list(pairwise(until.searchsorted(starts).tolist()))
 
     def _find_risks(self, beta: Floats, tree: bool) -> float:
         sums = self._workers.map(self._lingering.risks, [(beta, *span) for span in self._spans])

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import betainc
 
+from ordsurv import _core
 from ordsurv.credit._inputs import read_sample, refuse_non_probabilities
 from ordsurv.credit._power import read_defaults
 from ordsurv.credit._printing import Report
@@ -52,12 +53,13 @@ def calibration(
     sample = read_sample(data, roles, missing, ratings=["grade"])
     failed, forecast = read_defaults(sample), sample.numbers(sample.roles["probability"])
     refuse_non_probabilities(forecast, sample.roles["probability"])
-    name, weight = sample.roles["grade"], np.float64(1) if sample.counts is None else sample.counts
+    name, counts = sample.roles["grade"], sample.counts
     codes, grades = np.zeros(sample.count, np.int32), ["all"]
     if name is not None:
         codes, grades = group_labels(sample.column(name))
-    n, d = np.bincount(codes, sample.counts), np.bincount(codes, failed * weight)
-    p = (np.bincount(codes, forecast * weight) / n).clip(0, 1)
+    n, d = (_core.tally(codes, len(grades), counts, chosen) for chosen in (None, failed))
+    expected = forecast if counts is None else forecast * counts
+    p = (_core.tally(codes, len(grades), expected, None) / n).clip(0, 1)
     columns = {
         "n": n.astype(np.int64),
         "defaults": d.astype(np.int64),
@@ -65,5 +67,6 @@ def calibration(
         "binomial_p": np.where(d > 0, betainc(d.clip(1), n - d + 1, p), 1.0),
         "jeffreys_p": betainc(d + 0.5, n - d + 0.5, p),
     }
-    brier = float(np.average((forecast - failed) ** 2, weights=sample.counts))
+    errors = forecast - failed
+    brier = float(np.einsum("i,i", errors, errors if counts is None else errors * counts) / n.sum())
     return Calibration(brier, pd.DataFrame(columns, pd.Index(grades, name=name)))

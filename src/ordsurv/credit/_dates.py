@@ -1,6 +1,7 @@
 """Dates of any type as whole days since 1970, and calendar arithmetic on them."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -64,11 +65,20 @@ def read_days(dates: Any, name: str) -> Array:
     return as_days(column, name)
 
 
+def _by_day(function: Callable[[Array], Array], days: Array) -> Array:
+    """The calendar is slow, so each day goes through it once."""
+    if len(days) > 1 and (span := days.max() - (first := days.min()) + 1) < len(days):
+        return function(first + np.arange(span)).take(days - first)
+    return function(days)
+
+
 def add_months(days: Array, months: Any) -> Array:
     """The same day of a later or earlier month, or that month's last if it is shorter."""
-    if np.ndim(months) == 0 and len(days) > 1 and (span := np.ptp(days) + 1) < len(days):
-        first = days.min()  # the calendar is slow, so each day goes through it once
-        return add_months(first + np.arange(span), months).take(days - first)
+    shift = partial(_add_months, months=months)
+    return shift(days) if np.ndim(months) else _by_day(shift, days)
+
+
+def _add_months(days: Array, months: Any) -> Array:
     dates = days.astype("datetime64[D]")
     month = dates.astype("datetime64[M]")
     reached = month + np.asarray(months).astype("timedelta64[M]")
@@ -77,7 +87,7 @@ def add_months(days: Array, months: Any) -> Array:
 
 
 def year_of(days: Array) -> Array:
-    return days.astype("datetime64[D]").astype("datetime64[Y]").astype(np.int64) + 1970
+    return _by_day(lambda x: x.astype("M8[D]").astype("M8[Y]").astype(np.int64) + 1970, days)
 
 
 def day_text(day: Any) -> str:

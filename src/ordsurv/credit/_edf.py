@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ordsurv._arrays import Array
 from ordsurv._design.options import number_from
 from ordsurv._survival.follow_up import refuse_no_events
 from ordsurv.credit._inputs import read_floats, read_sample
@@ -19,24 +20,22 @@ class EdfMap(Report):
 
     floor: float
     cap: float
-    _table: pd.DataFrame
+    _columns: dict[str, Array]
 
     @property
     def table(self) -> pd.DataFrame:
         """Each stretch of distances, `lower` to `upper`, with its `n` rows and unclipped `rate`."""
-        return self._table.copy()
+        return pd.DataFrame(self._columns)
 
     def edf(self, distances: Any) -> Any:
         """The expected default frequency: linear between stretches, level beyond, and clipped."""
         asked, form = read_floats(distances, "distances")
-        ends = self._table[["lower", "upper"]].to_numpy().ravel()
-        rates = np.interp(asked, ends, self._table["rate"].to_numpy().repeat(2))
+        ends = np.column_stack([self._columns["lower"], self._columns["upper"]]).ravel()
+        rates = np.interp(asked, ends, self._columns["rate"].repeat(2))
         return form.give(rates.clip(self.floor, self.cap), "edf")
 
     def _overview(self) -> tuple[list[str], pd.DataFrame]:
-        return [
-            f"Default rates by distance, clipped to [{self.floor:g}, {self.cap:g}]"
-        ], self._table
+        return [f"Default rates by distance, clipped to [{self.floor:g}, {self.cap:g}]"], self.table
 
 
 def edf_map(
@@ -63,4 +62,4 @@ def edf_map(
     fit = isotonic_regression(bad / (bad + good), weights=bad + good, increasing=False)
     firsts, lasts = fit.blocks[:-1], fit.blocks[1:] - 1
     columns = {"lower": at[firsts], "upper": at[lasts], "n": fit.weights.astype(np.int64)}
-    return EdfMap(floor, cap, pd.DataFrame(columns | {"rate": fit.x[firsts]}))
+    return EdfMap(floor, cap, columns | {"rate": fit.x[firsts]})

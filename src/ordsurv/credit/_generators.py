@@ -12,7 +12,7 @@ from ordsurv._design.columns import check_choice
 from ordsurv._design.options import number_between, number_from
 from ordsurv.credit._inputs import Form
 from ordsurv.credit._printing import Report
-from ordsurv.credit._tables import columns_of_rows, labelled_table, read_probabilities
+from ordsurv.credit._tables import columns_of_rows, is_in_order, labelled_table, read_probabilities
 
 
 def exponentiate(rates: Floats, years: float) -> Floats:
@@ -45,14 +45,18 @@ class Generator(Report):
 
 
 def _real_logarithm(matrix: Floats) -> Floats:
-    roots = np.linalg.eigvals(matrix)
+    roots, vectors = np.linalg.eig(matrix)
     on_cut = ((roots.real < 0) & (abs(roots.imag) < 1e-7)) | (abs(roots) < 1e-12)
     if on_cut.any():
         raise ValueError(
             f"the matrix has no real logarithm, as it has the eigenvalue "
             f"{roots[on_cut].real.min():.3g}; use a shorter horizon or fewer grades"
         )
-    return logm(matrix).real
+    if (
+        np.linalg.cond(vectors) > 1e3
+    ):  # nearly defective: only SciPy's slower method keeps its digits
+        return logm(matrix).real
+    return np.linalg.solve(vectors.T, (vectors * np.log(roots)).T).T.real.copy()
 
 
 def _projection_shifts(rates: Floats) -> Floats:
@@ -81,7 +85,7 @@ def generator(matrix: Any, years: float = 1, method: str = "projection") -> Gene
             f"the matrix must be square, not of shape {np.shape(matrix)}; remove_withdrawn makes "
             "a published table so"
         )
-    if isinstance(matrix, pd.DataFrame):
+    if isinstance(matrix, pd.DataFrame) and not is_in_order(matrix):
         matrix = matrix.iloc[np.argsort(columns_of_rows(matrix))]
     shares, form = read_probabilities(matrix, "the matrix")
     rates = _real_logarithm(shares) / years

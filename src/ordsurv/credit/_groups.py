@@ -1,7 +1,8 @@
 """Rows by their labels, such as sectors: whatever the spelling, and in new rows too."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterable
 from itertools import pairwise
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -17,17 +18,16 @@ from ordsurv.credit._spellings import group_labels
 class Labels:
     """The labels of a training column, whatever their case and spaces, and their shares."""
 
-    def __init__(self, column: Column) -> None:
-        codes, self.labels = group_labels(column)
-        self._numbers = {spelling(label): code for code, label in enumerate(self.labels)}
-        counts = _core.tally(codes + 1, len(self.labels) + 1, None, None)[1:]
+    def __init__(self, codes: Codes, labels: list[Any]) -> None:
+        self.labels = labels
+        self._numbers = {spelling(label): code for code, label in enumerate(labels)}
+        counts = _core.tally(codes + 1, len(labels) + 1, None, None)[1:]
         self.shares = counts / max(counts.sum(), 1)
 
     def codes(self, column: Column) -> Codes:
         """-1 for a gap or a new label."""
         codes, found = convert.factorize(column, sort=False)
-        lookup = [self._numbers.get(spelling(label), -1) for label in found]
-        return np.array([*lookup, -1], np.int32).take(codes)
+        return convert.recode(codes, [self._numbers.get(spelling(x), -1) for x in found])
 
     def indicators(self, column: Column) -> Floats:
         """Labels by rows. A gap or a new label is the training mix of the known ones."""
@@ -38,25 +38,33 @@ class Labels:
 class Groups:
     """The combinations of some columns' labels that the training rows have, numbered from 0."""
 
-    def __init__(self, labels: Mapping[Hashable, Labels], table: Table) -> None:
+    def __init__(self, labels: dict[Hashable, Labels], known: Array | None) -> None:
         self.labels = labels
-        if len(labels) > 1:
-            keys = self._keys(table)
-            self._known = pd.Index(pd.unique(keys[keys >= 0]))
+        self._known = None if known is None else pd.Index(known)
 
-    def _keys(self, table: Table) -> Array:
-        parts = [labels.codes(table.column(name)) for name, labels in self.labels.items()]
-        sizes = [len(labels.labels) + 1 for labels in self.labels.values()]
-        keys = np.ravel_multi_index(parts, sizes, mode="clip")
-        return np.where(np.min(parts, axis=0) < 0, -1, keys)
+    @classmethod
+    def learn(cls, table: Table, names: Iterable[Hashable]) -> tuple[Self, Codes]:
+        """Also gives the training rows' own groups."""
+        found = {name: group_labels(table.column(name)) for name in names}
+        labels = {name: Labels(*pair) for name, pair in found.items()}
+        parts = [codes for codes, _ in found.values()]
+        if len(parts) < 2:
+            return cls(labels, None), parts[0] if parts else np.full(len(table), -1, np.int32)
+        keys = _keys(labels, parts)
+        groups = cls(labels, pd.unique(keys[keys >= 0]))
+        return groups, groups.of(table)
 
     def of(self, table: Table) -> Codes:
         """-1 for a gap or a new combination."""
-        if len(self.labels) > 1:
-            return self._known.get_indexer(pd.Index(self._keys(table))).astype(np.int32)
-        for name, labels in self.labels.items():
-            return labels.codes(table.column(name))
-        return np.full(len(table), -1, np.int32)
+        parts = [labels.codes(table.column(name)) for name, labels in self.labels.items()]
+        if self._known is not None:
+            return self._known.get_indexer(pd.Index(_keys(self.labels, parts))).astype(np.int32)
+        return parts[0] if parts else np.full(len(table), -1, np.int32)
+
+
+def _keys(labels: dict[Hashable, Labels], parts: list[Codes]) -> Array:
+    keys = np.ravel_multi_index(parts, [len(x.labels) + 1 for x in labels.values()], mode="clip")
+    return np.where(np.min(parts, axis=0) < 0, -1, keys)
 
 
 class GroupedRows:
@@ -67,12 +75,13 @@ class GroupedRows:
         self._place, starts = _core.counting_sort(group, int(group.max(initial=-1)) + 1)
         self._starts = starts.astype(np.intp)
 
-    def medians(self, values: Floats, otherwise: float) -> Floats:
-        """By group, without the gaps; and last `otherwise`, which also stands for an empty one."""
+    def medians(self, values: Floats, floor: float, cap: float, otherwise: float) -> Floats:
+        """Of the capped values by group; last `otherwise`, which also serves one of only gaps."""
         starts = self._starts
-        ordered = _core.move(np.ascontiguousarray(values), self._place, starts[-1])
-        for begin, end in pairwise(starts.tolist()):
-            ordered[begin:end].sort()  # gaps come last
-        counts = _core.tally(self.group + 1, len(starts), None, values == values)[1:].astype(int)
-        middle = ordered[starts[:-1] + (counts - 1) // 2] + ordered[starts[:-1] + counts // 2]
-        return np.append(np.where(counts, middle / 2, otherwise), otherwise)
+        ordered = _core.move(values, self._place, starts[-1])
+        counts = np.empty(len(starts) - 1, np.intp)
+        for group, (begin, end) in enumerate(pairwise(starts.tolist())):
+            (own := ordered[begin:end]).sort()
+            counts[group] = own.searchsorted(np.nan)  # gaps come last
+        middle = ordered[starts[:-1] + (counts - np.array([[1], [0]])) // 2].clip(floor, cap)
+        return np.append(np.where(counts, middle.sum(axis=0) / 2, otherwise), otherwise)

@@ -1,5 +1,6 @@
 """Arguments as columns: from a frame, or as bare scalars, arrays and Series."""
 
+import math
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ordsurv import _core
 from ordsurv._arrays import Array, Floats
 from ordsurv._design import columns as convert
 from ordsurv._design.frames import Column, Table, refuse_dask
@@ -25,12 +27,8 @@ def read_roles(data: Any, roles: Mapping[str, Any]) -> tuple[Table, dict[str, An
 
 
 def mark_blanks(table: Table, name: Hashable) -> None:
-    """Blank text is missing from now on. Text keeps its sorted order, and a categorical its own."""
-    column = table.column(name)
-    marked = rating_column(column)
-    if isinstance(marked, pd.Categorical) and not isinstance(column, pd.Categorical):
-        marked = marked.reorder_categories(marked.categories.sort_values())
-    table.replace(name, marked)
+    """Blank text is missing from now on."""
+    table.replace(name, rating_column(table.column(name)))
 
 
 def read_sample(
@@ -50,6 +48,18 @@ def as_pandas(data: Any) -> pd.DataFrame:
     return pd.DataFrame({name: table.column(name) for name in table.names})
 
 
+def frame_of(columns: Mapping[Any, Column], index: Any) -> pd.DataFrame:
+    """It takes over the arrays, and keeps objects as they are: to infer their type is slow."""
+    return pd.DataFrame(
+        {
+            name: pd.Series(x, index, object, copy=False) if x.dtype == object else x
+            for name, x in columns.items()
+        },
+        index,
+        copy=False,
+    )
+
+
 def as_floats(column: Column, name: Hashable) -> Floats:
     """Numbers, which may be infinite, with NaN for a gap."""
     if type(column) is np.ndarray and column.dtype == float:
@@ -66,6 +76,8 @@ def finite_or_missing(table: Table, name: Hashable) -> Floats:
 
 
 def refuse_non_probabilities(values: Floats, name: Hashable) -> None:
+    if _core.within(np.ascontiguousarray(values), 0, 1):
+        return
     cure = "; a probability is a fraction, not a percentage"
     convert.refuse_rows((values < 0) | (values > 1), name, "is outside [0, 1]", cure)
 
@@ -90,12 +102,18 @@ class Form:
             )
         if self.index is None:
             return np.array(values).reshape(self.shape)
+        if isinstance(values, np.ndarray) and values.dtype.kind == "f":
+            return pd.DataFrame(values.reshape(self.shape), self.index, self.columns, copy=True)
         width = self.shape[1]
         frame = pd.DataFrame({k: values[k::width] for k in range(width)}, self.index)
         return frame.set_axis(self.columns, axis=1)
 
 
 def flatten(values: Any, name: str) -> tuple[Column, Form]:
+    if isinstance(values, float):
+        return np.array([values]), Form(())
+    if isinstance(values, pd.Series):
+        return Table({name: values}).column(name), Form(values.shape, values.index)
     refuse_dask(values)
     if isinstance(values, pd.DataFrame):
         return values.to_numpy().ravel(), Form(values.shape, values.index, values.columns)
@@ -105,8 +123,7 @@ def flatten(values: Any, name: str) -> tuple[Column, Form]:
     if len(shape) != 1:
         array: Array = np.asarray(values, object if isinstance(values, list | tuple) else None)
         return array.ravel(), Form(shape)
-    index = values.index if isinstance(values, pd.Series) else None
-    return Table({name: values}).column(name), Form(shape, index)
+    return Table({name: values}).column(name), Form(shape)
 
 
 def read_floats(values: Any, name: str) -> tuple[Floats, Form]:
@@ -116,6 +133,8 @@ def read_floats(values: Any, name: str) -> tuple[Floats, Form]:
 
 def read_finite(values: Any, name: str) -> tuple[Floats, Form]:
     column, form = flatten(values, name)
+    if column.dtype == float and convert.are_finite(numbers := np.ascontiguousarray(column)):
+        return numbers, form
     convert.refuse_missing(convert.missing_rows(column), name, can_drop=False)
     return convert.as_finite(column, name), form
 
@@ -123,8 +142,9 @@ def read_finite(values: Any, name: str) -> tuple[Floats, Form]:
 def broadcast(arguments: Mapping[str, Any]) -> tuple[dict[str, Floats], Form]:
     """Finite numbers as flat arrays of one length, and their common form."""
     read = {name: read_finite(values, name) for name, values in arguments.items()}
+    distinct = {form.shape for _, form in read.values()} - {()}
     try:
-        shape = np.broadcast_shapes(*(form.shape for _, form in read.values()))
+        shape = np.broadcast_shapes(*distinct) if len(distinct) > 1 else max(distinct, default=())
     except ValueError:
         shapes = ", ".join(f"{name} {form.shape}" for name, (_, form) in read.items() if form.shape)
         raise ValueError(f"the arguments' shapes do not match: {shapes}") from None
@@ -134,7 +154,9 @@ def broadcast(arguments: Mapping[str, Any]) -> tuple[dict[str, Floats], Form]:
         if form.shape == shape and not form.index.equals(common.index):
             raise ValueError(f"{name} has another index than the other Series")
     flat = {
-        name: np.broadcast_to(values.reshape(form.shape), shape).reshape(-1)
+        name: values
+        if len(values) == math.prod(shape)
+        else np.broadcast_to(values.reshape(form.shape), shape).reshape(-1)
         for name, (values, form) in read.items()
     }
     return flat, common

@@ -67,8 +67,10 @@ def joint_migration(first: Any, second: Any, rho: float) -> JointMigration:
     x, y = (np.concatenate([[np.inf], _cuts(row), [-np.inf]]) for row in (p, q))
     cells = np.exp(bvn_logprob(x[1:, None], x[:-1, None], y[1:], y[:-1], rho))
     for _ in range(20):  # the rectangles are good to nine digits; this makes the margins exact
-        cells *= q / cells.sum(axis=0).clip(1e-300)
-        cells *= (p / cells.sum(axis=1).clip(1e-300))[:, None]
+        cells *= q / np.maximum(cells.sum(axis=0), 1e-300)
+        cells *= (p / np.maximum(totals := cells.sum(axis=1), 1e-300))[:, None]
+        if (abs(totals - p) <= 1e-14 * p).all():
+            break
     spread = np.sqrt(p[-1] * (1 - p[-1]) * q[-1] * (1 - q[-1]))
     correlation = float((cells[-1, -1] - p[-1] * q[-1]) / spread) if spread else np.nan
     form = Form(cells.shape)

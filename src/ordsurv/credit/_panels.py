@@ -1,22 +1,23 @@
 """From a list of rating actions to a row for each firm and year."""
 
 from collections.abc import Hashable
-from itertools import compress
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.extensions import take
 
-from ordsurv._arrays import Mask
+from ordsurv import _core
+from ordsurv._arrays import Array, Codes
 from ordsurv._design import columns as convert
 from ordsurv._design.frames import Column, Table
 from ordsurv._design.options import as_list
 from ordsurv._design.sample import Sample
 from ordsurv._design.scales import spelling
 from ordsurv.credit._dates import as_days, year_of
-from ordsurv.credit._inputs import mark_blanks, read_roles
+from ordsurv.credit._inputs import frame_of, mark_blanks, read_roles
 from ordsurv.credit._spellings import bare_grade, group_labels
-from ordsurv.credit._statements import side_by_side
+from ordsurv.credit._statements import refuse_clash
 from ordsurv.credit._timelines import last_of_runs, stable_order
 
 MAX_AGENCIES = 62
@@ -44,24 +45,27 @@ def rating_panel(
         )
     owner, _ = convert.factorize(firms)
     order = stable_order(owner, day)
-    year = year_of(day[order])
-    closes = last_of_runs(owner[order], year)
-    latest = np.full((len(raters), closes.sum()), -1)
-    np.maximum.at(latest, (rater[order], closes.cumsum() - closes), np.arange(len(order)))
-    given, source = pd.Series(sample.take(ratings)).array, np.concatenate([order, [-1]])
-    columns = {
-        name: given.take(source[rows], allow_fill=True)
-        for name, rows in zip(raters, latest, strict=True)
-    }
-    keys = side_by_side(
-        pd.DataFrame({names["firm"]: firms[order[closes]]}), pd.DataFrame({"year": year[closes]})
-    )
-    return side_by_side(keys, pd.DataFrame(columns))
+    year = year_of(day.take(order))
+    closes = last_of_runs(owner.take(order), year)
+    last = order[closes]
+    latest = np.full((len(raters), len(last)), -1)
+    cell = rater.take(order) * np.intp(len(last)) + (closes.cumsum() - closes)
+    np.maximum.at(latest.reshape(-1), cell, np.arange(len(order)))
+    given = sample.take(ratings)
+    given = given.astype(object) if given.dtype.kind in "US" else given
+    source = np.concatenate([order, [-1]]).take(latest)
+    refuse_clash(["year", *raters], [names["firm"]])
+    refuse_clash(raters, ["year"])
+    columns = {names["firm"]: firms.take(last), "year": year[closes]}
+    for name, rows in zip(raters, source, strict=True):
+        columns[name] = take(given, rows, allow_fill=True)
+    return frame_of(columns, pd.RangeIndex(len(last)))
 
 
-def _is_rated(column: Column) -> Mask:
+def _is_rated(column: Column) -> Codes:
     codes, values = convert.factorize(column, sort=False)
-    return np.array([*(spelling(x) != "" and bare_grade(x) != "nr" for x in values), False])[codes]
+    rated = [spelling(x) != "" and bare_grade(x) != "nr" for x in values]
+    return _core.look_up(np.array([*rated, False], np.int32), codes)
 
 
 def co_ratings(data: Any, outcomes: list[Hashable]) -> "pd.Series[int]":
@@ -72,9 +76,15 @@ def co_ratings(data: Any, outcomes: list[Hashable]) -> "pd.Series[int]":
     table, raters = Table(data), as_list(outcomes)
     if not 0 < len(raters) <= MAX_AGENCIES:
         raise ValueError(f"outcomes must name from 1 to {MAX_AGENCIES} columns")
-    bits = 1 << np.arange(len(raters))
-    pattern = sum(bit * _is_rated(table.column(x)) for bit, x in zip(bits, raters, strict=True))
-    patterns, sizes = np.unique(pattern, return_counts=True)
-    labels = [" + ".join(map(str, compress(raters, bits & x))) or "none" for x in patterns]
-    counts = pd.Series(sizes, pd.Index(labels, name="raters"), name="rows")
-    return counts.sort_values(ascending=False, kind="stable")
+    pattern: Array = np.zeros(len(table), np.int32 if len(raters) < 32 else np.int64)
+    for name in reversed(raters):
+        pattern += pattern
+        pattern += _is_rated(table.column(name))
+    codes, patterns = convert.factorize(pattern)
+    sizes = _core.tally(codes, len(patterns), None, None).astype(np.int64)
+    order = (-sizes).argsort(kind="stable")
+    labels = [
+        " + ".join(str(name) for bit, name in enumerate(raters) if patterns[k] >> bit & 1) or "none"
+        for k in order
+    ]
+    return pd.Series(sizes[order], pd.Index(labels, name="raters"), name="rows")

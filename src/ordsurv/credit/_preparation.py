@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ordsurv import _core
 from ordsurv._arrays import Codes, Floats
 from ordsurv._axes import axis
 from ordsurv._design import columns as convert
 from ordsurv._design.frames import Table
 from ordsurv._design.options import as_list, number_from
-from ordsurv.credit._groups import GroupedRows, Groups, Labels
+from ordsurv.credit._groups import GroupedRows, Groups
 from ordsurv.credit._inputs import as_floats
 from ordsurv.credit._printing import Report
 from ordsurv.credit._quantiles import finite_span, quantiles_of
@@ -35,22 +36,24 @@ class Filling:
             raise ValueError(f"column {name!r} has no finite value to learn from")
         floor, self.cap = quantiles_of(ordered[first:last], shares).tolist()
         self.name, self.floor = name, floor if ordered[0] < 0 else -np.inf
-        least, *middle, most = self._capped(ordered[[0, (known - 1) // 2, known // 2, known - 1]])
-        self.is_constant, self.median = least == most, float(sum(middle) / 2)
-        self._medians = rows.medians(self._capped(values), self.median)
+        ends = ordered[[0, (known - 1) // 2, known // 2, known - 1]]
+        least, *middle, most = ends.clip(self.floor, self.cap).tolist()
+        self.is_constant, self.median = least == most, sum(middle) / 2
+        self._medians = rows.medians(
+            np.ascontiguousarray(values), self.floor, self.cap, self.median
+        )
 
-    def _capped(self, values: Floats) -> Floats:
-        capped = np.minimum(values, self.cap)
-        return capped if self.floor == -np.inf else np.maximum(capped, self.floor, out=capped)
-
-    def __call__(self, values: Floats, group: Codes) -> Floats:
-        filled = self._capped(values)
-        if not convert.are_finite(filled):
+    def __call__(
+        self, values: Floats, group: Codes, scale: Any = (0, 1), out: Floats | None = None
+    ) -> Floats:
+        """`scale` is a mean to subtract and a deviation to divide by."""
+        values, rules = np.ascontiguousarray(values), np.empty((len(self._medians), 3))
+        rules[:, 0], rules[:, 1:] = self._medians, scale
+        out = np.empty(len(values)) if out is None else out
+        if not convert.are_finite(_core.rescale(values, group, rules, out, self.floor, self.cap)):
             cure = "; it had no negative value in training, and so has no floor"
-            convert.refuse_rows(np.isinf(filled), self.name, "is minus infinity", cure)
-            gaps = np.isnan(filled).nonzero()[0]
-            filled[gaps] = self._medians[group[gaps]]
-        return filled
+            convert.refuse_rows(np.isinf(out), self.name, "is minus infinity", cure)
+        return out
 
 
 def moments(values: Floats) -> tuple[float, float]:
@@ -76,11 +79,10 @@ class Preparation(Report):
     def _apply(self, new: Any, scaled: bool) -> pd.DataFrame:
         table = Table(new)
         group, columns = self._groups.of(table), np.empty((len(self._fillings), len(table)))
-        for column, (name, fill), (mean, deviation) in zip(
+        for column, (name, fill), scale in zip(
             columns, self._fillings.items(), self._moments, strict=True
         ):
-            np.subtract(fill(as_floats(table.column(name), name), group), mean * scaled, out=column)
-            column /= deviation if scaled else 1
+            fill(as_floats(table.column(name), name), group, scale if scaled else (0, 1), column)
         return pd.DataFrame(columns.T, table.index, axis([*self._fillings]), copy=False)
 
     def cap_and_fill(self, new: Any) -> pd.DataFrame:
@@ -106,9 +108,8 @@ def prepare(
     the overall median if the group has none.
     """
     shares, table = read_shares(lower, upper), Table(data)
-    labels = {name: Labels(table.column(name)) for name in ([] if by is None else as_list(by))}
-    groups = Groups(labels, table)
-    rows, fillings, found = GroupedRows(groups.of(table)), {}, []
+    groups, group = Groups.learn(table, [] if by is None else as_list(by))
+    rows, fillings, found = GroupedRows(group), {}, []
     for name in dict.fromkeys(as_list(columns)):
         values = as_floats(table.column(name), name)
         fillings[name] = fill = Filling(values, name, rows, shares)

@@ -67,7 +67,7 @@ def positions_among(levels: Sequence[Any], column: Column, name: Hashable) -> Co
             f"column {name!r} holds {convert.quote_some(unknown)}, which is not among "
             f"{', '.join(map(repr, levels[:25]))}{', ...' * (len(levels) > 25)}"
         )
-    return np.array([*positions, -1], np.int32)[codes]
+    return convert.recode(codes, positions)
 
 
 def read_levels(levels: Any) -> list[Any]:
@@ -87,9 +87,11 @@ def group_labels(column: Column) -> tuple[Codes, list[Any]]:
     codes, values = convert.factorize(column)
     if not any(isinstance(value, str) for value in values):
         return codes, [*map(convert.plain, values)]
-    keys, sizes = [*map(spelling, values)], np.bincount(codes + 1)[1:]
+    keys = [*map(spelling, values)]
+    if len({*keys, ""}) > len(keys):  # nothing to merge
+        return codes, values
+    sizes = np.bincount(codes + 1)[1:]
     commonest = {keys[k]: k for k in (-sizes).argsort(kind="stable")[::-1] if keys[k]}
     kept = sorted(commonest.values())
     numbers = {keys[k]: number for number, k in enumerate(kept)}
-    lookup = np.array([*(numbers.get(key, -1) for key in keys), -1], np.int32)
-    return lookup[codes], [values[k] for k in kept]
+    return convert.recode(codes, [numbers.get(key, -1) for key in keys]), [values[k] for k in kept]

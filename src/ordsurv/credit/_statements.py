@@ -1,6 +1,6 @@
 """Accounts joined as they were known at the time."""
 
-from collections.abc import Hashable
+from collections.abc import Container, Hashable, Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -16,11 +16,16 @@ from ordsurv.credit._inputs import as_pandas
 from ordsurv.credit._timelines import Timelines
 
 
-def side_by_side(frame: pd.DataFrame, more: pd.DataFrame) -> pd.DataFrame:
-    """Rows pair by position, under the first frame's index."""
-    if clash := [name for name in more.columns if name in frame.columns]:
+def refuse_clash(names: Iterable[Hashable], others: Container[Hashable]) -> None:
+    if clash := [name for name in names if name in others]:
         raise ValueError(f"the result would have two columns named {quote_some(clash)}; rename one")
-    return pd.concat([frame, more.set_axis(frame.index)], axis=1)
+
+
+def side_by_side(frame: pd.DataFrame, more: pd.DataFrame) -> pd.DataFrame:
+    """Rows pair by position, under the first frame's index, which `more` takes on."""
+    refuse_clash(more.columns.tolist(), frame.columns)
+    more.index = frame.index
+    return pd.concat([frame, more], axis=1)
 
 
 def join_statements(
@@ -50,5 +55,7 @@ def join_statements(
         np.concatenate([x, [-1]]).take(newest) for x in (ended.order, ended.firm, ended.day)
     )
     chosen = np.where((whose == owner) & (end >= add_months(day, -max_age_months)), source, -1)
-    accounts = as_pandas(statements).drop(columns=[firm]).reset_index(drop=True)
+    accounts = as_pandas(statements).copy(deep=False)
+    del accounts[firm]
+    accounts.index = pd.RangeIndex(len(accounts))
     return side_by_side(as_pandas(data), accounts.reindex(chosen))

@@ -21,7 +21,8 @@ def labelled_table(matrix: Any) -> Any:
         return matrix
     frame = as_pandas(matrix)
     table = Table(frame)
-    text = [name for name in table.names if not convert.holds_numbers(table.column(name))]
+    others = frame.columns[[dtype.kind != "f" for dtype in frame.dtypes]]
+    text = [name for name in others if not convert.holds_numbers(table.column(name))]
     if len(text) > 1:
         raise ValueError(f"the matrix must hold numbers, but {convert.quote_some(text)} do not")
     if text:
@@ -29,6 +30,11 @@ def labelled_table(matrix: Any) -> Any:
     if frame.index.equals(pd.RangeIndex(len(frame))) and len(frame) <= frame.shape[1]:
         return frame.set_axis(frame.columns[: len(frame)])
     return frame
+
+
+def is_in_order(frame: pd.DataFrame) -> bool:
+    """Are its rows and its columns the same grades, each once?"""
+    return frame.index.equals(frame.columns) and frame.index.is_unique
 
 
 def columns_of_rows(frame: pd.DataFrame) -> list[int]:

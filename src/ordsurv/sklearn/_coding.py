@@ -16,6 +16,7 @@ from ordsurv.credit._dates import as_days
 from ordsurv.credit._groups import Labels
 from ordsurv.credit._inputs import as_floats
 from ordsurv.credit._quantiles import median_of
+from ordsurv.credit._spellings import group_labels
 
 
 def read_numbers(column: Column, name: Hashable) -> Floats:
@@ -32,7 +33,7 @@ def learn_labels(table: Table, codes: Collection[Any] = ()) -> dict[Any, Labels]
     learnt = {}
     for name in table.names:
         if name in codes or convert.holds_labels(table.column(name)):
-            learnt[name] = Labels(column := table.column(name))
+            learnt[name] = Labels(*group_labels(column := table.column(name)))
             if (count := len(learnt[name].labels)) > 1:
                 check_level_count(count, len(column), name)
                 if name not in codes:

@@ -12,14 +12,14 @@ from sklearn.utils.validation import has_fit_parameter
 from ordsurv._arrays import Array
 from ordsurv._design.frames import Column, Table
 from ordsurv._design.options import number_between, whole_number
-from ordsurv.credit._groups import Labels
+from ordsurv.credit._spellings import group_labels
 from ordsurv.credit._splits import Splits
 from ordsurv.sklearn._inputs import read_vector
 
 
 def number_firms(column: Column) -> Array:
     """A code for each firm that does not depend on the order of the rows."""
-    return Labels(column).codes(column)
+    return group_labels(column)[0]
 
 
 def read_groups(frame: pd.DataFrame, groups: Any) -> Array | None:

@@ -53,8 +53,12 @@ class FrameEstimator(BaseEstimator):  # type: ignore[misc]
 
     def _read_training(self, X: Any) -> pd.DataFrame:
         frame = as_frame(X)
-        self._columns, self._is_named = [*frame.columns], is_frame(X)
-        validate_data(self, frame if self._is_named else X, skip_check_array=True)
+        self._columns: list[Any] = frame.columns.tolist()
+        self._is_named = is_frame(X)
+        if self._is_named and all(type(name) is str for name in self._columns):
+            self.feature_names_in_ = np.array(self._columns, object)  # as below, but quicker
+        else:
+            validate_data(self, frame if self._is_named else X, skip_check_array=True)
         self.n_features_in_ = frame.shape[1]
         return frame
 

@@ -10,7 +10,7 @@ from sklearn.pipeline import Pipeline
 
 from ordsurv._arrays import Array
 from ordsurv._design import columns as convert
-from ordsurv._design.scales import Scale, spelling, stated_levels
+from ordsurv._design.scales import match_levels, spelling, stated_levels
 from ordsurv.sklearn._inputs import read_vector
 
 
@@ -19,7 +19,8 @@ def rank_pairs(y_true: Any, y_pred: Any, levels: Any, ordered: bool = True) -> t
     true, predicted = read_vector(y_true, "y_true"), read_vector(y_pred, "y_pred")
     if len(true) != len(predicted) or not len(true):
         raise ValueError(f"y_true has {len(true):,} rows, and y_pred has {len(predicted):,}")
-    found = [x for column in (true, predicted) for x in convert.factorize(column, sort=False)[1]]
+    (first, own), (second, other) = (convert.factorize(x, sort=False) for x in (true, predicted))
+    found = own + other
     if levels is None and not ordered:
         levels = {spelling(label): label for label in found}.values()
     has_order = isinstance(y_pred := getattr(y_pred, "array", y_pred), pd.Categorical)
@@ -27,20 +28,23 @@ def rank_pairs(y_true: Any, y_pred: Any, levels: Any, ordered: bool = True) -> t
     stated = stated_levels(source, "y_true", [*dict.fromkeys(found)], levels)
     if len(set(stated)) < len(stated):
         raise ValueError(f"the levels repeat one: {convert.quote_some(stated)}")
-    scale = Scale(tuple(stated), ())
-    return scale.positions(true, "y_true"), scale.positions(predicted, "y_pred")
+    return (
+        convert.recode(first, match_levels(own, stated, "y_true")),
+        convert.recode(second, match_levels(other, stated, "y_pred")),
+    )
 
 
 def mean_zero_one_error(y_true: Any, y_pred: Any, levels: Any = None) -> float:
     """MZE: the share of rows that are wrong."""
     true, predicted = rank_pairs(y_true, y_pred, levels, ordered=False)
-    return float(np.mean(true != predicted))
+    return int(np.count_nonzero(true != predicted)) / len(true)
 
 
 def mean_absolute_rank_error(y_true: Any, y_pred: Any, levels: Any = None) -> float:
     """MAE, in steps along `levels` and never in the labels' values."""
     true, predicted = rank_pairs(y_true, y_pred, levels)
-    return float(np.abs(true - predicted).mean())
+    true -= predicted
+    return int(np.abs(true, out=true).sum()) / len(true)
 
 
 def macro_absolute_rank_error(y_true: Any, y_pred: Any, levels: Any = None) -> float:

@@ -104,8 +104,8 @@ class RatioScaler(FrameTransformer):
         shares, frame = read_shares(self.lower, self.upper), self._read_training(X)
         by = [] if self.by is None else [find_column(frame, x) for x in as_list(self.by)]
         self._labels = learn_labels(table := Table(frame), by)
-        self._groups = Groups({name: self._labels[name] for name in by}, table)
-        rows = GroupedRows(self._groups.of(table))
+        self._groups, group = Groups.learn(table, by)
+        rows = GroupedRows(group)
         self._scalings = {
             name: _Scaling(read_numbers(table.column(name), name), rows, shares)
             for name in frame

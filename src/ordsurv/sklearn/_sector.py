@@ -10,29 +10,29 @@ from ordsurv._arrays import Array, Codes, Floats
 from ordsurv._design import columns as convert
 from ordsurv._design.frames import Column, Table
 from ordsurv._design.options import as_list
-from ordsurv.credit._groups import Groups, Labels
-from ordsurv.credit._inputs import as_floats
+from ordsurv.credit._groups import Groups
+from ordsurv.credit._inputs import as_floats, frame_of
 from ordsurv.sklearn._inputs import find_column
 from ordsurv.sklearn._ranks import Ranks
 from ordsurv.sklearn._transformer import FrameTransformer, in_kind_of
 
 
 class _AgainstMeans:
-    """Tables by sector have one more entry, for all the rows, which the code -1 finds."""
+    """The sector -1 is set against all the rows."""
 
     def __init__(self, values: Floats, sector: Codes, sectors: int, as_ratio: bool) -> None:
-        known, keys = np.isfinite(values), sector + 1
-        counts = _core.tally(keys, sectors + 1, None, known)
-        sums = _core.tally(keys, sectors + 1, np.where(known, values, 0.0), None)
-        overall = sums.sum() / max(counts.sum(), 1)
-        means = np.append(np.where(counts, sums / np.maximum(counts, 1), overall)[1:], overall)
-        is_ratio = (means > 0) & as_ratio
-        self._less, self._over = np.where(is_ratio, 0.0, means), np.where(is_ratio, means, 1.0)
+        totals = _core.group_totals(values, sector, sectors).T.tolist()
+        whole, rows = map(sum, zip(*totals, strict=True))
+        means = [total / count if count else whole / (rows or 1) for total, count in totals[:-1]]
+        self._rules = np.array(
+            [
+                (np.nan, 0, mean) if as_ratio and mean > 0 else (np.nan, mean, 1)
+                for mean in (*means, whole / (rows or 1))
+            ]
+        )
 
-    def __call__(self, values: Floats, sector: Array) -> Floats:
-        if np.count_nonzero(self._less):
-            values = values - self._less.take(sector)
-        return values / self._over.take(sector)
+    def __call__(self, values: Floats, sector: Codes) -> Floats:
+        return _core.rescale(values, sector, self._rules, np.empty(len(values)))
 
 
 class _AmongRanks:
@@ -52,6 +52,10 @@ def _rows_by_sector(sector: Array) -> dict[int, Array]:
     place, starts = _core.counting_sort((sector + 1).astype(np.int32), int(sector.max()) + 2)
     order = _core.move(np.arange(len(place)), place, len(place))
     return dict(enumerate(np.split(order, starts[1:-1]), -1))
+
+
+def _amounts(table: Table, name: Any) -> Floats:
+    return np.ascontiguousarray(as_floats(table.column(name), name))
 
 
 def _holds_amounts(column: Column) -> bool:
@@ -76,36 +80,44 @@ class SectorRelative(FrameTransformer):
         self.how = how
         self.columns = columns
 
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def _learn(self, X: Any) -> tuple[pd.DataFrame, Table, Codes]:
         convert.check_choice("how", self.how, ("ratio", "difference", "rank"))
-        frame = self._read_training(X)
-        table, self._sector = Table(frame), find_column(frame, self.sector)
-        by = [] if self._sector is None else [self._sector]
-        self._groups = Groups({name: Labels(table.column(name)) for name in by}, table)
+        table = Table(frame := self._read_training(X))
+        by = [] if self.sector is None else [find_column(frame, self.sector)]
+        self._groups, sector = Groups.learn(table, by)
         if self.columns is None:
-            names = [x for x in frame if x != self._sector and _holds_amounts(table.column(x))]
+            names = [x for x in self._columns if x not in by and _holds_amounts(table.column(x))]
         else:
             names = [find_column(frame, name) for name in as_list(self.columns)]
-        sector, self._rules = self._groups.of(table), dict[Any, _AgainstMeans | _AmongRanks]()
+        sectors, self._rules = int(sector.max()) + 1, dict[Any, _AgainstMeans | _AmongRanks]()
         for name in names:
-            values = as_floats(table.column(name), name)
+            table.replace(name, values := _amounts(table, name))
             self._rules[name] = (
                 _AmongRanks(values, sector)
                 if self.how == "rank"
-                else _AgainstMeans(values, sector, int(sector.max()) + 1, self.how == "ratio")
+                else _AgainstMeans(values, sector, sectors, self.how == "ratio")
             )
+        return frame, table, sector
+
+    def _apply(self, frame: pd.DataFrame, table: Table, sector: Codes) -> pd.DataFrame:
+        made = {
+            name: rule(_amounts(table, name), sector)
+            if (rule := self._rules.get(name))
+            else table.column(name).copy()
+            for name in self._columns
+        }
+        return frame_of(made, frame.index)
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        self._learn(X)
         return self
 
+    def fit_transform(self, X: Any, y: Any = None) -> Any:
+        return in_kind_of(X, self._apply(*self._learn(X)))
+
     def transform(self, X: Any) -> Any:
-        frame = self._read_new(X)
-        sector = self._groups.of(table := Table(frame)).astype(np.intp)
-        made = {
-            name: rule(as_floats(table.column(name), name), sector)
-            if (rule := self._rules.get(name))
-            else frame[name].array.copy()
-            for name in frame
-        }
-        return in_kind_of(X, pd.DataFrame(made, frame.index, copy=False))
+        table = Table(frame := self._read_new(X))
+        return in_kind_of(X, self._apply(frame, table, self._groups.of(table)))
 
     def _names_out(self, names: dict[Any, str]) -> list[str]:
         return [*names.values()]

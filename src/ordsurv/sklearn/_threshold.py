@@ -60,9 +60,10 @@ class ThresholdClassifier(LevelClassifier, LinearEstimator):
         self.thresholds_ = np.pad(thresholds, beyond, constant_values=(-np.inf, np.inf))
         self._set_slopes(names, slopes, np.zeros(len(names)))
         self._starts = np.nextafter(self.thresholds_, np.inf)
+        self._buckets = _core.index_grid(self._starts, 256)
         return self
 
     def predict(self, X: Any) -> Array:
         eta = self._centred_predictor(X)
-        _core.rank(self._starts, eta, positions := np.empty(len(eta), np.int32))
+        _core.rank(self._starts, self._buckets, eta, positions := np.empty(len(eta), np.int32))
         return self.levels_.take(positions)

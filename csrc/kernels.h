@@ -1,4 +1,5 @@
 /* Every kernel, gathered into the table of the instruction set that includes this file. */
+#include "credit/groups.h"
 #include "credit/merton.h"
 #include "design/pack.h"
 #include "design/predict.h"
@@ -59,6 +60,8 @@ const os_kernels KERNELS = {
     .read_clock = read_clock_array,
     .log_survival = log_survival_array,
     .merton = merton,
+    .group_totals = group_totals,
+    .rescale = rescale,
     .ordinal_terms = ordinal_terms,
     .step_terms = step_terms,
     .visit_terms = visit_terms,

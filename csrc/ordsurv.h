@@ -307,6 +307,10 @@ typedef struct {
 
     void (*merton)(const double *equity, const double *deviation, ptrdiff_t count,
                    double *log_assets, double *asset_deviation);
+    void (*group_totals)(const double *values, const int32_t *group, ptrdiff_t count,
+                         ptrdiff_t groups, double (*totals)[2]);
+    void (*rescale)(const double *values, const int32_t *group, ptrdiff_t count, ptrdiff_t groups,
+                    const double (*rules)[3], double floor, double cap, double *out);
 
     bool (*ordinal_terms)(const os_ordinal *, ptrdiff_t begin, ptrdiff_t end, os_sums,
                           double *loglik);
@@ -354,12 +358,6 @@ void os_risk_table(const int32_t *by_exit, const int32_t *by_entry, const uint8_
                    double *events);
 void os_product_limit(const double *at_risk, const double *events, const int32_t *bounds,
                       ptrdiff_t groups, double *survival, double *variance);
-
-/* credit/groups.c */
-void os_group_totals(const double *values, const int32_t *group, ptrdiff_t count, ptrdiff_t groups,
-                     double (*totals)[2]);
-void os_rescale(const double *values, const int32_t *group, ptrdiff_t count, ptrdiff_t groups,
-                const double (*rules)[3], double floor, double cap, double *out);
 
 /* credit/term_structure.c */
 void os_term_structure(const int32_t *order, const uint8_t *is_last, ptrdiff_t count,

@@ -12,10 +12,14 @@ enum { SAMPLE = 15, PACK_COLUMNS = 16 };
     }                                                                                              \
     break
 
+INLINE bool is_contiguous(const os_column *c) {
+    return c->storage == OS_FLOAT64 && !c->rows && c->stride == sizeof(double);
+}
+
 static void read_column(const os_column *c, ptrdiff_t begin, ptrdiff_t count,
                         double *restrict out) {
     const int32_t *rows = c->rows;
-    if (c->storage == OS_FLOAT64 && !rows && c->stride == sizeof *out) {
+    if (is_contiguous(c)) {
         memcpy(out, c->data + begin * c->stride, count * sizeof *out);
         /* The hardware cannot follow dozens of columns at once. An address past the end is
          * harmless. */

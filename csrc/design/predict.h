@@ -18,10 +18,16 @@ static double predict(const os_column *columns, ptrdiff_t count, const double *c
         ptrdiff_t some = least(TILE, rows - start);
         double values[TILE + OS_PAD], sums[TILE] = {0};
         for (ptrdiff_t j = 0; j < count; j++) {
-            read_column(&columns[j], start, some, values);
+            const char *from = (const char *)values;
+            if (some == TILE && is_contiguous(&columns[j]))
+                from = columns[j].data + start * sizeof *out;
+            else
+                read_column(&columns[j], start, some, values);
             for (ptrdiff_t i = some; i % LANES; i++) values[i] = centre[j];
             for (ptrdiff_t i = 0; i < some; i += LANES) {
-                vec value = load(values + i) - centre[j];
+                vec value;
+                memcpy(&value, from + i * sizeof *out, sizeof value); /* it may be unaligned */
+                value -= centre[j];
                 largest = vmax(vabs(value), largest);
                 store(sums + i, load(sums + i) + beta[j] * value);
             }

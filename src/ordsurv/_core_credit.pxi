@@ -33,12 +33,12 @@ def group_totals(values, group, ptrdiff_t groups):
     cdef void *to = output(totals, 0)
     require(largest(by, count) < groups)
     with nogil:
-        os_group_totals(given, by, count, groups, to)
+        kernels.group_totals(given, by, count, groups, to)
     return totals.T
 
 
 def rescale(values, group, rules, out, double floor=-INFINITY, double cap=INFINITY):
-    """See os_rescale. Returns `out`."""
+    """See csrc/credit/groups.h. Returns `out`."""
     cdef ptrdiff_t count = len(values), groups = len(rules) - 1
     cdef const double *given = floats(values, count)
     cdef const int32_t *by = indices(group, count)
@@ -46,5 +46,5 @@ def rescale(values, group, rules, out, double floor=-INFINITY, double cap=INFINI
     cdef double *to = output(out, count)
     require(largest(by, count) < groups)
     with nogil:
-        os_rescale(given, by, count, groups, table, floor, cap, to)
+        kernels.rescale(given, by, count, groups, table, floor, cap, to)
     return out

@@ -243,6 +243,10 @@ cdef extern from "ordsurv.h" nogil:
         cbool (*read_clock)(os_lifetime, const double *, ptrdiff_t, double *) noexcept nogil
         void (*log_survival)(os_lifetime, const double *, ptrdiff_t, double *) noexcept nogil
         void (*merton)(const double *, const double *, ptrdiff_t, double *, double *) noexcept nogil
+        void (*group_totals)(const double *, const int32_t *, ptrdiff_t, ptrdiff_t,
+                             void *) noexcept nogil
+        void (*rescale)(const double *, const int32_t *, ptrdiff_t, ptrdiff_t, const void *, double,
+                        double, double *) noexcept nogil
         cbool (*ordinal_terms)(const os_ordinal *, ptrdiff_t, ptrdiff_t, os_sums,
                                double *) noexcept nogil
         cbool (*step_terms)(const os_steps *, ptrdiff_t, ptrdiff_t, os_sums,
@@ -268,9 +272,6 @@ cdef extern from "ordsurv.h" nogil:
     void os_concordance(const os_cox *, const int32_t *, ptrdiff_t, double *, double *)
     void os_term_structure(const int32_t *, const unsigned char *, ptrdiff_t, const double **,
                            double *)
-    void os_group_totals(const double *, const int32_t *, ptrdiff_t, ptrdiff_t, void *)
-    void os_rescale(const double *, const int32_t *, ptrdiff_t, ptrdiff_t, const void *, double,
-                    double, double *)
     void os_tie_grid(const double *, ptrdiff_t, double, double *)
     void os_risk_table(const int32_t *, const int32_t *, const unsigned char *, const double *,
                        ptrdiff_t, ptrdiff_t, double *, double *)

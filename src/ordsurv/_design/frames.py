@@ -3,7 +3,7 @@
 import difflib
 import sys
 from collections.abc import Callable, Collection, Hashable, Mapping
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -83,7 +83,7 @@ def _from_narwhals(series: Any) -> Column:
     return _from_pandas(series.to_arrow().to_pandas(date_as_object=False, types_mapper=exact))
 
 
-def _from_sequence(values: Any, name: Hashable) -> Column:
+def as_column(values: Any, name: Hashable) -> Column:
     if type(values) is np.ndarray and values.ndim == 1:
         return values
     if _is_polars(values, "Series"):
@@ -158,6 +158,13 @@ class Table:
         self._read: dict[Hashable, Column] = {}
         self._aligned: pd.Index[Any] | None = None
 
+    @classmethod
+    def of_matrix(cls, matrix: Array) -> Self:
+        """Its columns are x0, x1, ..."""
+        table = cls(columns := columns_of_matrix(matrix, "x"))
+        table._read, table._length = columns, len(matrix)
+        return table
+
     def __len__(self) -> int:
         if self._length is None:
             self._length = len(self.column(next(iter(self._data)))) if self._data else 0
@@ -168,9 +175,7 @@ class Table:
         return pd.RangeIndex(len(self)) if self._index is None else self._index
 
     def column(self, name: Hashable) -> Column:
-        if not isinstance(name, str) and (
-            not isinstance(name, Hashable) or hasattr(name, "to_numpy")
-        ):
+        if type(name) is not str and (not isinstance(name, Hashable) or hasattr(name, "to_numpy")):
             raise TypeError(f"with a frame, name a column; got a {type(name).__name__}")
         if (column := self._read.get(name)) is None:
             column = self._read[name] = self._find(name)
@@ -203,7 +208,7 @@ class Table:
             return given
         if isinstance(given, pd.Series) and self.has_other_index(given.index):
             raise ValueError(f"{role} has another index than the data")
-        column, name = _from_sequence(given, role), f"{role}=" if role in self.names else role
+        column, name = as_column(given, role), f"{role}=" if role in self.names else role
         if len(column) != len(self):
             raise ValueError(f"{role} has {len(column):,} rows, and the data have {len(self):,}")
         self.replace(name, column)
@@ -215,7 +220,9 @@ class Table:
 
     def _entry(self, name: Hashable) -> Column:
         values = self._data[name]
-        column = _from_sequence(values, name)
+        if type(values) is np.ndarray and values.shape == (self._length,):
+            return values
+        column = as_column(values, name)
         if self._length is None:
             self._length = len(column)
         if len(column) != self._length:

@@ -11,7 +11,7 @@ import pandas as pd
 from ordsurv import _core
 from ordsurv._arrays import Array, Floats
 from ordsurv._design import columns as convert
-from ordsurv._design.frames import Column, Table, refuse_dask
+from ordsurv._design.frames import Column, Table, as_column, refuse_dask
 from ordsurv._design.inputs import gather_arrays
 from ordsurv._design.sample import Sample
 from ordsurv._design.scales import rating_column
@@ -110,10 +110,10 @@ class Form:
 
 
 def flatten(values: Any, name: str) -> tuple[Column, Form]:
-    if isinstance(values, float):
+    if isinstance(values, float | int):
         return np.array([values]), Form(())
     if isinstance(values, pd.Series):
-        return Table({name: values}).column(name), Form(values.shape, values.index)
+        return as_column(values, name), Form(values.shape, values.index)
     refuse_dask(values)
     if isinstance(values, pd.DataFrame):
         return values.to_numpy().ravel(), Form(values.shape, values.index, values.columns)
@@ -123,7 +123,7 @@ def flatten(values: Any, name: str) -> tuple[Column, Form]:
     if len(shape) != 1:
         array: Array = np.asarray(values, object if isinstance(values, list | tuple) else None)
         return array.ravel(), Form(shape)
-    return Table({name: values}).column(name), Form(shape)
+    return as_column(values, name), Form(shape)
 
 
 def read_floats(values: Any, name: str) -> tuple[Floats, Form]:

@@ -32,11 +32,13 @@ def _warn_of_failures(log_assets: Floats) -> None:
 
 def _check_terms(x: dict[str, Floats], names: dict[str, Any]) -> None:
     for role, values in x.items():
-        if role not in _MAY_BE_NEGATIVE and values.min(initial=1) <= 0:
+        if role not in _MAY_BE_NEGATIVE and not _core.within(
+            np.ascontiguousarray(values), 5e-324, np.inf
+        ):
             convert.refuse_rows(values <= 0, names.get(role, role), "is not positive")
-    if max(x["rate"].max(initial=0), -x["rate"].min(initial=0)) * x["horizon"].max(initial=0) > 100:
+    if not _core.within(growth := x["rate"] * x["horizon"], -100, 100):
         name, cure = names.get("rate", "rate"), "; a rate is a fraction, and a horizon is in years"
-        convert.refuse_rows(abs(x["rate"] * x["horizon"]) > 100, name, "is out of range", cure)
+        convert.refuse_rows(abs(growth) > 100, name, "is out of range", cure)
 
 
 def merton(
@@ -62,7 +64,8 @@ def merton(
     if [*given] not in (["equity", "equity_volatility"], ["assets", "asset_volatility"]):
         raise ValueError("give either equity and equity_volatility, or assets and asset_volatility")
     terms = {"debt": debt, "rate": rate, "horizon": horizon}
-    x, form = broadcast(given | terms | {"drift": rate if drift is None else drift})
+    x, form = broadcast(given | terms | ({} if drift is None else {"drift": drift}))
+    x.setdefault("drift", x["rate"])
     _check_terms(x, {})
     fields = np.empty((6, len(x["debt"])))
 

@@ -11,7 +11,7 @@ from ordsurv._arrays import Floats
 def median_of(values: Floats) -> float:
     """Of at least one value, none of them NaN."""
     half = len(values) // 2
-    ordered = np.partition(values, half)
+    (ordered := values.copy()).partition(half)
     if len(values) % 2:
         return float(ordered[half])
     return float(ordered[ordered[:half].argmax()] + ordered[half]) / 2

@@ -52,11 +52,11 @@ class Coding:
         for name in self._inputs:
             if name in self._labels:
                 self.names += [f"{name}[T.{label}]" for label in self._labels[name].labels[1:]]
-            else:
-                values = np.ascontiguousarray(read_numbers(table.column(name), name))
-                finite = values if convert.are_finite(values) else values[np.isfinite(values)]
-                self._medians[name] = median_of(finite) if len(finite) else 0.0
-                self.names.append(str(name))
+                continue
+            values = np.ascontiguousarray(read_numbers(table.column(name), name))
+            finite = values if convert.are_finite(values) else values[np.isfinite(values)]
+            self._medians[name] = median_of(finite) if len(finite) else 0.0
+            self.names.append(str(name))
 
     def columns(self, table: Table) -> Iterator[Floats]:
         """One for each of `names`."""

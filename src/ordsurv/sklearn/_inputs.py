@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d,
 from ordsurv._arrays import Codes, Floats
 from ordsurv._axes import axis
 from ordsurv._design import columns as convert
-from ordsurv._design.frames import Column, Table, columns_of_matrix
+from ordsurv._design.frames import Column, Table, as_column
 from ordsurv._design.scales import Scale, learn_scale, rating_column
 from ordsurv.credit import notch
 from ordsurv.credit._inputs import as_pandas
@@ -79,15 +79,15 @@ class FrameEstimator(BaseEstimator):  # type: ignore[misc]
         """`_read_training`, for an estimator that needs only the columns."""
         if not is_plain_matrix(X):
             return Table(self._read_training(X))
-        columns = columns_of_matrix(np.asfortranarray(X), "x")
-        self._columns, self._is_named, self.n_features_in_ = [*columns], False, len(columns)
+        table = Table.of_matrix(np.asfortranarray(X))
+        self._columns, self._is_named, self.n_features_in_ = [*table.names], False, X.shape[1]
         self.__dict__.pop("feature_names_in_", None)
-        return Table(columns)
+        return table
 
     def _new_table(self, X: Any) -> Table:
         is_like_fit = is_plain_matrix(X) and not getattr(self, "_is_named", True)
         if is_like_fit and X.shape[1] == self.n_features_in_:
-            return Table(columns_of_matrix(X, "x"))
+            return Table.of_matrix(X)
         return Table(self._read_new(X))
 
 
@@ -110,7 +110,7 @@ def read_vector(values: Any, name: str, rows: int | None = None) -> Column:
         is_list = isinstance(values, list | tuple)
         values = column_or_1d(np.array(values, object) if is_list else np.array(values), warn=True)
         values = pd.Series(values).infer_objects()
-    column = rating_column(Table({name: values}).column(name))
+    column = rating_column(as_column(values, name))
     if rows is not None and len(column) != rows:
         raise ValueError(f"X has {convert.rows_text(rows)}, but {name} has {len(column):,}")
     convert.refuse_missing(convert.missing_rows(column), name, can_drop=False)

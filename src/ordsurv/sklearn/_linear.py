@@ -73,9 +73,13 @@ class LinearEstimator(FrameEstimator):
         takes_numbers = not self._is_named and self._coding.is_numeric
         self._plain_width = len(places) if takes_numbers else None
 
+    def _is_bare(self, X: Any) -> bool:
+        """Is it a matrix like the fit's, whose columns need no coding?"""
+        return is_plain_matrix(X) and X.shape[1] == getattr(self, "_plain_width", None)
+
     def _centred_predictor(self, X: Any) -> Floats:
         """(x - centre)'b. A matrix with no gaps needs no frame, which would cost far more."""
-        if is_plain_matrix(X) and X.shape[1] == getattr(self, "_plain_width", None):
+        if self._is_bare(X):
             product, size = _core.predict_rows(np.ascontiguousarray(X), self._centre, self.coef_)
             if size < LARGEST_VALUE:
                 return product

@@ -31,8 +31,8 @@ class _AgainstMeans:
             ]
         )
 
-    def __call__(self, values: Floats, sector: Codes) -> Floats:
-        return _core.rescale(values, sector, self._rules, np.empty(len(values)))
+    def __call__(self, values: Floats, sector: Codes, out: Floats) -> Floats:
+        return _core.rescale(values, sector, self._rules, out)
 
 
 class _AmongRanks:
@@ -41,8 +41,7 @@ class _AmongRanks:
         own = {code: values[rows] for code, rows in _rows_by_sector(sector).items() if code >= 0}
         self._ranks = {code: Ranks(x) for code, x in own.items() if np.isfinite(x).any()}
 
-    def __call__(self, values: Floats, sector: Array) -> Floats:
-        ranks = np.empty(len(values))
+    def __call__(self, values: Floats, sector: Codes, ranks: Floats) -> Floats:
         for code, rows in _rows_by_sector(sector).items():
             ranks[rows] = self._ranks.get(code, self._overall)(values[rows])
         return ranks
@@ -100,8 +99,9 @@ class SectorRelative(FrameTransformer):
         return frame, table, sector
 
     def _apply(self, frame: pd.DataFrame, table: Table, sector: Codes) -> pd.DataFrame:
+        outputs = iter(np.empty((len(self._rules), len(table))))
         made = {
-            name: rule(_amounts(table, name), sector)
+            name: rule(_amounts(table, name), sector, next(outputs))
             if (rule := self._rules.get(name))
             else table.column(name).copy()
             for name in self._columns

@@ -73,8 +73,9 @@ class _SurvivalEstimator(LinearEstimator):
     def predict_survival(self, X: Any, times: Any) -> pd.DataFrame:
         """The chance of no event by each of `times`: rows by times."""
         table = self._new_table(X)
-        for name, column in self._new_columns(table).items():
-            table.replace(name, column)
+        if not (self._is_bare(X) and convert.are_finite(np.ascontiguousarray(X))):
+            for name, column in self._new_columns(table).items():
+                table.replace(name, column)
         return self.result_.predict_survival(table, times)
 
     def score(self, X: Any, y: Any) -> float:

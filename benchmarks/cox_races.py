@@ -3,7 +3,7 @@
 from functools import partial
 
 import numpy as np
-from inputs import SPELL, loan_months, loans, names, standardised, surv_formula
+from inputs import SPELL, correlated, loan_months, loans, names, standardised, surv_formula
 from races import Call, Peer, Race, RPeer, estimates, peer_module
 
 import ordsurv
@@ -57,21 +57,22 @@ def large(name: str, data, rows: int, columns: int, call: Call, peers: dict) -> 
     return Race(name, inputs, call, peers, True, rows * columns * 8, interfaces=bool(peers))
 
 
-def penalised_races(rows: int, columns: int):
+def penalised_races(rows: int, columns: int, data=standardised, kinds: int = 3):
     def sksurv(share: float, frame):
         outcome = peer_module("sksurv.util").Surv.from_dataframe("event", "time", frame)
         kind = peer_module("sksurv.linear_model").CoxnetSurvivalAnalysis
         return kind(alphas=[0.02], l1_ratio=share).fit(frame[names(columns)], outcome).coef_
 
-    for title, share in [("lasso", 1), ("elastic net", 0.5), ("ridge", 0)]:
+    rtol = 0.05 if data is correlated else 0.01  # the peers stop short, and more so there
+    for title, share in [("lasso", 1), ("elastic net", 0.5), ("ridge", 0)][:kinds]:
         given = f'as.matrix(d[1:{columns}]), Surv(d$time, d$event), "cox", alpha = {share}'
         call = f"coef(glmnet({given}, lambda = 0.02))"
-        peers = {"glmnet": RPeer("glmnet", call, "library(survival)", rtol=1e-2)}
+        peers = {"glmnet": RPeer("glmnet", call, "library(survival)", rtol=rtol)}
         if share:
-            peers["scikit-survival"] = Peer(partial(sksurv, share), rtol=1e-2)
+            peers["scikit-survival"] = Peer(partial(sksurv, share), rtol=rtol)
         yield Race(
-            f"{title} Cox, {rows:,} x {columns}",
-            partial(standardised, rows, columns),
+            f"{title} Cox, {rows:,} x {columns:,}" + ", correlated" * (data is correlated),
+            partial(data, rows, columns),
             ours(columns, lambda fit: fit.params, l1=0.02 * share, l2=0.02 * (1 - share)),
             peers,
         )
@@ -161,6 +162,9 @@ RACES = [
     large("Cox, 2,400,000 start-stop x 10, clustered", loan_months, 2_400_000, 10, CLUSTERED, {}),
     *penalised_races(1000, 8),
     *penalised_races(50_000, 50),
+    *penalised_races(20_000, 100, correlated, 1),
+    *penalised_races(20_000, 300, kinds=1),
+    *penalised_races(20_000, 300, correlated, 1),
     *diagnostic_races(1000),
     *diagnostic_races(200_000),
     *fine_gray_races(),

@@ -2,6 +2,8 @@
 
 import numpy as np
 import pandas as pd
+from scipy.signal import lfilter
+from scipy.stats import zscore
 
 from ordsurv.datasets import latent_errors
 
@@ -43,6 +45,17 @@ def standardised(rows: int, columns: int) -> pd.DataFrame:
     frame = loans(rows, columns)
     x = frame[names(columns)]
     return frame.assign(**(x - x.mean()) / x.std(ddof=0))
+
+
+def correlated(rows: int, columns: int) -> pd.DataFrame:
+    """Standardised columns, each much like the last, of which one in seven matters."""
+    rng = np.random.default_rng([rows, columns])
+    x = lfilter([0.6], [1, -0.8], rng.standard_normal((columns, rows)), axis=0)
+    x = zscore(x + rng.normal(0, 0.5, rows), axis=1)
+    eta = zscore(rng.standard_normal(len(x[::7])) @ x[::7])
+    life, watch = rng.exponential(np.exp(-eta)), rng.uniform(0, 1.5, rows)
+    outcome = {"time": np.minimum(life, watch), "event": (life < watch).astype(int)}
+    return pd.DataFrame(dict(zip(names(columns), x, strict=True)) | outcome)
 
 
 def inspected(rows: int, columns: int) -> pd.DataFrame:

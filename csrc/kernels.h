@@ -6,6 +6,7 @@
 #include "design/rank.h"
 #include "design/wholes.h"
 #include "elementwise.h"
+#include "lasso.h"
 #include "ordinal/gee.h"
 #include "ordinal/mixture.h"
 #include "ordinal/quantile.h"
@@ -27,6 +28,7 @@ const os_kernels KERNELS = {
     .pack = pack,
     .predict = predict,
     .predict_rows = predict_rows,
+    .column_products = column_products,
     .exp = exp_array,
     .within = within,
     .index_grid = index_grid,
@@ -34,6 +36,7 @@ const os_kernels KERNELS = {
     .whole_range = whole_range,
     .offset_wholes = offset_wholes,
     .gram = gram,
+    .lasso = lasso,
     .cdf2 = cdf2_array,
     .cdf3 = cdf3_array,
     .logprob = logprob_array,

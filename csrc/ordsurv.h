@@ -250,6 +250,8 @@ typedef struct {
     double (*predict)(const os_column *, ptrdiff_t count, const double *centre, const double *beta,
                       ptrdiff_t rows, double *out);
     double (*predict_rows)(os_matrix, const double *centre, const double *beta, double *out);
+    void (*column_products)(const os_column *, ptrdiff_t count, const double *centre,
+                            const double *v, ptrdiff_t begin, ptrdiff_t end, double *out);
     void (*exp)(double *values, ptrdiff_t count);
     bool (*within)(const double *values, ptrdiff_t count, double low, double high);
     void (*index_grid)(const double *grid, ptrdiff_t size, int32_t *starts, ptrdiff_t buckets);
@@ -259,6 +261,8 @@ typedef struct {
     void (*offset_wholes)(const os_column *, ptrdiff_t rows, double low, int32_t *codes,
                           bool *occurs);
     void (*gram)(os_matrix, const double *weight, ptrdiff_t begin, ptrdiff_t end, double *sums);
+    void (*lasso)(os_matrix information, double *slope, const double *penalty, double tolerance,
+                  double *point);
 
     void (*cdf2)(os_family, const os_argument *, ptrdiff_t count, double *out);
     void (*cdf3)(const os_argument *, ptrdiff_t count, double *out);
@@ -366,6 +370,3 @@ void os_term_structure(const int32_t *order, const uint8_t *is_last, ptrdiff_t c
 /* cholesky.c */
 ptrdiff_t os_cholesky(os_matrix, const double *gross, double tolerance);
 void os_cholesky_solve(os_matrix factor, os_matrix right);
-
-/* lasso.c */
-void os_lasso(os_matrix information, double *slope, const double *penalty, double *point);

@@ -1,4 +1,7 @@
+import sys
+
 import numpy as np
+import pandas as pd
 import pytest
 import statsmodels.api as sm
 from helpers import COLUMNS, assert_same_fit, central_differences, make_frame
@@ -79,3 +82,71 @@ def test_a_penalty_tames_separation_and_more_columns_than_rows(penalty):
 def test_bad_penalties(size):
     with pytest.raises(ValueError, match="l1 must be"):
         cox(make_frame(), l1=size)
+
+
+def many_columns(rows, columns, rho):
+    """Three columns matter, and three more only beside those, whose noise they take out."""
+    frame, rng = make_frame(rows), np.random.default_rng(columns)
+    x = rng.normal(size=(rows, columns)) * np.sqrt(1 - rho) + rng.normal(0, rho**0.5, (rows, 1))
+    x[:, :3] += frame[COLUMNS]
+    x[:, 3:6] = x[:, :3] - frame[COLUMNS] + 0.3 * x[:, 3:6]
+    wide = pd.DataFrame(x * rng.uniform(0.01, 100, columns) + 50).add_prefix("x")
+    return frame.join(wide), [*wide]
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"l2": 0.05, "ties": "breslow"},
+        {"entry": "entry", "strata": "region", "offset": "known", "counts": "count"},
+        {"weights": "weight", "cluster": "firm"},
+    ],
+)
+@pytest.mark.parametrize("l1", [0.003, 0.03, 5])
+@pytest.mark.parametrize("shape", [(3000, 60, 0), (3000, 90, 0.7), (150, 200, 0.3)])
+def test_many_columns_give_what_newton_on_them_all_gives(shape, l1, options, monkeypatch):
+    frame, names = many_columns(*shape)
+    options = options | {"covariates": [*names, "cause"], "l1": l1 * (1 + 9 * (len(frame) < 200))}
+    fit = cox(frame, **options)
+    monkeypatch.setattr(sys.modules["ordsurv._survival.cox"], "WIDE", np.inf)
+    whole, deviation = cox(frame, **options), frame[fit.params.index].std()
+    assert_allclose(fit.params * deviation, whole.params * deviation, 0, 1e-7)
+    assert_array_equal(fit.params == 0, whole.params == 0)
+    assert_allclose(fit.bse, whole.bse, 2e-3)
+    assert (fit.loglik, fit.aic) == pytest.approx((whole.loglik, whole.aic), 1e-7)
+    assert_allclose(*(x.predict_survival(frame[:5], [9, 30]) for x in (fit, whole)), 1e-6)
+    assert_allclose(*(x.residuals("martingale") for x in (fit, whole)), 0, 1e-5)
+
+
+def test_many_columns_against_scikit_survival():
+    peer = pytest.importorskip("sksurv.linear_model").CoxnetSurvivalAnalysis
+    frame, names = many_columns(2000, 120, 0.5)
+    frame[names] /= frame[names].std(ddof=0)
+    outcome = frame[["event", "time"]].astype({"event": bool}).to_records(index=False)
+    expected = peer(alphas=[0.01], l1_ratio=1, tol=1e-16).fit(frame[names], outcome).coef_[:, 0]
+    assert_allclose(cox(frame, time="time", covariates=names, l1=0.01).params, expected, 0, 1e-6)
+
+
+def test_many_columns_give_the_same_bits_on_any_threads_and_one_answer_in_any_order():
+    frame, names = many_columns(40_000, 60, 0.5)
+    one, two = (cox(frame, covariates=names, l1=0.01, threads=count) for count in (1, 2))
+    assert_array_equal(one.cov, two.cov)
+    assert_same_fit(one, cox(frame.sample(frac=1, random_state=0), covariates=names, l1=0.01))
+
+
+def test_among_many_columns_only_a_twin_that_would_enter_is_refused():
+    frame, names = many_columns(3000, 60, 0)
+    fit = cox(frame, covariates=names, l1=0.03)
+    twins = frame.assign(used=2 * frame["x0"], idle=frame["x50"] + 1)
+    with pytest.raises(ValueError, match="'used' is constant or a combination"):
+        cox(twins, covariates=[*names, "used"], l1=0.03)
+    assert_allclose(cox(twins, covariates=[*names, "idle"], l1=0.03).params, [*fit.params, 0])
+
+
+@pytest.mark.parametrize(("value", "fault"), [(np.nan, "missing"), (np.inf, "infinite")])
+def test_a_column_that_never_enters_is_checked_too(value, fault):
+    frame, names = many_columns(500, 60, 0)
+    frame.loc[7, "x59"] = value
+    with pytest.raises(ValueError, match=f"'x59' is {fault}"):
+        cox(frame, covariates=names, l1=5)

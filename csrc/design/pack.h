@@ -79,7 +79,8 @@ INLINE void standardise(double *values, ptrdiff_t count, double centre, double s
 }
 
 /* Source row i becomes row place[i], or none if that is negative; a NULL place keeps the order.
- * `summaries` has three entries for each column, and a NULL weight is 1. */
+ * `summaries` has three entries for each column, and a NULL weight is 1. A matrix of no rows
+ * asks for those alone. */
 static void pack(const os_column *columns, os_matrix x, const double *centre, const double *scale,
                  const int32_t *place, ptrdiff_t begin, ptrdiff_t end, const double *weight,
                  double *summaries) {
@@ -93,7 +94,7 @@ static void pack(const os_column *columns, os_matrix x, const double *centre, co
                 standardise(tile[j - first], count, centre[j], scale[j],
                             weight ? weight + start : NULL, summaries + 3 * j);
             }
-            for (ptrdiff_t i = 0; i < count; i++) {
+            for (ptrdiff_t i = 0; x.rows && i < count; i++) {
                 if (place && start + i + 16 < end && place[start + i + 16] >= 0) {
                     const double *ahead = row_of(x, place[start + i + 16]) + first;
                     __builtin_prefetch(ahead, 1);

@@ -1,6 +1,22 @@
-/* The linear predictor of new rows, straight from their columns, with no matrix in between. */
+/* Xb and X'v straight from a frame's columns, with no matrix in between. */
 #pragma once
 #include "pack.h"
+
+/* A tile of the column, where it lies if that can be; else in `room`, padded with `centre`. */
+INLINE const char *view_tile(const os_column *c, ptrdiff_t start, ptrdiff_t count, double centre,
+                             double room[TILE]) {
+    if (count == TILE && is_contiguous(c)) return c->data + start * sizeof *room;
+    read_column(c, start, count, room);
+    for (ptrdiff_t i = count; i % LANES; i++) room[i] = centre;
+    return (const char *)room;
+}
+
+/* A frame's floats may be unaligned. */
+INLINE vec load_view(const char *view, ptrdiff_t i) {
+    vec x;
+    memcpy(&x, view + i * sizeof(double), sizeof x);
+    return x;
+}
 
 /* `checksum` is 0 times every result. */
 INLINE double largest_unless_nan(vec largest, vec checksum) {
@@ -16,18 +32,11 @@ static double predict(const os_column *columns, ptrdiff_t count, const double *c
     vec largest = splat(0), checksum = splat(0);
     for (ptrdiff_t start = 0; start < rows; start += TILE) {
         ptrdiff_t some = least(TILE, rows - start);
-        double values[TILE + OS_PAD], sums[TILE] = {0};
+        double values[TILE], sums[TILE] = {0};
         for (ptrdiff_t j = 0; j < count; j++) {
-            const char *from = (const char *)values;
-            if (some == TILE && is_contiguous(&columns[j]))
-                from = columns[j].data + start * sizeof *out;
-            else
-                read_column(&columns[j], start, some, values);
-            for (ptrdiff_t i = some; i % LANES; i++) values[i] = centre[j];
+            const char *view = view_tile(&columns[j], start, some, centre[j], values);
             for (ptrdiff_t i = 0; i < some; i += LANES) {
-                vec value;
-                memcpy(&value, from + i * sizeof *out, sizeof value); /* it may be unaligned */
-                value -= centre[j];
+                vec value = load_view(view, i) - centre[j];
                 largest = vmax(vabs(value), largest);
                 store(sums + i, load(sums + i) + beta[j] * value);
             }
@@ -59,4 +68,21 @@ static double predict_rows(os_matrix x, const double *centre, const double *beta
         out[i] = product;
     }
     return largest_unless_nan(largest, checksum);
+}
+
+/* Sets out[j] to the sum of (x_ij - centre_j) v_i over the rows [begin, end). */
+static void column_products(const os_column *columns, ptrdiff_t count, const double *centre,
+                            const double *v, ptrdiff_t begin, ptrdiff_t end, double *out) {
+    for (ptrdiff_t j = 0; j < count; j++) {
+        out[j] = 0;
+        for (ptrdiff_t start = begin; start < end; start += TILE) {
+            ptrdiff_t some = least(TILE, end - start);
+            double values[TILE];
+            const char *view = view_tile(&columns[j], start, some, centre[j], values);
+            vec sum = splat(0);
+            for (ptrdiff_t i = 0; i < some; i += LANES)
+                sum += (load_view(view, i) - centre[j]) * load_some(v + start + i, some - i);
+            out[j] += total(sum);
+        }
+    }
 }

@@ -53,7 +53,7 @@ INLINE double exposure_of(const os_cox *c, const double *cumulative, ptrdiff_t r
     return exposure;
 }
 
-/* For a range of rows; `cumulative` is from cox_accumulate of the hazard. */
+/* For a range of rows; `cumulative` is from cox_accumulate of the hazard. `gross` may be NULL. */
 static void cox_information(const os_cox *shared, const double *cumulative, ptrdiff_t begin,
                             ptrdiff_t end, double *score, double *gross) {
     const os_cox copy = *shared, *c = &copy; /* no store can alias a local */
@@ -66,6 +66,7 @@ static void cox_information(const os_cox *shared, const double *cumulative, ptrd
             surprise[i] = event_weight(c, start + i) - exposure[i];
         }
         add_rows(score, surprise, row_of(c->x, start), columns, count);
+        if (!gross) continue;
         gram_tile(gross, os_padded(columns), exposure, row_of(c->x, start), columns, columns,
                   count);
     }

@@ -130,7 +130,9 @@ INLINE double sum_events(const os_cox *c, ptrdiff_t from, ptrdiff_t to, double *
  * `lingering` and `lingering_x` start at the range's first step. */
 static void cox_sweep(const os_cox *shared, ptrdiff_t begin, ptrdiff_t end, const double *carry,
                       double *scratch, double *loglik, double *outer, const os_cox_means *means) {
-    const os_cox copy = *shared, *c = &copy; /* no store can alias a local */
+    os_cox copy = *shared; /* no store can alias a local */
+    const os_cox *c = &copy;
+    if (!outer && !means && !c->tree) copy.x.columns = 0; /* S0 alone is needed */
     ptrdiff_t columns = c->x.columns, stride = os_padded(columns);
     double s0 = carry[0], *s1 = scratch, *e1 = scratch + stride;
     pending queue = {.rows = scratch + 2 * stride};

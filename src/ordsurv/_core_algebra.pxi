@@ -35,7 +35,7 @@ def symmetric_difference(first, second, ptrdiff_t size):
     return difference, diagonal
 
 
-def lasso(information, gradient, penalty, point):
+def lasso(information, gradient, penalty, point, double tolerance):
     """The maximum of a quadratic about `point` less an l1 penalty."""
     cdef os_matrix matrix = square_of(information)
     slope, best = gradient.copy(), point.copy()
@@ -43,5 +43,5 @@ def lasso(information, gradient, penalty, point):
     cdef double *to = output(best, matrix.rows)
     cdef const double *penalties = floats(penalty, matrix.rows)
     with nogil:
-        os_lasso(matrix, slopes, penalties, to)
+        kernels.lasso(matrix, slopes, penalties, tolerance, to)
     return best

@@ -59,7 +59,7 @@ cdef class Columns:
         """Fills `x` from a range of source rows, and returns rows of three summaries:
         each column's largest size, its weighted sum, and its weighted sum of squares."""
         require_range(begin, end, self.rows)
-        require(x.c.columns == self.count and (place is not None or x.c.rows == self.rows))
+        require(x.c.columns == self.count and (place is not None or x.c.rows in (0, self.rows)))
         summaries = np.zeros(3 * self.count)
         cdef const double *centres = floats(centre, self.count)
         cdef const double *scales = floats(scale, self.count)
@@ -80,6 +80,17 @@ cdef class Columns:
         with nogil:
             size = kernels.predict(self.c, self.count, centres, slopes, self.rows, to)
         return result, size
+
+    def products(self, centre, by_row, ptrdiff_t begin, ptrdiff_t end):
+        """(x - centre)'by_row, over a range of rows."""
+        require_range(begin, end, self.rows)
+        result = np.empty(self.count)
+        cdef const double *centres = floats(centre, self.count)
+        cdef const double *v = floats(by_row, end)
+        cdef double *to = output(result, 0)
+        with nogil:
+            kernels.column_products(self.c, self.count, centres, v, begin, end, to)
+        return result
 
 
 def predict_rows(matrix, centre, beta):

@@ -194,6 +194,8 @@ cdef extern from "ordsurv.h" nogil:
         double (*predict)(const os_column *, ptrdiff_t, const double *, const double *, ptrdiff_t,
                           double *) noexcept nogil
         double (*predict_rows)(os_matrix, const double *, const double *, double *) noexcept nogil
+        void (*column_products)(const os_column *, ptrdiff_t, const double *, const double *,
+                                ptrdiff_t, ptrdiff_t, double *) noexcept nogil
         void (*exp)(double *, ptrdiff_t) noexcept nogil
         cbool (*within)(const double *, ptrdiff_t, double, double) noexcept nogil
         os_horizon_score (*brier)(const os_outcomes *, double, const double *,
@@ -205,6 +207,7 @@ cdef extern from "ordsurv.h" nogil:
         cbool (*whole_range)(const os_column *, ptrdiff_t, double *) noexcept nogil
         void (*offset_wholes)(const os_column *, ptrdiff_t, double, int32_t *,
                               cbool *) noexcept nogil
+        void (*lasso)(os_matrix, double *, const double *, double, double *) noexcept nogil
         void (*gram)(os_matrix, const double *, ptrdiff_t, ptrdiff_t, double *) noexcept nogil
         void (*cdf2)(os_family, const os_argument *, ptrdiff_t, double *) noexcept nogil
         void (*cdf3)(const os_argument *, ptrdiff_t, double *) noexcept nogil
@@ -278,7 +281,6 @@ cdef extern from "ordsurv.h" nogil:
     void os_tally(const int32_t *, const double *, const unsigned char *, ptrdiff_t, double *)
     ptrdiff_t os_cholesky(os_matrix, const double *, double)
     void os_cholesky_solve(os_matrix, os_matrix)
-    void os_lasso(os_matrix, double *, const double *, double *)
     ptrdiff_t os_life_table(const double *, const double *, const double *, double, double,
                             double *, double *, double *)
     void os_product_limit(const double *, const double *, const int32_t *, ptrdiff_t, double *,

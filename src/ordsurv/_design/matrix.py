@@ -2,14 +2,15 @@
 
 from collections import Counter
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+from copy import copy
+from dataclasses import dataclass, replace
 from functools import reduce
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from ordsurv import _core
-from ordsurv._arrays import Codes, Floats
+from ordsurv._arrays import Array, Codes, Floats
 from ordsurv._design import columns as convert
 from ordsurv._design.covariates import Encoder, Source
 from ordsurv._design.frames import table_of_new_rows
@@ -116,9 +117,9 @@ class Design:
         self._columns = _core.Columns(sources, sample.count)
 
     def pack(self, place: Codes | None, rows: int, workers: Workers) -> tuple[_core.Matrix, Floats]:
-        """The matrix, and its `reach`."""
+        """The matrix, and its `reach`. With no `rows`, it only checks and summarises."""
         matrix, centre = _core.Matrix(rows, len(self.names), zeroed=False), self.layout.centre
-        blocks = cut_blocks(self._sample.count, 16_384)
+        blocks = cut_blocks(self._sample.count, min(16_384, 2**20 // (len(centre) or 1)))
         jobs = [
             (matrix, centre, self.scale, place, self._sample.counts, *block) for block in blocks
         ]
@@ -126,6 +127,22 @@ class Design:
         _refuse_extremes(reach := self.reach, self.names, self._sources, self._sample)
         self.check_spread()
         return matrix, reach
+
+    def among(self, chosen: Array) -> Self:
+        part, columns = copy(self), chosen.tolist()
+        part.names, part.scale = [self.names[j] for j in columns], self.scale[chosen]
+        part.layout = replace(self.layout, centre=self.layout.centre[chosen])
+        part._use(self._sample, [self._sources[j] for j in columns])
+        return part
+
+    def predictor(self, coefficients: Floats) -> Floats:
+        """Xb, with no matrix."""
+        return self._columns.predict(self.layout.centre, coefficients * self.scale)[0]
+
+    def products(self, by_row: Floats, workers: Workers) -> Floats:
+        """X'v, with no matrix."""
+        jobs = [(self.layout.centre, by_row, *block) for block in cut_blocks(len(by_row), 8192)]
+        return workers.sum(self._columns.products, jobs) * self.scale
 
     def release(self) -> None:
         """Frees the columns that a formula computed, once nothing more will be packed."""

@@ -20,15 +20,17 @@ class Penalty:
     def size(self, point: Floats) -> float:
         return float(self.lasso @ np.abs(point) + self.ridge @ point**2 / 2)
 
-    def apply(self, at: Evaluation, point: Floats) -> Evaluation:
-        gradient, information = (
-            at.gradient - self.ridge * point,
-            at.information + np.diag(self.ridge),
-        )
+    def apply(self, at: Evaluation, point: Floats, tolerance: float = 1e-8) -> Evaluation:
+        """`tolerance` is relative, and that of the lasso's step."""
+        gradient, information = at.gradient - self.ridge * point, at.information
+        if self.ridge.any():
+            information = information + np.diag(self.ridge)
         loglik = at.loglik - self.size(point)
         penalised = Evaluation(loglik, gradient, information, at.gross + self.ridge, at.reach)
-        if self.lasso.any() and np.isfinite(information).all():
-            penalised.step = _core.lasso(information, gradient, self.lasso, point) - point
+        if self.lasso.any() and np.isfinite(information.diagonal()).all():
+            penalised.step = (
+                _core.lasso(information, gradient, self.lasso, point, tolerance) - point
+            )
             penalised.gradient = information @ penalised.step  # so the gain vanishes at a kink too
         return penalised
 

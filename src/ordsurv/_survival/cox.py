@@ -4,10 +4,12 @@ from typing import Any
 
 from ordsurv._design.frames import is_dask
 from ordsurv._design.inputs import read_inputs
+from ordsurv._design.matrix import Design
 from ordsurv._design.options import number_from
 from ordsurv._design.source import Source
 from ordsurv._engine.blocks import Workers
 from ordsurv._engine.inference import warn_unconverged
+from ordsurv._survival.cox_lasso import WIDE, WideLassoProblem
 from ordsurv._survival.cox_problem import CoxProblem
 from ordsurv._survival.cox_result import CoxResult
 from ordsurv._survival.follow_up import read_follow_up
@@ -63,7 +65,9 @@ def cox(
             problem = SpreadCoxProblem(data, covariates, roles, missing, ties)
         else:
             encoder, sample = read_inputs(data, covariates, roles, missing)
-            problem = CoxProblem(encoder, sample, read_follow_up(sample), ties, workers)
+            follow_up, design = read_follow_up(sample), Design(encoder, sample)
+            kind = WideLassoProblem if l1 and len(design.names) >= WIDE else CoxProblem
+            problem = kind(design, sample, follow_up, ties, workers)
         sample = problem.sample
         estimates, baseline, reasons = problem.solve(sample.is_robust, l1, l2)
     if not estimates.converged:

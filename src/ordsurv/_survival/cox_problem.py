@@ -6,13 +6,12 @@ import numpy as np
 
 from ordsurv._arrays import Floats
 from ordsurv._design.columns import check_choice
-from ordsurv._design.covariates import Encoder
 from ordsurv._design.matrix import Design
 from ordsurv._design.sample import Sample
 from ordsurv._engine.blocks import Workers
 from ordsurv._engine.curvature import check_identified
 from ordsurv._engine.inference import Estimates, covariance, describe_separation
-from ordsurv._engine.newton import SETTLED, Evaluation, maximise
+from ordsurv._engine.newton import SETTLED, Evaluation, Maximum, maximise
 from ordsurv._engine.penalty import Penalty
 from ordsurv._results.comparison import Basis
 from ordsurv._survival.baseline import Baseline
@@ -20,63 +19,72 @@ from ordsurv._survival.follow_up import FollowUp
 from ordsurv._survival.partial_likelihood import PartialLikelihood
 from ordsurv._survival.risk_sets import find_risk_sets
 
+# A lasso's errors are only a guide, so its last step needs no information matrix after it.
+LASSO_SETTLED = 1e-3
+
 
 class CoxProblem:
     def __init__(
-        self,
-        encoder: Encoder,
-        sample: Sample,
-        follow_up: FollowUp,
-        ties: str,
-        workers: Workers,
+        self, design: Design, sample: Sample, follow_up: FollowUp, ties: str, workers: Workers
     ) -> None:
         check_choice("ties", ties, ("efron", "breslow"))
-        self.sample, self.events = sample, sample.tally(follow_up.event)
-        self.design = Design(encoder, sample)
-        self.likelihood = self._set_up(follow_up, ties == "efron", workers)
+        self.design, self.sample, self.events = design, sample, sample.tally(follow_up.event)
+        self._set_up(follow_up, ties == "efron", workers)
         self._totals: tuple[float, ...] = self.sets.totals()
 
     @property
     def spell(self) -> tuple[Hashable, Hashable]:
         return self.sample.roles["entry"], self.sample.roles["time"]
 
-    def _set_up(self, follow_up: FollowUp, efron: bool, workers: Workers) -> PartialLikelihood:
+    def _arrange(self, follow_up: FollowUp, workers: Workers) -> None:
         stratum, self.labels = self.sample.groups("strata")
         self.steps, self.sets, self.place = find_risk_sets(
             follow_up, stratum, len(self.labels), self.spell, workers
         )
-        return PartialLikelihood(self.design, self.sample, self.sets, self.place, efron, workers)
+
+    def _set_up(self, follow_up: FollowUp, efron: bool, workers: Workers) -> None:
+        self._arrange(follow_up, workers)
+        self.likelihood = PartialLikelihood(
+            self.design, self.sample, self.sets, self.place, efron, workers
+        )
 
     def basis(self, kind: str) -> Basis:
         totals = self.events, float(self.steps.times.sum()), *self._totals
         return Basis(kind, (*totals, self.sample.total_weight))
 
+    def penalty(self, l1: float, l2: float) -> Penalty:
+        deviations = self.design.deviations(rows := self.sample.nobs)
+        return Penalty(rows * l1 * deviations, rows * l2 * deviations**2)
+
+    def check(self, at_zero: Evaluation) -> None:
+        where = " within each stratum's risk sets" if self.labels else " within the risk sets"
+        if self.sample.offset is not None and (span := np.ptp(self.sample.offset)) > 30:
+            where += f" under exp(offset), where the offset spans {span:,.0f}"
+        check_identified(at_zero.information, at_zero.gross, self.design.names, where)
+
     def solve(
         self, robust: bool, l1: float = 0, l2: float = 0
     ) -> tuple[Estimates, Baseline, list[str]]:
         """Also gives the reasons why it did not converge, if any."""
-        likelihood, names, scale = self.likelihood, tuple(self.design.names), self.design.scale
-        start, penalty = np.zeros(len(names)), None
-        if l1 or l2:
-            deviations = self.design.deviations(self.sample.nobs)
-            penalty = Penalty(
-                self.sample.nobs * l1 * deviations, self.sample.nobs * l2 * deviations**2
-            )
+        likelihood, start = self.likelihood, np.zeros(len(self.design.names))
+        penalty = self.penalty(l1, l2) if l1 or l2 else None
 
         def objective(point: Floats) -> Evaluation:
             return likelihood(point) if penalty is None else penalty.apply(likelihood(point), point)
 
         at = objective(start)
-        if not l2 and not (l1 and len(names) >= self.events):  # where a penalty settles the choice
-            where = " within each stratum's risk sets" if self.labels else " within the risk sets"
-            if self.sample.offset is not None and (span := np.ptp(self.sample.offset)) > 30:
-                where += f" under exp(offset), where the offset spans {span:,.0f}"
-            check_identified(at.information, at.gross, names, where)
-        # A lasso's errors are only a guide, so its last step needs no information matrix after it.
+        if not l2 and not (l1 and len(start) >= self.events):  # where a penalty settles the choice
+            self.check(at)
         is_quick = bool(l1) and not robust
-        best = maximise(objective, start, at, settled=1e-3 if is_quick else SETTLED)
+        best = maximise(objective, start, at, settled=LASSO_SETTLED if is_quick else SETTLED)
         if penalty is not None and is_quick:
             best.last.loglik = likelihood.move_to(best.point, False)[0] - penalty.size(best.point)
+        return self.conclude(best, robust, penalty)
+
+    def conclude(
+        self, best: Maximum, robust: bool, penalty: Penalty | None
+    ) -> tuple[Estimates, Baseline, list[str]]:
+        likelihood, names, scale = self.likelihood, tuple(self.design.names), self.design.scale
         products = likelihood.score_products() if robust else None
         baseline = Baseline(
             self.steps, likelihood.log_jumps(), self.sample.roles.get("strata"), self.labels

@@ -13,6 +13,7 @@ from ordsurv import _core
 from ordsurv._arrays import Floats
 from ordsurv._axes import axis
 from ordsurv._design.columns import check_choice
+from ordsurv._design.matrix import Design
 from ordsurv._design.sample import Rows
 from ordsurv._design.source import Source
 from ordsurv._engine.blocks import Workers
@@ -150,7 +151,7 @@ class CoxResult(PartialResult):
         sample = self._source.read(data, encoder.variables)
         follow_up = read_follow_up(sample)
         with Workers(None) as workers:
-            problem = CoxProblem(encoder, sample, follow_up, self.ties, workers)
+            problem = CoxProblem(Design(encoder, sample), sample, follow_up, self.ties, workers)
             same = tuple(problem.design.names) == self._layout.names
             if same:
                 point = self._estimates.values / problem.design.scale

@@ -8,6 +8,7 @@ import pandas as pd
 
 from ordsurv._design.columns import quote_some
 from ordsurv._design.inputs import read_inputs
+from ordsurv._design.matrix import Design
 from ordsurv._engine.blocks import Workers
 from ordsurv._engine.inference import warn_unconverged
 from ordsurv._survival.cox_result import PartialResult
@@ -69,7 +70,7 @@ def fine_gray(
     wanted = code == causes.index(of)
     del code
     with Workers(threads) as workers:
-        problem = FineGrayProblem(encoder, sample, any_cause, wanted, ties, workers)
+        problem = FineGrayProblem(Design(encoder, sample), sample, any_cause, wanted, ties, workers)
         estimates, baseline, reasons = problem.solve(robust=True)
     if not estimates.converged:
         warn_unconverged(reasons)

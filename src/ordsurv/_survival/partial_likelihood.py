@@ -65,25 +65,31 @@ class PartialLikelihood:
         joins = self._sets.joins
         return joins[2::2] - joins[1::2] > (self._counts is None)
 
-    def __call__(self, coefficients: Floats) -> Evaluation:
-        loglik, products = self.move_to(coefficients)
-        self._cumulative = self.kernel.accumulate(self.kernel.hazard)
-        return evaluation(loglik, self._all_row_sums(), products, self._reach)
+    def __call__(self, coefficients: Floats, information: bool = True) -> Evaluation:
+        """Without `information`, that part of the result is empty."""
+        loglik, products = self.move_to(coefficients, information)
+        if information:
+            return evaluation(loglik, self._all_row_sums(), products, self._reach)
+        score = self._workers.sum(self._row_sums, [(*block, False) for block in self._row_blocks])
+        return Evaluation(loglik, score[: len(coefficients)], np.eye(0), np.zeros(0), self._reach)
 
     def move_to(self, coefficients: Floats, products: bool = True) -> tuple[float, Floats]:
         """Finds the baseline. Gives the log-likelihood, and the products of the steps' means."""
         beta = np.zeros(self._side)
         beta[: len(coefficients)] = coefficients
         found = self._sweep(beta, products, tree=False)
-        return self._sweep(beta, products, tree=True) if math.isnan(found[0]) else found
+        if math.isnan(found[0]):
+            found = self._sweep(beta, products, tree=True)
+        self._cumulative = self.kernel.accumulate(self.kernel.hazard)
+        return found
 
     def _all_row_sums(self) -> Floats:
         return self._workers.sum(self._row_sums, self._row_blocks)
 
-    def _row_sums(self, begin: int, end: int) -> Floats:
+    def _row_sums(self, begin: int, end: int, gross: bool = True) -> Floats:
         side = self._side
-        sums = np.zeros(side + side * side)
-        self.kernel.information(self._cumulative, sums, sums[side:], begin, end)
+        sums = np.zeros(side + gross * side * side)
+        self.kernel.information(self._cumulative, sums, sums[side:] if gross else None, begin, end)
         return sums
 
     def _sweep(self, beta: Floats, products: bool, tree: bool) -> tuple[float, Floats]:
@@ -97,7 +103,7 @@ class PartialLikelihood:
             kernel.grow_tree()
 
         def sweep(number: int) -> Floats:
-            sums = np.zeros(self._side**2 + 1)
+            sums = np.zeros(products * self._side**2 + 1)
             sums[-1] = self._sweep_block(number, sums if products else None, None)
             return sums
 

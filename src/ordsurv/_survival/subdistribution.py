@@ -15,7 +15,6 @@ import numpy as np
 
 from ordsurv import _core
 from ordsurv._arrays import Array, Codes, Floats, Mask
-from ordsurv._design.covariates import Encoder
 from ordsurv._design.matrix import Design
 from ordsurv._design.sample import Sample
 from ordsurv._engine.blocks import Workers, cut_blocks, rows_in_block
@@ -55,19 +54,19 @@ class _Lingerers(NamedTuple):
 
 class FineGrayProblem(CoxProblem):
     def __init__(
-        self, encoder: Encoder, sample: Sample, any_cause: FollowUp, wanted: Mask, ties: str,
+        self, design: Design, sample: Sample, any_cause: FollowUp, wanted: Mask, ties: str,
         workers: Workers,
     ) -> None:  # fmt: skip
         self._any_cause, self.labels = any_cause, ()
-        super().__init__(encoder, sample, replace(any_cause, event=wanted), ties, workers)
+        super().__init__(design, sample, replace(any_cause, event=wanted), ties, workers)
 
-    def _set_up(self, follow_up: FollowUp, efron: bool, workers: Workers) -> PartialLikelihood:
-        place, lingerers = self._arrange(follow_up.event, workers)
-        return SubdistributionLikelihood(
+    def _set_up(self, follow_up: FollowUp, efron: bool, workers: Workers) -> None:
+        place, lingerers = self._find_lingerers(follow_up.event, workers)
+        self.likelihood = SubdistributionLikelihood(
             self.design, self.sample, self.sets, place, efron, workers, lingerers
         )
 
-    def _arrange(self, wanted: Mask, workers: Workers) -> tuple[Codes, _Lingerers]:
+    def _find_lingerers(self, wanted: Mask, workers: Workers) -> tuple[Codes, _Lingerers]:
         """The steps are some of the all-cause table's, so the times are sorted only once."""
         table, sample = EventTable(self._any_cause, None, 0, workers), self.sample
         ends = table.exits(None, wanted)

@@ -58,23 +58,25 @@ def large(name: str, data, rows: int, columns: int, call: Call, peers: dict) -> 
 
 
 def penalised_races(rows: int, columns: int, data=standardised, kinds: int = 3):
+    """The answers are hazard ratios, since a coefficient may be zero."""
+
     def sksurv(share: float, frame):
         outcome = peer_module("sksurv.util").Surv.from_dataframe("event", "time", frame)
         kind = peer_module("sksurv.linear_model").CoxnetSurvivalAnalysis
-        return kind(alphas=[0.02], l1_ratio=share).fit(frame[names(columns)], outcome).coef_
+        return np.exp(kind(alphas=[0.02], l1_ratio=share).fit(frame[names(columns)], outcome).coef_)
 
-    rtol = 0.05 if data is correlated else 0.01  # the peers stop short, and more so there
     for title, share in [("lasso", 1), ("elastic net", 0.5), ("ridge", 0)][:kinds]:
         given = f'as.matrix(d[1:{columns}]), Surv(d$time, d$event), "cox", alpha = {share}'
-        call = f"coef(glmnet({given}, lambda = 0.02))"
-        peers = {"glmnet": RPeer("glmnet", call, "library(survival)", rtol=rtol)}
+        call = f"exp(as.numeric(coef(glmnet({given}, lambda = 0.02))))"
+        peers = {"glmnet": RPeer("glmnet", call, "library(survival)", rtol=1e-3)}
         if share:
-            peers["scikit-survival"] = Peer(partial(sksurv, share), rtol=rtol)
+            peers["scikit-survival"] = Peer(partial(sksurv, share), rtol=1e-3)
         yield Race(
             f"{title} Cox, {rows:,} x {columns:,}" + ", correlated" * (data is correlated),
             partial(data, rows, columns),
             ours(columns, lambda fit: fit.params, l1=0.02 * share, l2=0.02 * (1 - share)),
             peers,
+            read=lambda params: np.exp(params.to_numpy()),
         )
 
 

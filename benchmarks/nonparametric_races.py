@@ -12,8 +12,8 @@ import ordsurv
 CAUSES = {"time": "time", "cause": "cause"}
 
 
-def book(rows: int) -> pd.DataFrame:
-    return loans(rows, 2).assign(group=np.arange(rows) % 4, loan=np.arange(rows), made=0.0)
+def book(rows: int, monthly: bool = False) -> pd.DataFrame:
+    return loans(rows, 2, monthly).assign(group=np.arange(rows) % 4, loan=np.arange(rows), made=0.0)
 
 
 def as_is(result):
@@ -56,6 +56,9 @@ def kaplan_meier_races(rows: int):
     }
     call = partial(Call, ordsurv.kaplan_meier, as_is, **SPELL)
     yield Race(f"Kaplan-Meier, {rows:,}", data, call(), peers, read=read)
+    yield Race(
+        f"Kaplan-Meier, {rows:,}, monthly", partial(book, rows, True), call(), peers, read=read
+    )
     peers = {"Rust": Peer(rust_curve("group"), rtol=None)}
     yield Race(f"Kaplan-Meier, {rows:,}, 4 groups", data, call(by="group"), peers, read=read)
     data, peers = partial(loan_months, rows, 2), {"Rust": Peer(rust_curve(late=True), rtol=None)}

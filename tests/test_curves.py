@@ -118,3 +118,30 @@ def test_logrank_with_groups_that_are_never_at_risk_together():
     assert vars(ordsurv.logrank(frame, **roles)) == pytest.approx(vars(rest))
     with pytest.raises(ValueError, match="no two groups of 'region'"):
         ordsurv.logrank(frame, strata="region", **roles)
+
+
+@pytest.mark.parametrize("by", [None, "region"])
+@pytest.mark.parametrize("entry", [None, "entry"])
+@pytest.mark.parametrize("shift", [0, -7, 10**6])
+def test_many_whole_ages_give_what_the_same_ages_a_half_later_give(shift, entry, by):
+    frame = make_frame(3000)
+    frame[["entry", "month"]] += shift if entry else abs(shift)
+    frame["month"] *= np.where(frame["month"] > 40, 3, 1)  # so that some ages have no row
+    later = frame.assign(entry=frame["entry"] + 0.5, month=frame["month"] + 0.5)
+    roles = {"time": "month", "event": "event", "entry": entry}
+    assert_allclose(
+        *(ordsurv.kaplan_meier(x, by=by, **roles).table() for x in (frame, later)), 1e-13
+    )
+    fits = (ordsurv.cox(x, covariates=["a"], strata=by, **roles) for x in (frame, later))
+    assert_allclose(*(fit.summary() for fit in fits), 1e-13)
+
+
+def test_a_late_fraction_among_whole_ages_keeps_its_own_step():
+    time = np.r_[np.ones(2500), 1.5, 2]
+    curve = ordsurv.kaplan_meier(time=time, event=np.ones(len(time)))
+    assert_allclose(curve.survival([1, 1.5, 2]), np.array([2, 1, 0]) / len(time))
+
+
+def test_minus_zero_is_an_age_like_zero():
+    curve = ordsurv.kaplan_meier(time=[-0.0, 0.0, 1.0, 5e-324], event=[1, 0, 0, 1])
+    assert_allclose(curve.survival([0, 1]), [3 / 4, 3 / 8])

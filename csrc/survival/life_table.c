@@ -2,29 +2,36 @@
  * variance of its logarithm = sum of d / (n (n - d)), for n at risk and d events. */
 #include "../ordsurv.h"
 
-/* With no weights, n and d need no row's identity, only three sorted lists, each ended by infinity:
- * the events' times, the censored times and the entries. Fills a step for each distinct time, given
- * the number at risk before the first, and returns how many there are. */
-ptrdiff_t os_life_table(const double *failed, const double *censored, const double *entered,
-                        double present, double tolerance, double *times, double *at_risk,
-                        double *events) {
-    ptrdiff_t step = -1;
-    for (;;) {
-        double exit = *failed < *censored ? *failed : *censored;
-        double time = *entered < exit ? *entered : exit;
-        if (time == INFINITY) return step + 1;
-        if (step < 0 || time - tolerance * fabs(time) > times[step]) {
-            times[++step] = time;
-            at_risk[step] = present;
-            events[step] = 0;
-        }
-        int enters = *entered == time, fails = !enters & (*failed == time);
-        events[step] += fails;
-        present += 2 * enters - 1;
-        entered += enters;
-        failed += fails;
-        censored += 1 - enters - fails;
+typedef struct {
+    double *times, *at_risk, *events;
+    double tolerance, present, latest;
+    ptrdiff_t steps;
+} life_table;
+
+static inline void reach(life_table *t, double time) {
+    if (time - t->tolerance * time <= t->latest) return;
+    t->times[t->steps] = t->latest = time;
+    t->at_risk[t->steps] = t->present;
+    t->events[t->steps++] = 0;
+}
+
+/* With no weights, n and d need no row's identity, only two sorted lists of times, none negative.
+ * An exit is its time's bits moved up by one, plus 1 for an event; the entries end with infinity.
+ * Fills a step for each distinct time, given the number at risk before the first, and returns how
+ * many there are. */
+ptrdiff_t os_life_table(const uint64_t *exits, ptrdiff_t rows, const double *entered, double present,
+                        double tolerance, double *times, double *at_risk, double *events) {
+    life_table table = {times, at_risk, events, tolerance, present, -INFINITY, 0};
+    for (ptrdiff_t i = 0; i < rows; i++) {
+        uint64_t bits = exits[i] >> 1;
+        double time;
+        memcpy(&time, &bits, sizeof time);
+        for (; *entered < time; table.present++) reach(&table, *entered++);
+        reach(&table, time);
+        events[table.steps - 1] += (int)(exits[i] & 1);
+        table.present--;
     }
+    return table.steps;
 }
 
 /* Row i is at risk at the steps [by_entry[i], by_exit[i]), or from the first if by_entry is NULL,

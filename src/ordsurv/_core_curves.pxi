@@ -17,21 +17,16 @@ def concordance(sets, rank, weight):
     return pairs[0], pairs[1], pairs[2]
 
 
-def life_table(failed_times, censored_times, entry_times, double present, double tolerance):
-    """Rows of the distinct times, the number at risk and the events, from sorted lists."""
-    cdef ptrdiff_t lengths[3]
-    lengths[:] = [len(failed_times) - 1, len(censored_times) - 1, len(entry_times) - 1]
-    cdef const double *failed = floats(failed_times, 1)
-    cdef const double *censored = floats(censored_times, 1)
+def life_table(sorted_exits, entry_times, double present, double tolerance):
+    """Rows of the distinct times, the number at risk and the events."""
+    cdef ptrdiff_t rows = len(sorted_exits), most = rows + len(entry_times) - 1, steps
+    cdef const void *exits = entries(sorted_exits, rows, 0, 0)
     cdef const double *entered = floats(entry_times, 1)
-    require(failed[lengths[0]] == censored[lengths[1]] == entered[lengths[2]] == INFINITY)
-    cdef ptrdiff_t most = lengths[0] + lengths[1] + lengths[2], steps
+    require(sorted_exits.itemsize == 8 and entered[most - rows] == INFINITY)
     table = np.empty(3 * most)
     cdef double *to = output(table, 0)
     with nogil:
-        steps = os_life_table(
-            failed, censored, entered, present, tolerance, to, to + most, to + 2 * most
-        )
+        steps = os_life_table(exits, rows, entered, present, tolerance, to, to + most, to + 2 * most)
     table = table.reshape(3, most)[:, :steps]
     return table.copy() if 2 * steps < most else table
 

@@ -281,7 +281,7 @@ cdef extern from "ordsurv.h" nogil:
     void os_tally(const int32_t *, const double *, const unsigned char *, ptrdiff_t, double *)
     ptrdiff_t os_cholesky(os_matrix, const double *, double)
     void os_cholesky_solve(os_matrix, os_matrix)
-    ptrdiff_t os_life_table(const double *, const double *, const double *, double, double,
+    ptrdiff_t os_life_table(const void *, ptrdiff_t, const double *, double, double,
                             double *, double *, double *)
     void os_product_limit(const double *, const double *, const int32_t *, ptrdiff_t, double *,
                           double *)

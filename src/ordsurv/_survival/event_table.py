@@ -1,6 +1,5 @@
 """Sums over the rows at risk, and over those that end, at each step."""
 
-from itertools import starmap
 
 import numpy as np
 
@@ -8,7 +7,7 @@ from ordsurv import _core
 from ordsurv._arrays import Array, Codes, Floats, Mask
 from ordsurv._engine.blocks import Workers
 from ordsurv._survival.follow_up import TIE_TOLERANCE, FollowUp
-from ordsurv._survival.risk_sets import Steps, count_steps
+from ordsurv._survival.risk_sets import Steps, count_steps, look_whole
 
 
 class EventTable:
@@ -58,31 +57,24 @@ def hazard_of(at_risk: Floats, events: Floats) -> Floats:
     return np.minimum(events / np.maximum(at_risk, 1e-300), 1.0)
 
 
-def _sorted_to_infinity(values: Floats, chosen: Mask) -> Floats:
-    result = np.empty(np.count_nonzero(chosen) + 1)
-    values.take(chosen.nonzero()[0], out=result[:-1], mode="clip")
-    result[-1] = np.inf
-    result.sort()
-    return result
-
-
 def life_table(
     follow_up: FollowUp, group: Codes | None, groups: int, weight: Floats | None, workers: Workers
 ) -> tuple[Steps, Floats, Floats]:
     """A step for every exit and entry time, with the weight at risk and that of the events."""
-    if group is not None or weight is not None:
+    time, entry = follow_up.time, follow_up.entry
+    is_plain = group is None and weight is None and (entry is None or entry.min() >= 0)
+    if not is_plain or look_whole(follow_up):
         table = EventTable(follow_up, group, groups, workers, all_times=True)
         return table.steps, *table.risks(weight)
-    # Sorting times alone is much quicker than finding each row's step.
-    time, event, entry = follow_up.time, follow_up.event, follow_up.entry
-    jobs = [(time, event), (time, ~event)]
-    jobs += [] if entry is None else [(entry, np.ones(len(entry), bool))]
-    is_large = len(time) > 32_768
-    lists = (
-        workers.map(_sorted_to_infinity, jobs)
-        if is_large
-        else [*starmap(_sorted_to_infinity, jobs)]
-    )
-    entered, present = (np.array([np.inf]), len(time)) if entry is None else (lists[2], 0)
-    times, at_risk, events = _core.life_table(lists[0], lists[1], entered, present, TIE_TOLERANCE)
+    # Sorting times alone is much quicker than finding each row's step: see os_life_table.
+    exits = time.view(np.uint64) << 1
+    exits |= follow_up.event
+    entered = np.array([np.inf]) if entry is None else np.append(entry, np.inf)
+    if entry is not None and len(time) > 32_768:
+        workers.map(np.ndarray.sort, [(exits,), (entered,)])
+    else:
+        exits.sort()
+        entered.sort()
+    present = len(time) if entry is None else 0
+    times, at_risk, events = _core.life_table(exits, entered, present, TIE_TOLERANCE)
     return Steps(times, np.array([0, len(times)], np.int32), follow_up.is_float32), at_risk, events

@@ -111,6 +111,26 @@ class RiskSets:
         return int(self.joins.sum()), 0 if self.leaves is None else int(self.leaves.sum())
 
 
+def look_whole(follow_up: FollowUp) -> bool:
+    """Are there many rows, with ages that begin as whole numbers? Such ages need no sorting."""
+    return len(follow_up.time) > 2000 and not np.count_nonzero(follow_up.time[:32] % 1)
+
+
+def _count_wholes(
+    follow_up: FollowUp, all_times: bool
+) -> tuple[Floats, Codes, Codes | None] | None:
+    exits, entries, rows = follow_up.time, follow_up.entry, len(follow_up.time)
+    found = _core.offset_wholes(exits if entries is None else np.concatenate([exits, entries]))
+    if found is None or abs(found[1]) * TIE_TOLERANCE > 0.5:  # or neighbours could be tied
+        return None
+    offsets, least, is_step = found
+    if not all_times:
+        is_step = _core.tally(offsets[:rows], len(is_step), None, follow_up.event) > 0
+    passed = _core.look_up(is_step.cumsum(dtype=np.int32), offsets)
+    times = (least + is_step.nonzero()[0]).astype(float)
+    return times, passed[:rows], None if entries is None else passed[rows:]
+
+
 def count_steps(
     follow_up: FollowUp,
     stratum: Codes | None,
@@ -132,10 +152,13 @@ def count_steps(
         marks.sort()
         return marks[: _core.merge_ties(marks, tolerance)].copy()
 
-    times = distinct(follow_up.time, follow_up.entry, TIE_TOLERANCE)
-    grid = _core.tie_grid(times, TIE_TOLERANCE)
-    by_exit = rank(grid, follow_up.time, workers)
-    by_entry = None if follow_up.entry is None else rank(grid, follow_up.entry, workers)
+    if look_whole(follow_up) and (counted := _count_wholes(follow_up, all_times)):
+        times, by_exit, by_entry = counted
+    else:
+        times = distinct(follow_up.time, follow_up.entry, TIE_TOLERANCE)
+        grid = _core.tie_grid(times, TIE_TOLERANCE)
+        by_exit = rank(grid, follow_up.time, workers)
+        by_entry = None if follow_up.entry is None else rank(grid, follow_up.entry, workers)
     if stratum is None:
         bounds = np.array([0, len(times)], np.int32)
         return Steps(times, bounds, follow_up.is_float32), by_exit, by_entry

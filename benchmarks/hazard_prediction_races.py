@@ -183,6 +183,11 @@ def through_a_file(write, read):
         return read(path)
 
 
+def fitted_to(rows: int, monthly: bool) -> Fitted:
+    frame = loans(rows, 8, monthly)
+    return Fitted(ordsurv.cox(frame, covariates=COLUMNS, **SPELL), frame, None)
+
+
 def pickled(model, _):
     return through_a_file(
         lambda path: path.write_bytes(pickle.dumps(model)),
@@ -231,9 +236,14 @@ RACES = [
         {},
         read=len,
     ),
-    table_race(
-        "Cox save and load",
-        lambda fit: through_a_file(fit.save, lambda path: ordsurv.load(path).params),
-        {"a pickle of lifelines": lifelines("CoxPHFitter", pickled)},
+    *(
+        Race(
+            f"Cox save and load, {rows:,}, {'monthly' if monthly else 'no'} ties",
+            partial(fitted_to, rows, monthly),
+            lambda data, _: through_a_file(data.fit.save, lambda path: ordsurv.load(path).params),
+            {"a pickle of lifelines": lifelines("CoxPHFitter", pickled)},
+            interfaces=False,
+        )
+        for rows, monthly in [(5000, True), (200_000, True), (200_000, False)]
     ),
 ]

@@ -185,7 +185,7 @@ def test_loading_runs_no_code(term, path):
         (lambda text: b'{"rows": []}', "not an ordsurv model"),
         (lambda text: b"[" * 100_000, "not an ordsurv model"),
         (lambda text: pickle.dumps(FRAME), "not an ordsurv model"),
-        (lambda text: text.replace(b'"version":1', b'"version":2'), "version 2, which is newer"),
+        (lambda text: text.replace(b'"version":1', b'"version":3'), "version 3, which is newer"),
         (lambda text: text.replace(b'"version":1', b'"version":"1"'), "damaged"),
         (lambda text: text.replace(b'"nobs":300', b'"nobs":301'), "tampered.*checksum"),
     ],
@@ -193,6 +193,23 @@ def test_loading_runs_no_code(term, path):
 def test_a_bad_file_says_how(spoil, message, path):
     path.write_bytes(spoil((SAVED / "cox.json").read_bytes()))
     with pytest.raises(ValueError, match=message):
+        ordsurv.load(path)
+
+
+def test_a_version_2_file_still_opens():
+    """A Cox model with no covariates, of 2,600 rows that fail at the ages 1, 2, ..."""
+    fit = ordsurv.load(SAVED.with_name("version_2") / "long_baseline.json")
+    assert_allclose(
+        np.ravel(fit.baseline_cumulative_hazard()), np.cumsum(1 / np.arange(2600, 0, -1))
+    )
+
+
+def test_long_arrays_keep_their_bits(path):
+    curve = ordsurv.kaplan_meier(make_frame(9000), time="time", event="event", by="region")
+    pd.testing.assert_frame_equal(reloaded(curve, path).table(), curve.table(), check_exact=True)
+    path.write_text(path.read_text().replace('"base64":"', '"base64":"AAAA', 1))
+    write_with_checksum(json.loads(path.read_text()), path)
+    with pytest.raises(ValueError, match="damaged"):
         ordsurv.load(path)
 
 

@@ -10,7 +10,7 @@ from uuid import uuid4
 
 from ordsurv._saving.values import decode, encode
 
-VERSION = 1
+VERSION = 2
 
 
 def _compact(value: Any) -> str:

@@ -2,6 +2,7 @@
 
 import inspect
 import math
+from base64 import b64decode, b64encode
 from collections.abc import Callable, Mapping
 from functools import cache
 from pkgutil import resolve_name
@@ -16,7 +17,8 @@ from ordsurv._saving.classes import CLASSES
 from ordsurv._saving.labels import LABELS
 
 _NAMES = {f"ordsurv.{place}": name for name, place in CLASSES.items()}
-_DTYPES = {name: np.dtype(name) for name in ("float64", "int64", "int32", "bool")}
+_DTYPES = {name: np.dtype(name).newbyteorder("<") for name in ("float64", "int64", "int32", "bool")}
+_LONGEST_READABLE = 2500  # values; a longer array is stored as bytes, which is far quicker
 _ARRAYS: dict[Any, Any] = {Floats: np.float64, Codes: np.int32, Mask: np.bool_, Array: np.generic}
 
 
@@ -35,11 +37,26 @@ def _checked(value: Any) -> Any:
 
 
 def _encode_array(array: Array) -> dict[str, Any]:
-    flat = array.ravel()
+    flat, head = (
+        array.ravel(),
+        {"type": "array", "dtype": array.dtype.name, "shape": [*array.shape]},
+    )
+    if len(flat) > _LONGEST_READABLE:
+        return head | {"base64": b64encode(flat.astype(_DTYPES[array.dtype.name]).data).decode()}
     values = flat.tolist()
     for k in np.flatnonzero(~np.isfinite(flat)).tolist():
         values[k] = repr(values[k])
-    return {"type": "array", "dtype": array.dtype.name, "shape": [*array.shape], "values": values}
+    return head | {"values": values}
+
+
+def _decode_array(fields: dict[str, Any]) -> Array:
+    dtype = _DTYPES[fields["dtype"]]
+    values = (
+        np.frombuffer(b64decode(fields["base64"]), dtype)
+        if "base64" in fields
+        else fields["values"]
+    )
+    return np.array(values, dtype.name).reshape(fields["shape"])
 
 
 def encode(value: Any) -> Any:
@@ -112,7 +129,7 @@ def decode(stored: Any) -> Any:
     if name in CLASSES:
         return _decode_object(_class_of(name), fields)
     if name == "array":
-        return np.array(fields["values"], _DTYPES[fields["dtype"]]).reshape(fields["shape"])
+        return _decode_array(fields)
     parts = decode(fields["parts"])
     if name in ("list", "dict"):
         return list(parts) if name == "list" else dict(parts)

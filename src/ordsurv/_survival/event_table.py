@@ -1,6 +1,5 @@
 """Sums over the rows at risk, and over those that end, at each step."""
 
-
 import numpy as np
 
 from ordsurv import _core

@@ -2,6 +2,7 @@
 
 import pickle
 import tempfile
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -130,14 +131,15 @@ def weibull_races(rows: int):
         ask("predict_quantile", shares),
         {"Rust": rust("survreg", quantiles)},
     )
-    # flexsurv simulates its intervals, row by row. Rust's like job is quantiles with errors.
+    # flexsurv simulates its intervals, row by row. Rust has none; its nearest job has no target.
     setup = f'f <- flexsurvreg({FORMULA}, data = d, dist = "weibull")'
+    nearest = rust("survreg", partial(quantiles, se_fit=True), None)
     flexsurv = RPeer("flexsurv", f"summary(f, new, t = {R_TIMES})[[1]]$est", setup, rtol=1e-3)
     yield Race(
         f"Weibull predict_survival_interval, {size}",
         data,
         ask("predict_survival_interval", TIMES),
-        {"Rust": rust("survreg", partial(quantiles, se_fit=True), None)}
+        {"Rust's quantile errors": replace(nearest, target=None)}
         | ({"flexsurv": flexsurv} if rows == 1 else {}),
     )
 

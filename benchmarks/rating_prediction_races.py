@@ -104,17 +104,25 @@ def one_rating_races(rows: int):
     yield Race(f"row clusters predict_proba, {rows:,} x 20", data, ask("predict_proba"))
 
 
+EACH_LEVEL = (
+    "y <- f$rho$y; "
+    "p <- sapply(levels(y$y0), function(k) { y$y0[] <- k; joint_probabilities(f, y) })"
+)
+
+
 def joint_races(rows: int):
     """mvord predicts for the rows of its fit."""
-    data, setup = partial(fitted_joint, rows), f"{AS_ORDERED}; f <- {MVORD_FIT}"
+    setup = f"{AS_ORDERED}; f <- {MVORD_FIT}"
     for method, arguments, call in [
         ("predict_proba", ["y0"], 'marginal_predict(f, type = "all.prob")[[1]][1]'),
         ("predict", [], 'length(marginal_predict(f, type = "class"))'),
         ("predict_joint", [], 'predict(f, type = "prob")[1]'),
-        ("predict_conditional", ["y0"], None),
+        ("predict_conditional", ["y0"], f"{EACH_LEVEL}; (p / rowSums(p))[1, ]"),
     ]:
-        peers = {"R mvord": RPeer("mvord", call, setup, rtol=None)} if call and rows == 300 else {}
-        yield Race(f"joint {method}, {rows:,}", data, ask(method, *arguments), peers)
+        peers = {"R mvord": RPeer("mvord", call, setup, rtol=None)} if rows == 300 else {}
+        count = min(rows, 20_000) if method == "predict_conditional" else rows  # it integrates
+        data = partial(fitted_joint, count)
+        yield Race(f"joint {method}, {count:,}", data, ask(method, *arguments), peers)
 
 
 def joint_table(title: str, ours) -> Race:

@@ -31,9 +31,8 @@ def peak_bytes(run):
 def take_turn(run, cores):
     """The last answer, and the time of each run."""
     os.sched_setaffinity(0, CORES[:cores])
-    times = []
-    while sum(times) < SECONDS:
-        start = perf_counter()
+    times, end = [], perf_counter() + SECONDS
+    while (start := perf_counter()) < end or not times:
         answer = run()
         times.append(perf_counter() - start)
     return answer, times

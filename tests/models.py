@@ -4,7 +4,6 @@ MODELS take covariates, and SUMMARIES do not. `python tests/models.py` writes th
 saved/ of any model that lacks one; those already there must never change.
 """
 
-import os
 import tracemalloc
 import warnings
 from collections.abc import Callable
@@ -27,13 +26,6 @@ def skip(reason):
     pytest.skip(reason)
 
 
-def skip_if_exempt(reasons):
-    test = os.environ.get("PYTEST_CURRENT_TEST", "").partition("::test_")[2]
-    for start, reason in reasons.items():
-        if test.startswith(start):
-            skip(reason)
-
-
 @dataclass
 class Model:
     function: Callable
@@ -45,7 +37,6 @@ class Model:
     tolerated: str = "$^"  # the start of a warning that chance data often earn
 
     def __call__(self, data, **changes):
-        skip_if_exempt(self.exempt)
         if lacking := changes.keys() - signature(self.function).parameters.keys():
             skip(f"{self.function.__name__} has no {lacking.pop()}=")
         warnings.filterwarnings("ignore", self.tolerated)  # pytest restores the filters
@@ -164,7 +155,6 @@ class Summary:
     exempt: dict = field(default_factory=dict)
 
     def __call__(self, data, **changes):
-        skip_if_exempt(self.exempt)
         return self.function(data, **self.roles | changes)
 
     def predict(self, fit, new=None):

@@ -49,7 +49,8 @@ test-sanitized: build/sanitized/done $(VENV)/built $(VENV)/has-test
 		export ORDSURV_SIMD=$$simd; \
 		chosen=$$($(BIN)/python -c "import ordsurv; print(ordsurv.build_info()['simd'])") || exit 1; \
 		[ $$chosen != $$simd ] || $(BIN)/python $(PYTEST) --capture=sys $(call tests,special lengths \
-			codes reference_cases cox_diagnostics competing_risks credit_merton credit_lifetime) || exit 1; \
+			codes reference_cases cox_diagnostics cox_penalties curves competing_risks credit_merton \
+			credit_lifetime) || exit 1; \
 	done
 
 # As a stranger would install it: from the wheel, the sdist and git, and with each extra.

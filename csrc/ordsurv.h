@@ -354,8 +354,9 @@ void os_concordance(const os_cox *, const int32_t *rank, ptrdiff_t ranks, double
                     double pairs[3]);
 
 /* survival/life_table.c */
-ptrdiff_t os_life_table(const uint64_t *exits, ptrdiff_t rows, const double *entered, double present,
-                        double tolerance, double *times, double *at_risk, double *events);
+ptrdiff_t os_life_table(const uint64_t *exits, ptrdiff_t rows, const double *entered,
+                        double present, double tolerance, double *times, double *at_risk,
+                        double *events);
 void os_risk_table(const int32_t *by_exit, const int32_t *by_entry, const uint8_t *event,
                    const double *weight, ptrdiff_t rows, ptrdiff_t steps, double *at_risk,
                    double *events);

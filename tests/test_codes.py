@@ -12,7 +12,7 @@ from numpy.testing import assert_array_equal
 from ordsurv._design import columns
 from ordsurv._design.frames import Table
 from ordsurv._engine.blocks import Workers
-from ordsurv._survival.risk_sets import rank
+from ordsurv._engine.ranks import rank
 
 RNG = np.random.default_rng(0)
 WORDS = np.array([f"{k}{'é' * (k % 3)}" for k in range(3000)], object)

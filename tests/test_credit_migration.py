@@ -206,3 +206,9 @@ def test_joint_migration_against_simulation(rho):
         result.matrix.ravel(), np.bincount(5 * i + j, minlength=20) / len(x), atol=0.003
     )
     assert_allclose(result.default_correlation, np.corrcoef(i == 3, j == 4)[0, 1], atol=0.01)
+
+
+@pytest.mark.parametrize("gap", [0, 1e-12, 1e-7, 1e-4, 1e-2])
+def test_a_generator_comes_back_when_two_grades_are_left_at_nearly_one_rate(gap):
+    rates = np.array([[-0.2, 0.2, 0], [0, -0.2 - gap, 0.2 + gap], [0, 0, 0]])
+    assert_allclose(credit.generator(expm(rates)).generator, rates, 0, 1e-12)

@@ -7,7 +7,8 @@ from helpers import assert_same_fit, make_frame
 from models import SUMMARIES
 from numpy.testing import assert_allclose
 
-from ordsurv import special
+from ordsurv import credit, special
+from ordsurv.sklearn import OrdinalClassifier, SectorRelative
 
 
 def around(*sizes):
@@ -71,3 +72,25 @@ def test_summaries_by_rows(summary, frame):
         copies = frame.take(np.arange(rows) % len(frame))
         backwards = pd.DataFrame(summary.read(summary(copies[::-1])))
         assert_allclose(pd.DataFrame(summary.read(summary(copies))), backwards, 1e-10)
+
+
+@pytest.mark.parametrize("rows", [size for size in SHORT if size > 3])
+def test_steps_by_sector(rows):
+    frame = make_frame(rows)[["a", "b", "region"]]
+    frame.loc[1::3, "a"] = np.nan
+    x, region = frame[["a", "b"]], frame["region"]
+    relative = SectorRelative("region", "difference").fit_transform(frame)
+    assert_allclose(relative[["a", "b"]], x - x.groupby(region).transform("mean"), 0, 1e-14)
+    capped = x.clip(x.quantile(0.1).where(x.min() < 0), x.quantile(0.9), axis=1)
+    filled = capped.fillna(capped.groupby(region).transform("median")).fillna(capped.median())
+    prepared = credit.prepare(frame, ["a", "b"], "region", lower=0.1, upper=0.9)
+    assert_allclose(prepared.transform(frame), (filled - filled.mean()) / filled.std(), 0, 1e-12)
+
+
+@pytest.mark.parametrize("columns", [1, *around(4, 8, 16)])
+def test_a_bare_matrix_predicts_as_its_frame_does(columns):
+    x = np.random.default_rng(columns).normal(size=(300, columns))
+    frame, rating = pd.DataFrame(x).add_prefix("x"), make_frame()["r0"]
+    bare, named = (OrdinalClassifier().fit(given, rating) for given in (x, frame))
+    for size in SHORT[1:]:
+        assert_allclose(bare.predict_proba(x[:size].copy()), named.predict_proba(frame[:size]))

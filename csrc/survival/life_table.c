@@ -19,8 +19,9 @@ static inline void reach(life_table *t, double time) {
  * An exit is its time's bits moved up by one, plus 1 for an event; the entries end with infinity.
  * Fills a step for each distinct time, given the number at risk before the first, and returns how
  * many there are. */
-ptrdiff_t os_life_table(const uint64_t *exits, ptrdiff_t rows, const double *entered, double present,
-                        double tolerance, double *times, double *at_risk, double *events) {
+ptrdiff_t os_life_table(const uint64_t *exits, ptrdiff_t rows, const double *entered,
+                        double present, double tolerance, double *times, double *at_risk,
+                        double *events) {
     life_table table = {times, at_risk, events, tolerance, present, -INFINITY, 0};
     for (ptrdiff_t i = 0; i < rows; i++) {
         uint64_t bits = exits[i] >> 1;

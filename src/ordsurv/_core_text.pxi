@@ -1,6 +1,6 @@
 # Arrays of Python strings, which is how pandas 2 holds ratings, sectors and identifiers.
 
-cdef extern from "Python.h":  # on bare pointers, since to count references would write to each label
+cdef extern from "Python.h":  # bare pointers: counting references would write to each label
     ctypedef struct Entry "PyObject"
     bint PyUnicode_CheckExact(Entry *)
     Py_hash_t PyObject_Hash(Entry *) except -1
@@ -38,6 +38,7 @@ def number_texts(values):
     cdef Recent[1024] recents
     cdef Recent *recent
     cdef Entry *entry
+    cdef Entry *known
     cdef ptrdiff_t i, rows = len(values)
     cdef dict numbers = {}
     require(values.dtype.kind == "O" and values.ndim == 1)
@@ -55,7 +56,8 @@ def number_texts(values):
                 to[i] = -1
                 continue
             recent = &recents[PyObject_Hash(entry) & 1023]
-            if recent.label != entry and (not recent.label or PyUnicode_Compare(recent.label, entry)):
+            known = recent.label
+            if known != entry and (not known or PyUnicode_Compare(known, entry)):
                 recent[0] = Recent(entry, numbers.setdefault(<object> entry, len(numbers)))
             to[i] = recent.code
     finally:

@@ -27,7 +27,8 @@ from ordsurv._engine.newton import Evaluation
 from ordsurv._survival.cox_problem import CoxProblem
 from ordsurv._survival.follow_up import FollowUp, is_float32, read_follow_up, refuse_no_events, snap
 from ordsurv._survival.partial_likelihood import evaluation
-from ordsurv._survival.risk_sets import RiskSets, Steps, arrange_risk_sets, count_steps
+from ordsurv._survival.risk_sets import RiskSets, arrange_risk_sets
+from ordsurv._survival.steps import Steps, count_steps
 
 MAX_SUMS = 20_000_000  # steps times columns, which a partition sends twice over at each step
 _TIME, _EVENT = ("key", "time"), ("key", "event")  # unlike any column's name

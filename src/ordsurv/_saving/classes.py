@@ -22,7 +22,7 @@ CLASSES = {
     "kaplan_meier": "_survival.curves:KaplanMeierResult",
     "cumulative_incidence": "_survival.curves:CumulativeIncidenceResult",
     "baseline": "_survival.baseline:Baseline",
-    "steps": "_survival.risk_sets:Steps",
+    "steps": "_survival.steps:Steps",
     "curve": "_survival.parametric_result:Curve",
     "accelerated_clock": "_survival.families:Accelerated",
     "exponential_clock": "_survival.families:Exponential",

@@ -11,7 +11,7 @@ from ordsurv import _core
 from ordsurv._arrays import Array, Floats
 from ordsurv._design.columns import codes_in
 from ordsurv._design.sample import Rows
-from ordsurv._survival.risk_sets import Steps
+from ordsurv._survival.steps import Steps
 
 
 @dataclass(frozen=True)

@@ -24,7 +24,7 @@ from ordsurv._survival.follow_up import (
     time_index,
 )
 from ordsurv._survival.intervals import survival_bounds
-from ordsurv._survival.risk_sets import Steps
+from ordsurv._survival.steps import Steps
 
 
 @dataclass(frozen=True, eq=False, repr=False)

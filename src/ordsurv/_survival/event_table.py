@@ -6,7 +6,7 @@ from ordsurv import _core
 from ordsurv._arrays import Array, Codes, Floats, Mask
 from ordsurv._engine.blocks import Workers
 from ordsurv._survival.follow_up import TIE_TOLERANCE, FollowUp
-from ordsurv._survival.risk_sets import Steps, count_steps, look_whole
+from ordsurv._survival.steps import Steps, count_steps, look_whole
 
 
 class EventTable:

@@ -22,7 +22,8 @@ from ordsurv._survival.cox_problem import CoxProblem
 from ordsurv._survival.event_table import EventTable, hazard_of
 from ordsurv._survival.follow_up import FollowUp
 from ordsurv._survival.partial_likelihood import PartialLikelihood
-from ordsurv._survival.risk_sets import RiskSets, Steps, arrange_risk_sets
+from ordsurv._survival.risk_sets import RiskSets, arrange_risk_sets
+from ordsurv._survival.steps import Steps
 
 
 def _observation(table: EventTable, wanted: Floats, sample: Sample) -> Floats:
@@ -33,11 +34,12 @@ def _observation(table: EventTable, wanted: Floats, sample: Sample) -> Floats:
     left[emptied] = 1
     if len(emptied) and wanted[emptied[0] + 1 :].any():
         others = (table.exits(None, table.event) - wanted).cumsum()
-        for step in emptied[(others[emptied] > 0) & (emptied < np.flatnonzero(wanted)[-1])]:
+        stuck = emptied[(others[emptied] > 0) & (emptied < np.flatnonzero(wanted)[-1])]
+        if len(stuck):
             raise ValueError(
-                f"every row at risk ends at time {table.steps.times[step]:g}, and others enter "
-                f"later (column {sample.roles['entry']!r}), so the incidence cannot be carried "
-                "across; keep only the follow-up after that time"
+                f"every row at risk ends at time {table.steps.times[stuck[0]]:g}, and others "
+                f"enter later (column {sample.roles['entry']!r}), so the incidence cannot be "
+                "carried across; keep only the follow-up after that time"
             )
     at_risk[1:] /= left[:-1].cumprod()
     return at_risk

@@ -12,7 +12,7 @@ from ordsurv._arrays import Array, Codes, Floats, Mask
 from ordsurv._design import columns as convert
 from ordsurv._design.sample import Rows
 from ordsurv._engine.blocks import Workers
-from ordsurv._survival.risk_sets import rank
+from ordsurv._engine.ranks import rank
 from ordsurv.credit._dates import as_days, day_text
 
 

@@ -1,0 +1,151 @@
+"""The event times of each stratum, and each row's place among them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+
+import numpy as np
+
+from ordsurv import _core
+from ordsurv._arrays import Array, Codes, Floats
+from ordsurv._engine.blocks import Workers
+from ordsurv._engine.ranks import rank
+from ordsurv._survival.follow_up import (
+    TIE_TOLERANCE,
+    FollowUp,
+    as_float32,
+)
+
+
+@dataclass(frozen=True)
+class Steps:
+    """The event times of each stratum, in the order of strata and then of time."""
+
+    times: Floats
+    bounds: Codes  # stratum s has times[bounds[s] : bounds[s + 1]]
+    is_float32: bool = False  # then an age that rounds to a step is on it
+
+    @property
+    def spans(self) -> list[slice]:
+        return [slice(*span) for span in pairwise(self.bounds.tolist())]
+
+    @cached_property
+    def _times(self) -> Floats:
+        return np.unique(self.times) if len(self.bounds) > 2 else self.times
+
+    @cached_property
+    def _starts(self) -> Floats:
+        """Where each of all the strata's times begins, with the values that are tied to it."""
+        return _core.tie_grid(self._times, TIE_TOLERANCE)
+
+    @cached_property
+    def _keys(self) -> Array:
+        """Each step as a whole number that sorts by stratum and time."""
+        stratum = np.repeat(np.arange(len(self.bounds) - 1), np.diff(self.bounds))
+        return stratum * len(self._times) + self._times.searchsorted(self.times)
+
+    def stratum_ends(self) -> Codes:
+        """By step, where its stratum ends, with the steps backwards as in `RiskSets`."""
+        backwards = len(self.times) - self.bounds[::-1]
+        return backwards[1:].repeat(backwards[1:] - backwards[:-1])
+
+    def rounded(self, times: Floats) -> Floats:
+        return as_float32(times) if self.is_float32 else times
+
+    def latest(self, stratum: Array, times: Floats) -> Array:
+        """The stratum's last step up to each time, or -1. The arguments broadcast."""
+        ranks = self._starts.searchsorted(self.rounded(times), "right")
+        if len(self.bounds) == 2:
+            return ranks + (stratum - 1)
+        passed = self._keys.searchsorted(stratum * np.int64(len(self._times)) + ranks)
+        return np.where(passed > self.bounds[stratum], passed - 1, -1)
+
+    def first_from(self, stratum: Array, times: Floats) -> Array:
+        """The stratum's first step at or after each time, or else the end of its steps."""
+        times = self.rounded(times)
+        ranks = self._times.searchsorted(times * (1 - np.copysign(TIE_TOLERANCE, times)))
+        if len(self.bounds) == 2:
+            return ranks
+        return self._keys.searchsorted(stratum * np.int64(len(self._times)) + ranks)
+
+    def count_up_to(self, stratum: Codes | None, times: Floats, workers: Workers) -> Codes:
+        """The steps of earlier strata, and those of each row's own up to its time."""
+        grid, keys = self._starts, self._keys
+        ranks = rank(grid, times, workers)
+        if stratum is None:
+            return ranks
+        return rank(keys.astype(float), stratum * float(len(grid)) + (ranks - 1), workers)
+
+    def accumulate(self, operation: np.ufunc, values: Floats, before: float) -> Floats:
+        """Along each stratum's steps. A last entry, `before`, serves the index -1."""
+        result = np.empty((len(values) + 1, *values.shape[1:]))
+        result[-1] = before
+        for span in self.spans:
+            operation.accumulate(values[span], out=result[span])
+        return result
+
+
+def look_whole(follow_up: FollowUp) -> bool:
+    """Are there many rows, with ages that begin as whole numbers? Such ages need no sorting."""
+    return len(follow_up.time) > 2000 and not np.count_nonzero(follow_up.time[:32] % 1)
+
+
+def _count_wholes(
+    follow_up: FollowUp, all_times: bool
+) -> tuple[Floats, Codes, Codes | None] | None:
+    exits, entries, rows = follow_up.time, follow_up.entry, len(follow_up.time)
+    found = _core.offset_wholes(exits if entries is None else np.concatenate([exits, entries]))
+    if found is None or abs(found[1]) * TIE_TOLERANCE > 0.5:  # or neighbours could be tied
+        return None
+    offsets, least, is_step = found
+    if not all_times:
+        is_step = _core.tally(offsets[:rows], len(is_step), None, follow_up.event) > 0
+    passed = _core.look_up(is_step.cumsum(dtype=np.int32), offsets)
+    times = (least + is_step.nonzero()[0]).astype(float)
+    return times, passed[:rows], None if entries is None else passed[rows:]
+
+
+def count_steps(
+    follow_up: FollowUp,
+    stratum: Codes | None,
+    strata: int,
+    workers: Workers,
+    all_times: bool = False,
+) -> tuple[Steps, Codes, Codes | None]:
+    """The steps, and how many of them come up to each row's exit and entry.
+
+    With `all_times`, every exit and entry is a step, and not only the events.
+    """
+
+    def distinct(exits: Floats, entries: Floats | None, tolerance: float) -> Floats:
+        marks = (
+            exits.compress(follow_up.event)
+            if not all_times
+            else np.concatenate([exits, [] if entries is None else entries])
+        )
+        marks.sort()
+        return marks[: _core.merge_ties(marks, tolerance)].copy()
+
+    if look_whole(follow_up) and (counted := _count_wholes(follow_up, all_times)):
+        times, by_exit, by_entry = counted
+    else:
+        times = distinct(follow_up.time, follow_up.entry, TIE_TOLERANCE)
+        grid = _core.tie_grid(times, TIE_TOLERANCE)
+        by_exit = rank(grid, follow_up.time, workers)
+        by_entry = None if follow_up.entry is None else rank(grid, follow_up.entry, workers)
+    if stratum is None:
+        bounds = np.array([0, len(times)], np.int32)
+        return Steps(times, bounds, follow_up.is_float32), by_exit, by_entry
+
+    # Lay the strata end to end on one axis of ranks, and rank again on that.
+    span = len(times) + 1.0
+    exits = stratum * span + by_exit
+    entries = None if by_entry is None else stratum * span + by_entry
+    grid = distinct(exits, entries, 0.0)
+    bounds = np.searchsorted(grid, np.arange(strata + 1) * span).astype(np.int32)
+    steps = Steps(times[grid.astype(np.int64) % int(span) - 1], bounds, follow_up.is_float32)
+    return (
+        steps,
+        rank(grid, exits, workers),
+        None if entries is None else rank(grid, entries, workers),
+    )

@@ -6,6 +6,7 @@ import weakref
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 from numpy.testing import assert_array_equal
 
@@ -21,6 +22,8 @@ POOLS = {
     "sparse": np.array([-900, -1, 0, 5, 3000], np.int32),
     "far apart": np.array([0, 10**9, -(10**12)]),
     "beyond a float's digits": 2**60 + np.arange(3),
+    "narrow": np.array([-128, 0, 127], np.int8),
+    "unsigned": np.array([0, 2**64 - 1], np.uint64),
     "flags": np.array([True, False]),
     "bytes": np.array([0, 255], np.uint8),
     "floats with gaps": np.array([-2, -1, 0, 1, np.nan], np.float32),
@@ -65,6 +68,16 @@ def test_polars_labels(dtype, pool, rows):
     codes, found = columns.factorize(Table(series.to_frame()).column("x"))
     assert [[*found, None][k] for k in codes] == series.to_list()
     assert found == series.drop_nulls().unique().sort().to_list()
+
+
+def test_big_endian_whole_numbers():
+    assert columns.factorize(np.array([7, 2, 7], ">i4"))[1] == [2, 7]
+
+
+def test_an_unordered_arrow_dictionary_has_sorted_levels():
+    coded = pa.DictionaryArray.from_arrays([0, 1, 2, 3, None], ["b", None, "a", "b", "unused"])
+    codes, found = columns.factorize(Table(pa.table({"x": coded})).column("x"))
+    assert (codes.tolist(), found) == ([1, -1, 0, 1, -1], ["a", "b"])
 
 
 GRIDS = {

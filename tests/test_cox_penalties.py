@@ -150,3 +150,14 @@ def test_a_column_that_never_enters_is_checked_too(value, fault):
     frame.loc[7, "x59"] = value
     with pytest.raises(ValueError, match=f"'x59' is {fault}"):
         cox(frame, covariates=names, l1=5)
+
+
+@pytest.mark.parametrize("l1", [1e-4, 1e-5, 1e-7])
+def test_among_many_levels_a_thin_one_with_no_events_gets_its_own_error(l1):
+    """Its expected events are the penalty, and so is its information."""
+    frame = make_frame(5000)
+    frame["level"] = [f"level {k % 45}" for k in frame["firm"]]
+    frame.loc[:2, ["level", "event", "month"]] = "thin", 0, 30
+    fit = cox(frame, covariates=["level"], l1=l1)
+    penalty = len(frame) * l1 * (frame["level"] == "thin").std(ddof=0)
+    assert fit.bse["level[T.thin]"] == pytest.approx(penalty**-0.5, 5e-3)

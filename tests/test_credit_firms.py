@@ -201,3 +201,9 @@ def test_preparation_refuses_what_it_cannot_scale():
     assert np.isfinite(learnt.transform({"x": [None, None]})).all(axis=None)
     with pytest.raises(ValueError, match="'x' is minus infinity"):
         learnt.transform({"x": [-INF]})
+
+
+@pytest.mark.parametrize("unit", [1e-200, 1e200])
+def test_preparation_does_not_depend_on_the_unit(unit):
+    plain, scaled = ({"a": np.arange(9.0) * factor} for factor in (1, unit))
+    assert_allclose(*(credit.prepare(x, "a").transform(x) for x in (scaled, plain)))

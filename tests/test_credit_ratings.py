@@ -162,3 +162,12 @@ def test_import_leaves_the_slow_packages_out():
     slow = "{'scipy.stats', 'scipy.optimize', 'matplotlib', 'sklearn', 'formulaic'}"
     script = f"import sys, ordsurv.credit; print({slow} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"
+
+
+@pytest.mark.parametrize("dtype", [None, "string", "category", pd.ArrowDtype(pa.string())])
+def test_a_panel_keeps_the_type_of_its_ratings(dtype):
+    actions = {"firm": ["p", "q"], "date": ["2020-01-01"] * 2, "agency": ["sp", "fitch"]}
+    actions["rating"] = pd.Series(["AA", "BB"], dtype=dtype)
+    panel = credit.rating_panel(actions, **{role: role for role in actions})
+    assert panel["sp"].dtype == actions["rating"].dtype
+    assert panel["firm"].dtype == pd.Series(actions["firm"]).dtype

@@ -157,9 +157,11 @@ def as_flags(column: Column, name: Hashable) -> Mask:
 
 
 def _offsets(column: Column) -> tuple[Codes, int, Mask] | None:
-    if type(column) is np.ndarray and column.dtype in _core.STORAGE:
+    if type(column) is not np.ndarray:
+        return None
+    if column.dtype in _core.STORAGE:
         return _core.offset_wholes(column)
-    return None
+    return _core.offset_wholes(column.astype(float)) if column.dtype.kind in "iu" else None
 
 
 def _texts(column: Column) -> tuple[Codes, list[str]] | None:

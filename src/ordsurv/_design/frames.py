@@ -80,7 +80,11 @@ def _from_polars(series: Any) -> Column:
 
 def _from_narwhals(series: Any) -> Column:
     exact = pd.ArrowDtype if series.dtype.is_integer() and series.null_count() else None
-    return _from_pandas(series.to_arrow().to_pandas(date_as_object=False, types_mapper=exact))
+    values = series.to_arrow()
+    if getattr(values.type, "ordered", True):
+        return _from_pandas(values.to_pandas(date_as_object=False, types_mapper=exact))
+    # An unordered dictionary's own order is an accident of the rows, and would set the first level.
+    return pd.Categorical(values.cast(values.type.value_type).cast("string").to_pandas())
 
 
 def as_column(values: Any, name: Hashable) -> Column:

@@ -16,18 +16,23 @@ _ROUNDS = 8
 _STEPS = 25  # for each exact Hessian
 
 
+def updated(information: Floats, move: Floats, fall: Floats) -> Floats:
+    """BFGS's correction, for a `move` over which the gradient had this `fall`."""
+    pull = information @ move
+    if not (bend := move @ pull) > 0:
+        return information
+    if (seen := move @ fall) < 0.2 * bend:  # Powell's damping keeps it positive
+        fall = pull + 0.8 * bend / (bend - seen) * (fall - pull)
+    sides = np.array([fall, pull])
+    return information + (sides.T / [move @ fall, -bend]) @ sides
+
+
 def _updating(slope: Slope, point: Floats, at: Evaluation) -> Objective:
     def objective(trial: Floats) -> Evaluation | None:
         nonlocal point, at
         if (found := slope(trial)) is None or not np.isfinite(found[0] + found[1].sum()):
             return None
-        move, change = trial - point, at.gradient - found[1]
-        pull, information = at.information @ move, at.information
-        if (bend := move @ pull) > 0:
-            if (seen := move @ change) < 0.2 * bend:  # Powell's damping keeps it positive
-                change = pull + 0.8 * bend / (bend - seen) * (change - pull)
-            information = information + np.outer(change, change / (move @ change))
-            information -= np.outer(pull, pull / bend)
+        information = updated(at.information, trial - point, at.gradient - found[1])
         new = replace(at, loglik=found[0], gradient=found[1], information=information)
         point, at = (
             (trial, new)

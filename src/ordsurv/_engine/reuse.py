@@ -8,8 +8,10 @@ import numpy as np
 from ordsurv._arrays import Floats
 from ordsurv._engine.newton import Evaluation, Objective, maximise
 from ordsurv._engine.penalty import Penalty
+from ordsurv._engine.quasi_newton import updated
 
 _STILL = 1e-5  # a mean square move of the linear predictor, over which the information holds
+_STILL_ROW = 2e-3  # and the most that one column may move any row
 
 
 class SparingObjective:
@@ -27,8 +29,9 @@ class SparingObjective:
     def __call__(self, point: Floats) -> Evaluation:
         if self._kept is not None:
             move, kept = point - self._kept[0], self._kept[1]
-            # The diagonal alone guards the moves along which the curvature has vanished.
-            if max(move @ kept.information @ move, move**2 @ kept.gross) <= self._still:
+            # A thin level moves few rows, but its own curvature rests on those.
+            is_still = np.abs(move * kept.reach).max(initial=0) <= _STILL_ROW
+            if is_still and move @ kept.information @ move <= self._still:
                 at = self._likelihood(point, False)
                 at = replace(kept, loglik=at.loglik, gradient=at.gradient)
                 return self._penalty.apply(at, point, 1e-6)
@@ -52,11 +55,8 @@ class SparingObjective:
         def objective(point: Floats) -> Evaluation:
             nonlocal before, information
             at = self._likelihood(point, False)
-            if before is not None:
-                step = point - before[0]
-                sides = np.array([before[1] - at.gradient, information @ step])
-                if (curvatures := sides @ step).min() > 1e-8 * curvatures.max():
-                    information = information + (sides.T * ([1, -1] / curvatures)) @ sides
+            if before is not None and np.isfinite(at.gradient).all():
+                information = updated(information, point - before[0], before[1] - at.gradient)
             before, at.information, at.gross = (point, at.gradient), information, diagonal
             return self._penalty.apply(at, point, 1e-3)
 

@@ -16,6 +16,8 @@ from ordsurv._design.inputs import gather_arrays
 from ordsurv._design.sample import Sample
 from ordsurv._design.scales import rating_column
 
+_TEXT = pd.Series([""]).dtype
+
 
 def read_roles(data: Any, roles: Mapping[str, Any]) -> tuple[Table, dict[str, Any]]:
     """The table, and each role's column in it. With no frame the roles are the arrays."""
@@ -49,10 +51,12 @@ def as_pandas(data: Any) -> pd.DataFrame:
 
 
 def frame_of(columns: Mapping[Any, Column], index: Any) -> pd.DataFrame:
-    """It takes over the arrays, and keeps objects as they are: to infer their type is slow."""
+    """It takes over the arrays. Text is given the type that pandas would slowly infer."""
     return pd.DataFrame(
         {
-            name: pd.Series(x, index, object, copy=False) if x.dtype == object else x
+            name: pd.Series(x, index, _TEXT, copy=False)
+            if x.dtype == object and convert.holds_labels(x)
+            else x
             for name, x in columns.items()
         },
         index,

@@ -59,7 +59,11 @@ class Filling:
 def moments(values: Floats) -> tuple[float, float]:
     """The mean and the deviation (n - 1)."""
     centred = values - (mean := float(values.sum() / len(values)))
-    return mean, math.sqrt(np.einsum("i,i", centred, centred) / (len(values) - 1))
+    unit, squares = 1.0, np.einsum("i,i", centred, centred)
+    if not 1e-290 < squares < 1e290:  # they overflowed, or vanished
+        centred /= (unit := float(np.abs(centred).max()))
+        squares = centred @ centred
+    return mean, unit * math.sqrt(squares / (len(values) - 1))
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -338,7 +338,7 @@ const os_kernels *os_select(int cap);
 ptrdiff_t os_merge_ties(double *sorted, ptrdiff_t count, double tolerance);
 void os_tie_grid(const double *sorted, ptrdiff_t count, double tolerance, double *grid);
 void os_counting_sort(const int32_t *key, ptrdiff_t count, int32_t *starts, ptrdiff_t keys,
-                      int32_t *place);
+                      int32_t *place, int32_t *order);
 void os_sum_rows(os_matrix, const double *weight, const int32_t *unit, int32_t begin, int32_t end,
                  double *sums);
 void os_tally(const int32_t *key, const double *weight, const uint8_t *chosen, ptrdiff_t count,

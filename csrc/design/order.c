@@ -22,13 +22,20 @@ void os_tie_grid(const double *sorted, ptrdiff_t count, double tolerance, double
 }
 
 /* A stable sort by keys below `keys`: row i goes to place[i], or to -1 if its key is negative.
- * `starts` comes as keys + 2 zeros, and key k then has the places starts[k] .. starts[k + 1]. */
-void os_counting_sort(const int32_t *key, ptrdiff_t count, int32_t *starts, ptrdiff_t keys,
-                      int32_t *place) {
+ * `starts` comes as keys + 2 zeros, and key k then has the places starts[k] .. starts[k + 1].
+ * `order` is the inverse: the row at each place. One of the two is NULL. */
+void os_counting_sort(const int32_t *key, ptrdiff_t count, int32_t *restrict starts, ptrdiff_t keys,
+                      int32_t *place, int32_t *order) {
     for (ptrdiff_t i = 0; i < count; i++)
         if (key[i] >= 0) starts[key[i] + 2]++;
     for (ptrdiff_t k = 2; k < keys + 2; k++) starts[k] += starts[k - 1];
-    for (ptrdiff_t i = 0; i < count; i++) place[i] = key[i] < 0 ? -1 : starts[key[i] + 1]++;
+    for (ptrdiff_t i = 0; i < count; i++) {
+        int32_t to = key[i] < 0 ? -1 : starts[key[i] + 1]++;
+        if (place)
+            place[i] = to;
+        else if (to >= 0)
+            order[to] = (int32_t)i;
+    }
 }
 
 /* Adds row i, times its weight if given, to row unit[i] - begin of `sums`, which has the same

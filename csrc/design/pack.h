@@ -4,11 +4,19 @@
 
 enum { SAMPLE = 15, PACK_COLUMNS = 16 };
 
-#define READ_COLUMN(type, convert)                                                                 \
+#define READ_ROWS(type, convert, offset)                                                           \
     for (ptrdiff_t i = 0; i < count; i++) {                                                        \
         type value;                                                                                \
-        memcpy(&value, c->data + (rows ? rows[begin + i] : begin + i) * c->stride, sizeof value);  \
+        memcpy(&value, c->data + (offset), sizeof value);                                          \
         out[i] = convert;                                                                          \
+    }
+
+/* With a fixed stride, the compiler converts a vector at a time. */
+#define READ_COLUMN(type, convert)                                                                 \
+    if (!rows && c->stride == sizeof(type)) {                                                      \
+        READ_ROWS(type, convert, (begin + i) * sizeof(type))                                       \
+    } else {                                                                                       \
+        READ_ROWS(type, convert, (rows ? rows[begin + i] : begin + i) * c->stride)                 \
     }                                                                                              \
     break
 

@@ -85,7 +85,9 @@ cdef class Matrix:
     cdef readonly object values
 
     def __cinit__(self, ptrdiff_t rows, ptrdiff_t columns, bint zeroed=True):
-        buffer = (np.zeros if zeroed else np.empty)(rows * columns + 2 * OS_PAD)
+        buffer = (np.zeros if zeroed else np.empty)(rows * columns + 3 * OS_PAD)
+        # On a cache line, since a vector that straddles two is slow to store and load again.
+        buffer = buffer[(-<size_t> output(buffer, 0)) % 64 // 8 :]
         if not zeroed:
             buffer[rows * columns :] = 0
         self.values = buffer[: rows * columns].reshape(rows, columns)

@@ -234,17 +234,30 @@ def tally(key, ptrdiff_t keys, weight, chosen):
     return sums
 
 
-def counting_sort(key, ptrdiff_t keys):
-    """Each row's place in a stable sort (-1 for a negative key), and where each key starts."""
+cdef sort_keys(key, ptrdiff_t keys, place, order):
     cdef ptrdiff_t count = len(key)
-    place, starts = np.empty(count, np.int32), np.zeros(keys + 2, np.int32)
+    starts = np.zeros(keys + 2, np.int32)
     cdef const int32_t *by = indices(key, count)
     require(largest(by, count) < keys)
-    cdef int32_t *places = <int32_t *> indices(place, 0)
     cdef int32_t *bounds = <int32_t *> indices(starts, 0)
+    cdef int32_t *places = <int32_t *> indices(place, count)
+    cdef int32_t *rows = <int32_t *> indices(order, count)
     with nogil:
-        os_counting_sort(by, count, bounds, keys, places)
-    return place, starts[: keys + 1]
+        os_counting_sort(by, count, bounds, keys, places, rows)
+    return starts[: keys + 1]
+
+
+def counting_sort(key, ptrdiff_t keys):
+    """Each row's place in a stable sort (-1 for a negative key), and where each key starts."""
+    place = np.empty(len(key), np.int32)
+    return place, sort_keys(key, keys, place, None)
+
+
+def rows_by_key(key, ptrdiff_t keys):
+    """The rows in that order, without those of a negative key, and where each key starts."""
+    order = np.empty(len(key), np.int32)
+    starts = sort_keys(key, keys, None, order)
+    return order[: starts[keys]], starts
 
 
 def move(values, place, ptrdiff_t rows):

@@ -267,7 +267,7 @@ cdef extern from "ordsurv.h" nogil:
 
     const os_kernels *os_select(int)
     ptrdiff_t os_merge_ties(double *, ptrdiff_t, double)
-    void os_counting_sort(const int32_t *, ptrdiff_t, int32_t *, ptrdiff_t, int32_t *)
+    void os_counting_sort(const int32_t *, ptrdiff_t, int32_t *, ptrdiff_t, int32_t *, int32_t *)
     void os_sum_rows(os_matrix, const double *, const int32_t *, int32_t, int32_t, double *)
     void os_move(const void *, ptrdiff_t, const int32_t *, ptrdiff_t, void *)
     void os_number_by_appearance(int32_t *, ptrdiff_t, int32_t *)

@@ -23,8 +23,7 @@ def _alike_rows(group: Codes, rated: Mask) -> Iterator[tuple[int, Array, Array]]
     pattern = np.left_shift(np.uint64(1), np.arange(len(rated), dtype=np.uint64)) @ rated
     codes, patterns = convert.number_groups(pattern)
     kinds, count = convert.number_groups(group.astype(np.int64) * patterns + codes)
-    place, starts = _core.counting_sort(kinds, count)
-    order = _core.move(np.arange(len(kinds)), place, len(kinds))
+    order, starts = _core.rows_by_key(kinds, count)
     for rows in np.split(order, starts[1:-1]):
         yield group[rows[0]], np.flatnonzero(rated[:, rows[0]]), rows
 

@@ -66,7 +66,7 @@ def arrange_risk_sets(
     if by_entry is None:
         return RiskSets(key, joins, stratum_end), place
 
-    leaves_at = _core.move(count - by_entry * (by_entry != earliest), place, rows)
-    order, leaves = _core.counting_sort(leaves_at, count + 1)
-    leavers = _core.move(np.arange(rows, dtype=np.int32), order, rows)
+    before = by_entry if stratum is None else by_entry * (by_entry != earliest)
+    leaves_at = _core.move(count - before, place, rows)
+    leavers, leaves = _core.rows_by_key(leaves_at, count + 1)
     return RiskSets(key, joins, stratum_end, leaves_at, leaves, leavers), place

@@ -14,6 +14,7 @@ from ordsurv._survival.follow_up import (
     TIE_TOLERANCE,
     FollowUp,
     as_float32,
+    just_above,
 )
 
 
@@ -39,6 +40,10 @@ class Steps:
         return _core.tie_grid(self._times, TIE_TOLERANCE)
 
     @cached_property
+    def _ends(self) -> Floats:
+        return just_above(self._times)
+
+    @cached_property
     def _keys(self) -> Array:
         """Each step as a whole number that sorts by stratum and time."""
         stratum = np.repeat(np.arange(len(self.bounds) - 1), np.diff(self.bounds))
@@ -62,8 +67,7 @@ class Steps:
 
     def first_from(self, stratum: Array, times: Floats) -> Array:
         """The stratum's first step at or after each time, or else the end of its steps."""
-        times = self.rounded(times)
-        ranks = self._times.searchsorted(times * (1 - np.copysign(TIE_TOLERANCE, times)))
+        ranks = self._ends.searchsorted(self.rounded(times))
         if len(self.bounds) == 2:
             return ranks
         return self._keys.searchsorted(stratum * np.int64(len(self._times)) + ranks)

@@ -85,9 +85,8 @@ class FineGrayProblem(CoxProblem):
 
         rows = np.flatnonzero(table.event & ~wanted)
         until = len(steps) - 1 - by_exit.take(rows)
-        order, starts = _core.counting_sort(until, len(steps))
-        count = int(starts[-1])  # those that end after the last step never linger
-        rows, until = _core.move(rows, order, count), _core.move(until, order, count)
+        order, _ = _core.rows_by_key(until, len(steps))  # none lingers if it ends after them all
+        rows, until = rows.take(order), until.take(order)
         log_weight = -np.log(chance.take(table.by_exit.take(rows) - 1))
         log_weight += 0 if sample.weight is None else np.log(sample.weight[rows])
         log_weight += 0 if sample.offset is None else sample.offset[rows]

@@ -51,11 +51,11 @@ def as_pandas(data: Any) -> pd.DataFrame:
 
 
 def frame_of(columns: Mapping[Any, Column], index: Any) -> pd.DataFrame:
-    """It takes over the arrays. Text is given the type that pandas would slowly infer."""
+    """It takes over the arrays. Long text is given the type that pandas would slowly infer."""
     return pd.DataFrame(
         {
             name: pd.Series(x, index, _TEXT, copy=False)
-            if x.dtype == object and convert.holds_labels(x)
+            if len(x) > 2000 and x.dtype == object and convert.holds_labels(x)
             else x
             for name, x in columns.items()
         },

@@ -48,8 +48,7 @@ class _AmongRanks:
 
 
 def _rows_by_sector(sector: Array) -> dict[int, Array]:
-    place, starts = _core.counting_sort((sector + 1).astype(np.int32), int(sector.max()) + 2)
-    order = _core.move(np.arange(len(place)), place, len(place))
+    order, starts = _core.rows_by_key(sector + 1, int(sector.max()) + 2)
     return dict(enumerate(np.split(order, starts[1:-1]), -1))
 
 

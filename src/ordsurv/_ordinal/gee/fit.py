@@ -139,7 +139,7 @@ def ordinal_gee(
             f"correlation={correlation!r} is between the visits of a unit, but no unit has two; "
             'name the column that identifies one as unit=, or use correlation="independence"'
         )
-    sample.weight = visits.weight[visits.place]
+    sample.weight = visits.weight.take(visits.place)
     fit = Regression(sample, encoder, levels, "cumulative", "logit")
 
     with Workers(threads) as workers:

@@ -54,10 +54,10 @@ class Visits:
             sample.column(roles["time"])  # refuses gaps, like any column that is named
         numbers = order = np.arange(rows, dtype=np.int32)
         for codes, count in reversed(keys):
-            order = _core.move(order, _core.counting_sort(codes[order], count)[0], rows)
+            order = _core.move(order, _core.counting_sort(codes.take(order), count)[0], rows)
         self.place = _core.move(numbers, order, rows)
 
-        cluster, *others = (codes[order] for codes, _ in keys)
+        cluster, *others = (codes.take(order) for codes, _ in keys)
         is_first = _changes(cluster) | (_changes(others[0]) if others else True)
         if len(others) == 2:
             repeats = ~(is_first | _changes(others[1]))

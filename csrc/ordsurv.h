@@ -114,6 +114,7 @@ typedef struct {
     const int32_t *row, *until;
     const double *log_weight, *fade;
     double *risk;
+    ptrdiff_t count;
 } os_lingering;
 
 /* What the score residuals need of each step; see cox_scores.h. */
@@ -296,9 +297,8 @@ typedef struct {
                             double *sums, double *s0, double *s1);
     void (*lingering_information)(const os_lingering *, const double *met, ptrdiff_t from,
                                   ptrdiff_t to, double *tile, double *score, double *gross);
-    void (*lingering_scores)(const os_lingering *, ptrdiff_t count, const double *unit,
-                             const double *met, os_matrix jumps, const double *own, ptrdiff_t first,
-                             double *sums);
+    void (*lingering_scores)(const os_lingering *, const double *unit, const double *met,
+                             os_matrix jumps, const double *own, ptrdiff_t first, double *sums);
 
     os_horizon_score (*brier)(const os_outcomes *, double horizon, const double *survival,
                               ptrdiff_t stride);

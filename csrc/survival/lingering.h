@@ -7,10 +7,21 @@
 #include "../rows.h"
 #include "../vecmath.h"
 
+enum { LINGERING_AHEAD = 24 };
+
+/* They lie too far apart for the hardware to foresee. */
+INLINE void prefetch_lingering(const os_lingering *l, ptrdiff_t i) {
+    if (i < 0 || i >= l->count) return;
+    __builtin_prefetch(row_of(l->x, l->row[i]));
+    __builtin_prefetch(row_of(l->x, l->row[i]) + l->x.columns);
+}
+
 INLINE void gather_lingering(const os_lingering *l, ptrdiff_t start, ptrdiff_t count,
                              double *tile) {
-    for (ptrdiff_t i = 0; i < count; i++)
+    for (ptrdiff_t i = 0; i < count; i++) {
+        prefetch_lingering(l, start + i + LINGERING_AHEAD);
         set_row(tile + i * l->x.columns, 1, row_of(l->x, l->row[start + i]), l->x.columns);
+    }
 }
 
 /* Sets the risks, unfaded, and adds their S0 and S1 to `sums`. `tile` has room for TILE rows. */
@@ -37,6 +48,7 @@ static void lingering_table(const os_lingering *l, ptrdiff_t to, ptrdiff_t begin
     ptrdiff_t columns = l->x.columns;
     for (ptrdiff_t k = end - 1; k >= begin; k--) {
         for (; to > 0 && l->until[to - 1] >= k; to--) {
+            prefetch_lingering(l, to - LINGERING_AHEAD);
             sums[0] += l->risk[to - 1];
             add_row(sums + 1, l->risk[to - 1], row_of(l->x, l->row[to - 1]), columns);
         }
@@ -65,11 +77,11 @@ static void lingering_information(const os_lingering *l, const double *met, ptrd
 
 /* Adds their scores to some columns of the matrix, from `first` on. `own` has those columns of
  * each lingering row as they were, and `jumps` each step's hazard times its mean of them. */
-static void lingering_scores(const os_lingering *l, ptrdiff_t count, const double *unit,
-                             const double *met, os_matrix jumps, const double *own, ptrdiff_t first,
-                             double *sums) {
+static void lingering_scores(const os_lingering *l, const double *unit, const double *met,
+                             os_matrix jumps, const double *own, ptrdiff_t first, double *sums) {
     ptrdiff_t width = jumps.columns;
-    for (ptrdiff_t i = 0, k = 0; i < count; i++) {
+    for (ptrdiff_t i = 0, k = 0; i < l->count; i++) {
+        prefetch_lingering(l, i + LINGERING_AHEAD);
         for (; k <= l->until[i]; k++) add_row(sums, unit[k], row_of(jumps, k), width);
         double *x = row_of(l->x, l->row[i]) + first;
         for (ptrdiff_t j = 0; j < width; j++)

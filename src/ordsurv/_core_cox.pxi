@@ -161,7 +161,7 @@ cdef class Lingering:
         self.inputs = x, row, until, log_weight, fade, risk
         self.c = os_lingering(
             x.c, indices(row, 0), indices(until, self.count), floats(log_weight, self.count),
-            floats(fade, 0), output(risk, 0),
+            floats(fade, 0), output(risk, 0), self.count,
         )
         require(largest(self.c.row, self.count) < x.c.rows)
         require(largest(self.c.until, self.count) < self.steps)
@@ -206,6 +206,4 @@ cdef class Lingering:
         cdef const double *hazard = floats(met, self.steps)
         cdef const double *before = floats(own, self.count * jumps.c.columns)
         with nogil:
-            kernels.lingering_scores(
-                &self.c, self.count, units, hazard, jumps.c, before, first, sums.c.values
-            )
+            kernels.lingering_scores(&self.c, units, hazard, jumps.c, before, first, sums.c.values)

@@ -72,6 +72,7 @@ cdef extern from "ordsurv.h" nogil:
         const double *log_weight
         const double *fade
         double *risk
+        ptrdiff_t count
 
     ctypedef struct os_cox_means:
         ptrdiff_t first, width
@@ -239,7 +240,7 @@ cdef extern from "ordsurv.h" nogil:
                                 double *, double *) noexcept nogil
         void (*lingering_information)(const os_lingering *, const double *, ptrdiff_t, ptrdiff_t,
                                       double *, double *, double *) noexcept nogil
-        void (*lingering_scores)(const os_lingering *, ptrdiff_t, const double *, const double *,
+        void (*lingering_scores)(const os_lingering *, const double *, const double *,
                                  os_matrix, const double *, ptrdiff_t, double *) noexcept nogil
         cbool (*lifetime_terms)(const os_spells *, os_lifetime, const double *, ptrdiff_t,
                                 ptrdiff_t, os_sums, double *) noexcept nogil

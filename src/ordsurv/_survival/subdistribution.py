@@ -136,8 +136,13 @@ class SubdistributionLikelihood(PartialLikelihood):
 
     def _other_scores(self, columns: slice) -> Callable[[_core.Matrix], None]:
         x = self.x.values[:, columns]
-        own = x[self._rows].ravel()
+        own = np.empty((len(self._rows), x.shape[1]))
+
+        def keep(begin: int, end: int) -> None:
+            own[begin:end] = self.x.values.take(self._rows[begin:end], axis=0)[:, columns]
+
+        self._workers.map(keep, cut_blocks(len(own), 2048))
         x[len(self._sets.key) :] = 0
         return lambda jumps: self._lingering.add_scores(
-            self._unit, self._met, jumps, own, columns.start
+            self._unit, self._met, jumps, own.ravel(), columns.start
         )

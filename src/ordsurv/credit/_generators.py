@@ -52,9 +52,8 @@ def _real_logarithm(matrix: Floats) -> Floats:
             f"the matrix has no real logarithm, as it has the eigenvalue "
             f"{roots[on_cut].real.min():.3g}; use a shorter horizon or fewer grades"
         )
-    if (
-        np.linalg.cond(vectors) > 1e3
-    ):  # nearly defective: only SciPy's slower method keeps its digits
+    # Where it is nearly defective, only SciPy's slower method keeps its digits.
+    if np.linalg.cond(vectors) > 1e3:
         return logm(matrix).real
     return np.linalg.solve(vectors.T, (vectors * np.log(roots)).T).T.real.copy()
 

@@ -52,16 +52,11 @@ def as_pandas(data: Any) -> pd.DataFrame:
 
 def frame_of(columns: Mapping[Any, Column], index: Any) -> pd.DataFrame:
     """It takes over the arrays. Long text is given the type that pandas would slowly infer."""
-    return pd.DataFrame(
-        {
-            name: pd.Series(x, index, _TEXT, copy=False)
-            if len(x) > 2000 and x.dtype == object and convert.holds_labels(x)
-            else x
-            for name, x in columns.items()
-        },
-        index,
-        copy=False,
-    )
+    typed: dict[Any, Any] = dict(columns)
+    for name, column in columns.items():
+        if len(column) > 2000 and column.dtype == object and convert.holds_labels(column):
+            typed[name] = pd.Series(column, index, _TEXT, copy=False)
+    return pd.DataFrame(typed, index, copy=False)
 
 
 def as_floats(column: Column, name: Hashable) -> Floats:

@@ -32,9 +32,8 @@ def _warn_of_failures(log_assets: Floats) -> None:
 
 def _check_terms(x: dict[str, Floats], names: dict[str, Any]) -> None:
     for role, values in x.items():
-        if role not in _MAY_BE_NEGATIVE and not _core.within(
-            np.ascontiguousarray(values), 5e-324, np.inf
-        ):
+        is_positive = _core.within(np.ascontiguousarray(values), 5e-324, np.inf)
+        if not is_positive and role not in _MAY_BE_NEGATIVE:
             convert.refuse_rows(values <= 0, names.get(role, role), "is not positive")
     if not _core.within(growth := x["rate"] * x["horizon"], -100, 100):
         name, cure = names.get("rate", "rate"), "; a rate is a fraction, and a horizon is in years"

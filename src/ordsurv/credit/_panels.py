@@ -52,9 +52,8 @@ def rating_panel(
     cell = rater.take(order) * np.intp(len(last)) + (closes.cumsum() - closes)
     np.maximum.at(latest.reshape(-1), cell, np.arange(len(order)))
     given = sample.take(ratings)
-    given = (
-        given.astype(object) if type(given) is np.ndarray and given.dtype.kind in "US" else given
-    )
+    if type(given) is np.ndarray and given.dtype.kind in "US":  # which cannot hold a gap
+        given = given.astype(object)
     source = np.concatenate([order, [-1]]).take(latest)
     refuse_clash(["year", *raters], [names["firm"]])
     refuse_clash(raters, ["year"])

@@ -178,9 +178,9 @@ class _Likelihood:
 
     def _is_sound(self, found: _Sums) -> bool:
         """A partition's running sums may lose digits, but only those that the total lacks too."""
-        at_risk = found.sums[0].copy()
-        kept_digits = not self._has_late_entry or _core.kept_digits(at_risk, self._ends)
-        return kept_digits and not np.isnan(found.event_sum)
+        if self._has_late_entry and not _core.kept_digits(found.sums[0].copy(), self._ends):
+            return False
+        return not np.isnan(found.event_sum)
 
     @np.errstate(all="ignore")
     def move_to(self, coefficients: Floats, products: bool = True) -> tuple[float, Floats]:

@@ -1,7 +1,7 @@
 """One column as numbers or as labels, with errors that name it."""
 
 import sys
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Container, Hashable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -60,6 +60,11 @@ class RowsError(ValueError):
 def refuse_rows(bad: Mask, name: Hashable, fault: str, cure: str = "") -> None:
     if count := int(np.count_nonzero(bad)):
         raise RowsError(name, fault, count, cure)
+
+
+def refuse_clash(names: Iterable[Hashable], others: Container[Hashable]) -> None:
+    if clash := [name for name in names if name in others]:
+        raise ValueError(f"the result would have two columns named {quote_some(clash)}; rename one")
 
 
 def check_choice(argument: str, value: Any, choices: Iterable[str]) -> None:

@@ -105,8 +105,8 @@ class WideLassoProblem(CoxProblem):
                 subset.problem.likelihood.move_to(point[chosen], False)
             if pulls_in_more(0.99):
                 continue
-            settled, must_be_unique = SETTLED if robust else LASSO_SETTLED, count < self.events
-            best = subset.maximise(point[chosen], settled, must_be_unique and not l2)
+            settled = SETTLED if robust else LASSO_SETTLED
+            best = subset.maximise(point[chosen], settled, self.must_be_unique(l1, l2))
             point[chosen] = best.point
             if not pulls_in_more(1 - 1e-6):
                 break

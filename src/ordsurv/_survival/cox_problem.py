@@ -56,6 +56,10 @@ class CoxProblem:
         deviations = self.design.deviations(rows := self.sample.nobs)
         return Penalty(rows * l1 * deviations, rows * l2 * deviations**2)
 
+    def must_be_unique(self, l1: float, l2: float) -> bool:
+        """Are collinear columns refused? Not where a penalty settles the choice among them."""
+        return not l2 and not (l1 and len(self.design.names) >= self.events)
+
     def check(self, at_zero: Evaluation) -> None:
         where = " within each stratum's risk sets" if self.labels else " within the risk sets"
         if self.sample.offset is not None and (span := np.ptp(self.sample.offset)) > 30:
@@ -73,7 +77,7 @@ class CoxProblem:
             return likelihood(point) if penalty is None else penalty.apply(likelihood(point), point)
 
         at = objective(start)
-        if not l2 and not (l1 and len(start) >= self.events):  # where a penalty settles the choice
+        if self.must_be_unique(l1, l2):
             self.check(at)
         is_quick = bool(l1) and not robust
         best = maximise(objective, start, at, settled=LASSO_SETTLED if is_quick else SETTLED)

@@ -47,6 +47,5 @@ def repeat_rows(
 
 
 def add_columns(columns: dict[Hashable, Any], more: dict[Hashable, Any]) -> None:
-    if clash := columns.keys() & more.keys():
-        raise ValueError(f"the result would have two columns named {clash.pop()!r}; rename one")
+    convert.refuse_clash(more, columns)
     columns |= more

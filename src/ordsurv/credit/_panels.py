@@ -17,7 +17,6 @@ from ordsurv._design.scales import spelling
 from ordsurv.credit._dates import as_days, year_of
 from ordsurv.credit._inputs import frame_of, mark_blanks, read_roles
 from ordsurv.credit._spellings import bare_grade, group_labels
-from ordsurv.credit._statements import refuse_clash
 from ordsurv.credit._timelines import last_of_runs, stable_order
 
 MAX_AGENCIES = 62
@@ -55,8 +54,8 @@ def rating_panel(
     if type(given) is np.ndarray and given.dtype.kind in "US":  # which cannot hold a gap
         given = given.astype(object)
     source = np.concatenate([order, [-1]]).take(latest)
-    refuse_clash(["year", *raters], [names["firm"]])
-    refuse_clash(raters, ["year"])
+    convert.refuse_clash(["year", *raters], [names["firm"]])
+    convert.refuse_clash(raters, ["year"])
     columns = {names["firm"]: firms.take(last), "year": year[closes]}
     for name, rows in zip(raters, source, strict=True):
         columns[name] = take(given, rows, allow_fill=True)

@@ -1,24 +1,19 @@
 """Accounts joined as they were known at the time."""
 
-from collections.abc import Container, Hashable, Iterable
+from collections.abc import Hashable
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ordsurv._design.columns import quote_some
+from ordsurv._design.columns import refuse_clash
 from ordsurv._design.frames import Table
 from ordsurv._design.options import whole_number
 from ordsurv._design.sample import Rows
 from ordsurv.credit._dates import MAX_MONTHS, add_months, as_days
 from ordsurv.credit._inputs import as_pandas
 from ordsurv.credit._timelines import Timelines
-
-
-def refuse_clash(names: Iterable[Hashable], others: Container[Hashable]) -> None:
-    if clash := [name for name in names if name in others]:
-        raise ValueError(f"the result would have two columns named {quote_some(clash)}; rename one")
 
 
 def side_by_side(frame: pd.DataFrame, more: pd.DataFrame) -> pd.DataFrame:

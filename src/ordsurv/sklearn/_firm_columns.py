@@ -39,7 +39,8 @@ class FirmColumns:
     """`amounts` are positions among the numbers; `sources` names the origin of each tree column."""
 
     def __init__(self, frame: pd.DataFrame, firms: Array, sector: Any) -> None:
-        table, self._labels = Table(frame), learn_labels(Table(frame), [sector])
+        table = Table(frame)
+        self._labels = learn_labels(table, [sector])
         self._numbers = [name for name in frame if name not in self._labels]
         self._kept = {}
         for name, labels in self._labels.items():

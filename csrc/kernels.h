@@ -55,6 +55,7 @@ const os_kernels KERNELS = {
     .cox_exposures = cox_exposures,
     .lingering_risks = lingering_risks,
     .lingering_table = lingering_table,
+    .lingering_accumulate = lingering_accumulate,
     .lingering_information = lingering_information,
     .lingering_scores = lingering_scores,
     .brier = brier,

@@ -82,22 +82,22 @@ extern os_rule os_gauss[OS_MAX_GAUSS + 1];
  * rows are ordered by the step at which they join the risk set, censored rows before events. */
 typedef struct {
     os_matrix x;
-    ptrdiff_t steps;
-    bool efron;
+    ptrdiff_t steps, strata;
     const double *weight, *count, *offset; /* by row, or NULL; weight includes count */
     const int32_t *key;                    /* by row: twice its first step, plus 1 for an event */
-    const int32_t *joins;       /* step k: censored [2k, 2k + 1), events [2k + 1, 2k + 2) */
-    const int32_t *stratum_end; /* by step: one past its stratum's last step */
-    const int32_t *leaves_at;   /* by row: one past its last step, or `steps` if it stays to the
-                                   end of its stratum; NULL without late entry */
-    const int32_t *leaves;      /* step k: leavers[leaves[k] .. leaves[k + 1]) have just left */
+    const int32_t *joins;     /* step k: censored [2k, 2k + 1), events [2k + 1, 2k + 2) */
+    const int32_t *bounds;    /* stratum s has the steps [bounds[s], bounds[s + 1]) */
+    const int32_t *tied;      /* by step: its number among Efron's tied steps, or -1; or NULL */
+    const int32_t *leaves_at; /* by row: one past its last step, or `steps` if it stays to the
+                                 end of its stratum; NULL without late entry */
+    const int32_t *leaves;    /* step k: leavers[leaves[k] .. leaves[k + 1]) have just left */
     const int32_t *leavers;
     const double *emphasis;                /* by step, or NULL: a factor on its terms */
     const double *lingering, *lingering_x; /* by step, or NULL: S0 and S1 of further rows at risk */
     double *risk;    /* by row: weight * exp(eta), or its logarithm with a tree */
-    double *at_risk; /* by step: the sum of the risks */
+    double *at_risk; /* by step, or NULL: the sum of the risks */
     double *hazard;  /* by step: the baseline's jump */
-    double *relief;  /* by step, with `efron`: the part of that jump which its events are spared */
+    double *relief;  /* by tied step: the part of that jump which its events are spared; 0 at -1 */
     double *tree;    /* NULL, or 2 * steps nodes of os_node_size(columns): see risk_tree.h */
     double *shift;   /* by step, with a tree: hazard and relief are times exp(shift) */
 } os_cox;
@@ -114,7 +114,7 @@ typedef struct {
     const int32_t *row, *until;
     const double *log_weight, *fade;
     double *risk;
-    ptrdiff_t count;
+    ptrdiff_t count, in_sets; /* the matrix's rows from `in_sets` on only linger */
 } os_lingering;
 
 /* What the score residuals need of each step; see cox_scores.h. */
@@ -122,7 +122,6 @@ typedef struct {
     ptrdiff_t first, width; /* the columns that it covers */
     double *mean;           /* steps rows of `width`, padded */
     double *gap;            /* likewise, a row for each tied step */
-    const int32_t *tied;    /* by step: its row of `gap`, or -1 */
     double *tilt;           /* 4 for each tied step */
 } os_cox_means;
 
@@ -281,7 +280,7 @@ typedef struct {
     void (*cox_grow_tree)(const os_cox *);
     void (*cox_sweep)(const os_cox *, ptrdiff_t begin, ptrdiff_t end, const double *carry,
                       double *scratch, double *loglik, double *outer, const os_cox_means *);
-    bool (*kept_digits)(const double *at_risk, const int32_t *stratum_end, ptrdiff_t steps);
+    bool (*kept_digits)(const double *at_risk, const int32_t *bounds, ptrdiff_t strata);
     void (*cox_accumulate)(const os_cox *, os_matrix jumps, double *sums);
     void (*cox_information)(const os_cox *, const double *cumulative, ptrdiff_t begin,
                             ptrdiff_t end, double *score, double *gross);
@@ -295,10 +294,13 @@ typedef struct {
                             double *tile, double *sums);
     void (*lingering_table)(const os_lingering *, ptrdiff_t to, ptrdiff_t begin, ptrdiff_t end,
                             double *sums, double *s0, double *s1);
-    void (*lingering_information)(const os_lingering *, const double *met, ptrdiff_t from,
-                                  ptrdiff_t to, double *tile, double *score, double *gross);
-    void (*lingering_scores)(const os_lingering *, const double *unit, const double *met,
-                             os_matrix jumps, const double *own, ptrdiff_t first, double *sums);
+    void (*lingering_accumulate)(const os_lingering *, const double *shift, os_matrix jumps,
+                                 ptrdiff_t begin, ptrdiff_t end, double *sums);
+    void (*lingering_information)(const os_lingering *, const double *met, ptrdiff_t begin,
+                                  ptrdiff_t from, ptrdiff_t to, double *tile, double *score,
+                                  double *gross);
+    void (*lingering_scores)(const os_lingering *, const os_cox_means *, const double *sums,
+                             const double *own, ptrdiff_t begin, ptrdiff_t from, ptrdiff_t to);
 
     os_horizon_score (*brier)(const os_outcomes *, double horizon, const double *survival,
                               ptrdiff_t stride);

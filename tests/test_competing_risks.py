@@ -1,6 +1,3 @@
-import tracemalloc
-
-import numpy as np
 import pandas as pd
 import pytest
 from helpers import COLUMNS, assert_same_fit, make_frame
@@ -155,16 +152,3 @@ def test_fine_gray_in_blocks_and_a_few_columns_at_a_time(entry):
     fit = ordsurv.fine_gray(pd.concat([frame] * 3), cluster="firm", ties="breslow", **options)
     single = ordsurv.fine_gray(frame, cluster="firm", ties="breslow", **options)
     assert_allclose(fit.cov, single.cov, 1e-7)
-
-
-@pytest.mark.parametrize("last", ["x7", "np.exp(x7)"])
-def test_fine_gray_on_untied_times_stays_within_twice_the_matrix(last):
-    frame, names = make_frame(200_000), [f"x{k}" for k in range(8)]
-    frame[names] = np.random.default_rng(1).normal(size=(len(frame), 8))
-    roles = {"time": "time", "cause": "cause", "covariates": " + ".join([*names[:7], last])}
-    ordsurv.fine_gray(frame[:999], of=1, **roles)  # imports formulaic
-    tracemalloc.start()
-    ordsurv.fine_gray(frame, of=1, threads=2, **roles)
-    _, peak = tracemalloc.get_traced_memory()
-    tracemalloc.stop()
-    assert peak <= 2 * 8 * len(frame) * len(names)

@@ -16,16 +16,16 @@ static void cox_accumulate(const os_cox *c, os_matrix jumps, double *sums) {
     }
     ptrdiff_t width = jumps.columns;
     for (ptrdiff_t j = 0; j < width; j++) sums[c->steps * width + j] = 0;
-    if (width == 1) {
-        double sum = 0;
-        for (ptrdiff_t k = c->steps; k--;)
-            sums[k] = sum = jumps.values[k] + (c->stratum_end[k] > k + 1 ? sum : 0);
-        return;
-    }
-    for (ptrdiff_t k = c->steps; k--;) {
-        const double *earlier = sums + (c->stratum_end[k] > k + 1 ? k + 1 : c->steps) * width;
-        for (ptrdiff_t j = 0; j < width; j++)
-            sums[k * width + j] = row_of(jumps, k)[j] + earlier[j];
+    for (const int32_t *stratum = c->bounds; stratum < c->bounds + c->strata; stratum++) {
+        if (width == 1) {
+            double sum = 0;
+            for (ptrdiff_t k = stratum[1]; k-- > stratum[0];) sums[k] = sum += jumps.values[k];
+            continue;
+        }
+        const double *earlier = sums + c->steps * width;
+        for (ptrdiff_t k = stratum[1]; k-- > stratum[0]; earlier = sums + k * width)
+            for (ptrdiff_t j = 0; j < width; j++)
+                sums[k * width + j] = row_of(jumps, k)[j] + earlier[j];
     }
 }
 
@@ -48,7 +48,8 @@ INLINE double event_weight(const os_cox *c, ptrdiff_t row) {
 
 INLINE double exposure_of(const os_cox *c, const double *cumulative, ptrdiff_t row) {
     double exposure = 0;
-    if (c->efron) exposure = -(c->key[row] & 1) * c->relief[c->key[row] >> 1] * own_risk(c, row);
+    if (c->tied)
+        exposure = -(c->key[row] & 1) * c->relief[c->tied[c->key[row] >> 1]] * own_risk(c, row);
     add_exposure(c, cumulative, 1, row, &exposure);
     return exposure;
 }

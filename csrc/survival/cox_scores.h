@@ -15,14 +15,14 @@ static void cox_own_scores(const os_cox *c, const os_cox_means *means, const dou
     static const double untied[3] = {0};
     ptrdiff_t columns = means->width;
     for (ptrdiff_t k = begin; k < end; k++) {
-        ptrdiff_t tied = means->tied[k];
+        ptrdiff_t tied = c->tied ? c->tied[k] : -1;
         double *mean = means->mean + k * columns;
         const double *gap = tied < 0 ? mean : means->gap + tied * columns;
         const double *tilt = tied < 0 ? untied : means->tilt + 4 * tied;
         for (ptrdiff_t row = c->joins[2 * k]; row < c->joins[2 * k + 2]; row++) {
             double weight = event_weight(c, row), spared = (c->key[row] & 1) * own_risk(c, row);
             double on_x = weight - exposure_of(c, cumulative, row);
-            double on_mean = weight + (c->efron ? spared * c->relief[k] : 0),
+            double on_mean = weight + (tied < 0 ? 0 : spared * c->relief[tied]),
                    on_gap = weight * tilt[0] + spared * tilt[1];
             double *x = row_of(c->x, row) + means->first;
             for (ptrdiff_t j = 0; j < columns; j++)

@@ -17,14 +17,9 @@
 #define LARGEST_ETA 300  /* products of a risk and a hazard stay in range */
 #define LARGEST_FALL 1e7 /* of S0 within a sweep; each factor of 10 costs a digit */
 
-INLINE bool starts_stratum(const os_cox *c, ptrdiff_t step) {
-    return step == 0 || c->stratum_end[step - 1] == step;
-}
-
 INLINE ptrdiff_t last_stratum_start(const os_cox *c, ptrdiff_t begin, ptrdiff_t end) {
-    if (c->stratum_end[begin] >= end) return begin;
-    while (!starts_stratum(c, --end)) {}
-    return end;
+    ptrdiff_t start = bound_after(c, end - 1)[-1];
+    return start > begin ? start : begin;
 }
 
 /* Returns the events' sum of w eta, or NaN if the risks need a tree. `change` may be NULL. */
@@ -136,12 +131,14 @@ static void cox_sweep(const os_cox *shared, ptrdiff_t begin, ptrdiff_t end, cons
     ptrdiff_t columns = c->x.columns, stride = os_padded(columns);
     double s0 = carry[0], *s1 = scratch, *e1 = scratch + stride;
     pending queue = {.rows = scratch + 2 * stride};
+    const int32_t *next_stratum = bound_after(c, begin - 1);
     memcpy(s1, carry + 1, columns * sizeof *s1);
 
     for (ptrdiff_t k = begin; k < end; k++) {
         ptrdiff_t first = c->joins[2 * k], events = c->joins[2 * k + 1], stop = c->joins[2 * k + 2];
         double weight = sum_or_count(c->weight, events, stop) * (c->emphasis ? c->emphasis[k] : 1);
-        double ties = c->efron ? sum_or_count(c->count, events, stop) : 1;
+        ptrdiff_t tied = c->tied ? c->tied[k] : -1;
+        double ties = tied >= 0 ? sum_or_count(c->count, events, stop) : 1;
         double e0 = ties > 1 ? sum_events(c, events, stop, e1) : 0;
         if (c->tree) {
             const double *leaf = c->tree + (c->steps + k) * os_node_size(columns);
@@ -149,7 +146,7 @@ static void cox_sweep(const os_cox *shared, ptrdiff_t begin, ptrdiff_t end, cons
             s0 = leaf[1];
             set_row(s1, 1, leaf + 2, columns);
         } else {
-            if (starts_stratum(c, k)) {
+            for (; *next_stratum == k; next_stratum++) {
                 s0 = 0;
                 memset(s1, 0, stride * sizeof *s1);
             }
@@ -169,7 +166,7 @@ static void cox_sweep(const os_cox *shared, ptrdiff_t begin, ptrdiff_t end, cons
         if (means)
             memcpy(means->mean + k * means->width, mean + means->first,
                    means->width * sizeof *mean);
-        c->at_risk[k] = at_risk;
+        if (c->at_risk) c->at_risk[k] = at_risk;
         c->hazard[k] = weight * inverse;
         if (!(ties > 1)) continue;
 
@@ -181,15 +178,14 @@ static void cox_sweep(const os_cox *shared, ptrdiff_t begin, ptrdiff_t end, cons
         add_row(gap, -inverse, e1, columns);
         add_row(mean, sums.tilt / ties, gap, columns);
         *loglik -= each * sums.log_left;
-        c->relief[k] = each * inverse * sums.tilt;
-        c->hazard[k] += share * c->relief[k];
+        c->relief[tied] = each * inverse * sums.tilt;
+        c->hazard[k] += share * c->relief[tied];
         if (!means) continue;
-        double *tilt = means->tilt + 4 * means->tied[k];
-        memcpy(means->gap + means->tied[k] * means->width, gap + means->first,
-               means->width * sizeof *gap);
+        double *tilt = means->tilt + 4 * tied;
+        memcpy(means->gap + tied * means->width, gap + means->first, means->width * sizeof *gap);
         tilt[0] = sums.tilt / ties;
         tilt[1] = each * inverse * sums.tilt2;
-        tilt[2] = c->relief[k] + share * tilt[1];
+        tilt[2] = c->relief[tied] + share * tilt[1];
         tilt[3] = share * tilt[2];
     }
     flush(&queue, columns, loglik, outer);
@@ -197,11 +193,13 @@ static void cox_sweep(const os_cox *shared, ptrdiff_t begin, ptrdiff_t end, cons
 
 /* Did the running sums keep their digits as rows left? The same bound protects the differences
  * of cumulative hazards in cox_exposure.h. */
-static bool kept_digits(const double *at_risk, const int32_t *stratum_end, ptrdiff_t steps) {
-    double peak = 0;
-    for (ptrdiff_t k = 0; k < steps; k++) {
-        if (k == 0 || stratum_end[k - 1] == k || at_risk[k] > peak) peak = at_risk[k];
-        if (!(at_risk[k] * LARGEST_FALL > peak)) return false;
+static bool kept_digits(const double *at_risk, const int32_t *bounds, ptrdiff_t strata) {
+    for (ptrdiff_t s = 0; s < strata; s++) {
+        double peak = 0;
+        for (ptrdiff_t k = bounds[s]; k < bounds[s + 1]; k++) {
+            if (at_risk[k] > peak) peak = at_risk[k];
+            if (!(at_risk[k] * LARGEST_FALL > peak)) return false;
+        }
     }
     return true;
 }

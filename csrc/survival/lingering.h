@@ -1,8 +1,9 @@
 /* Fine and Gray's lingering rows: those of the Cox matrix that ended by another cause.
  *
- * The i-th is at risk at the steps up to and including until[i], with the risk
+ * The i-th is at risk at the steps before until[i], with the risk
  *     fade[step] * exp(x'b + log_weight[i]).
- * They are in the order of `until`, and each function takes a range of them. */
+ * They are in the order of `until`, and each function takes those [from, to) whose `until` lies
+ * in a range [begin, end) of steps; the last range also has those that linger to its end. */
 #pragma once
 #include "../rows.h"
 #include "../vecmath.h"
@@ -47,7 +48,7 @@ static void lingering_table(const os_lingering *l, ptrdiff_t to, ptrdiff_t begin
                             double *sums, double *s0, double *s1) {
     ptrdiff_t columns = l->x.columns;
     for (ptrdiff_t k = end - 1; k >= begin; k--) {
-        for (; to > 0 && l->until[to - 1] >= k; to--) {
+        for (; to > 0 && l->until[to - 1] > k; to--) {
             prefetch_lingering(l, to - LINGERING_AHEAD);
             sums[0] += l->risk[to - 1];
             add_row(sums + 1, l->risk[to - 1], row_of(l->x, l->row[to - 1]), columns);
@@ -58,16 +59,31 @@ static void lingering_table(const os_lingering *l, ptrdiff_t to, ptrdiff_t begin
     }
 }
 
-/* Their part of cox_information; `met` is the faded hazard up to each step. */
-static void lingering_information(const os_lingering *l, const double *met, ptrdiff_t from,
-                                  ptrdiff_t to, double *tile, double *score, double *gross) {
+/* Running sums of the faded `jumps`, which are by step. Row k - begin of `sums` gets those before
+ * step k, and the first comes as those before the range. `shift` is the tree's, or NULL. */
+static void lingering_accumulate(const os_lingering *l, const double *shift, os_matrix jumps,
+                                 ptrdiff_t begin, ptrdiff_t end, double *sums) {
+    ptrdiff_t width = jumps.columns;
+    for (ptrdiff_t j = 0; j < width; j++) {
+        double sum = sums[j];
+        for (ptrdiff_t k = begin; k < end; k++) {
+            sum += l->fade[k] * (shift ? exp(-shift[k]) : 1) * row_of(jumps, k)[j];
+            sums[(k - begin + 1) * width + j] = sum;
+        }
+    }
+}
+
+/* Their part of cox_information; `met` is from lingering_accumulate of the hazard. */
+static void lingering_information(const os_lingering *l, const double *met, ptrdiff_t begin,
+                                  ptrdiff_t from, ptrdiff_t to, double *tile, double *score,
+                                  double *gross) {
     ptrdiff_t columns = l->x.columns;
     for (ptrdiff_t start = from; start < to; start += TILE) {
         ptrdiff_t count = least(TILE, to - start);
         double exposure[TILE], surprise[TILE];
         gather_lingering(l, start, count, tile);
         for (ptrdiff_t i = 0; i < count; i++) {
-            exposure[i] = l->risk[start + i] * met[l->until[start + i]];
+            exposure[i] = l->risk[start + i] * met[l->until[start + i] - begin];
             surprise[i] = -exposure[i];
         }
         add_rows(score, surprise, tile, columns, count);
@@ -75,16 +91,19 @@ static void lingering_information(const os_lingering *l, const double *met, ptrd
     }
 }
 
-/* Adds their scores to some columns of the matrix, from `first` on. `own` has those columns of
- * each lingering row as they were, and `jumps` each step's hazard times its mean of them. */
-static void lingering_scores(const os_lingering *l, const double *unit, const double *met,
-                             os_matrix jumps, const double *own, ptrdiff_t first, double *sums) {
-    ptrdiff_t width = jumps.columns;
-    for (ptrdiff_t i = 0, k = 0; i < l->count; i++) {
+/* Adds one of the two parts of their scores to the columns of `means`. With `own`, the range's
+ * rows as they were, it is -exposure * x and `sums` is of the hazard; without, of jump * mean. */
+static void lingering_scores(const os_lingering *l, const os_cox_means *means, const double *sums,
+                             const double *own, ptrdiff_t begin, ptrdiff_t from, ptrdiff_t to) {
+    ptrdiff_t width = means->width;
+    for (ptrdiff_t i = from; i < to; i++) {
         prefetch_lingering(l, i + LINGERING_AHEAD);
-        for (; k <= l->until[i]; k++) add_row(sums, unit[k], row_of(jumps, k), width);
-        double *x = row_of(l->x, l->row[i]) + first;
-        for (ptrdiff_t j = 0; j < width; j++)
-            x[j] += l->risk[i] * (sums[j] - met[k - 1] * own[i * width + j]);
+        ptrdiff_t step = l->until[i] - begin;
+        double *x = row_of(l->x, l->row[i]) + means->first;
+        const double *added =
+            own ? own + (i - from) * l->x.columns + means->first : sums + step * width;
+        double factor = own ? -l->risk[i] * sums[step] : l->risk[i];
+        double kept = !own || l->row[i] < l->in_sets;
+        for (ptrdiff_t j = 0; j < width; j++) x[j] = kept * x[j] + factor * added[j];
     }
 }

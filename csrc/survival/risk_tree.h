@@ -12,9 +12,17 @@
 
 enum { MAX_COVER = 64 };
 
+/* The first of the strata's bounds that lies past `step`, which may be -1. */
+INLINE const int32_t *bound_after(const os_cox *c, ptrdiff_t step) {
+    const int32_t *bound = c->bounds;
+    for (ptrdiff_t left = c->strata + 1, half; (half = left / 2); left -= half)
+        if (bound[half - 1] <= step) bound += half;
+    return bound;
+}
+
 /* The nodes that together are the steps at which `row` is at risk. */
 INLINE int cover(const os_cox *c, ptrdiff_t row, ptrdiff_t *nodes) {
-    ptrdiff_t from = c->key[row] / 2, to = c->stratum_end[from];
+    ptrdiff_t from = c->key[row] / 2, to = *bound_after(c, from);
     if (c->leaves_at) to = least(to, c->leaves_at[row]);
     int count = 0;
     for (from += c->steps, to += c->steps; from < to; from /= 2, to /= 2) {

@@ -8,16 +8,12 @@ cdef class CoxMeans:
 
     cdef os_cox_means c
     cdef readonly Matrix mean, gap, tilt
-    cdef readonly object tied
 
-    def __cinit__(self, tied, Matrix mean not None, ptrdiff_t first):
+    def __cinit__(self, Matrix mean not None, ptrdiff_t tied_steps, ptrdiff_t first):
         cdef ptrdiff_t columns = mean.c.columns
-        require(mean.c.rows == len(tied) + 1)
-        self.tied, self.mean = tied, mean
-        self.gap, self.tilt = Matrix(tied.max() + 2, columns), Matrix(tied.max() + 2, 4)
-        self.c = os_cox_means(
-            first, columns, mean.c.values, self.gap.c.values, indices(tied, 0), self.tilt.c.values
-        )
+        self.mean = mean
+        self.gap, self.tilt = Matrix(tied_steps + 1, columns), Matrix(tied_steps + 1, 4)
+        self.c = os_cox_means(first, columns, mean.c.values, self.gap.c.values, self.tilt.c.values)
 
 
 cdef class Cox:
@@ -25,26 +21,32 @@ cdef class Cox:
     cdef object inputs
     cdef Matrix tree
     cdef readonly Matrix hazard, shift
-    cdef readonly object risk, at_risk, relief
+    cdef readonly object risk, at_risk, relief, tied
     cdef object emphasis
 
-    def __cinit__(self, Matrix x not None, sets, weight, count, offset, bint efron):
-        cdef ptrdiff_t rows = len(sets.key), steps = len(sets.stratum_end)
+    def __cinit__(self, Matrix x not None, sets, weight, count, offset, tied):
+        cdef ptrdiff_t rows = len(sets.key), steps = sets.steps, strata = len(sets.bounds) - 1
         require(steps > 0 and sets.joins[2 * steps] == rows <= x.c.rows)
-        risk, at_risk, relief = np.empty(rows), np.empty(steps), np.zeros(steps) if efron else None
+        cdef const int32_t *numbers = indices(tied, steps)
+        risk, relief = np.empty(rows), np.zeros(largest(numbers, steps if numbers else 0) + 2)
         self.hazard = Matrix(steps, 1, zeroed=False)
         self.inputs = x, sets, weight, count, offset
-        self.risk, self.at_risk, self.relief = risk, at_risk, relief
+        self.risk, self.relief, self.tied = risk, relief[1:], tied
         self.c = os_cox(
-            x=os_matrix(x.c.values, rows, x.c.columns), steps=steps, efron=efron,
+            x=os_matrix(x.c.values, rows, x.c.columns), steps=steps, strata=strata,
             weight=floats(weight, rows), count=floats(count, rows), offset=floats(offset, rows),
             key=indices(sets.key, rows), joins=indices(sets.joins, 2 * steps + 1),
-            stratum_end=indices(sets.stratum_end, steps), leaves_at=indices(sets.leaves_at, rows),
+            bounds=indices(sets.bounds, 2), tied=numbers, leaves_at=indices(sets.leaves_at, rows),
             leaves=indices(sets.leaves, steps + 1), leavers=indices(sets.leavers, 0),
-            risk=output(risk, 0), at_risk=output(at_risk, 0), hazard=self.hazard.c.values,
-            relief=output(relief, 0), tree=NULL, shift=NULL, emphasis=NULL,
+            risk=output(risk, 0), at_risk=NULL, hazard=self.hazard.c.values,
+            relief=output(relief, 1) + 1, tree=NULL, shift=NULL, emphasis=NULL,
             lingering=NULL, lingering_x=NULL,
         )
+        require(self.c.bounds[0] == 0 and self.c.bounds[strata] == steps)
+
+    def keep_at_risk(self, bint wanted):
+        self.at_risk = np.empty(self.c.steps) if wanted else None
+        self.c.at_risk = output(self.at_risk, 0)
 
     def emphasise(self, emphasis):
         self.emphasis, self.c.emphasis = emphasis, floats(emphasis, self.c.steps)
@@ -94,7 +96,7 @@ cdef class Cox:
         return loglik
 
     cdef os_cox_means *checked(self, CoxMeans means) except NULL:
-        require(means.mean.c.rows > self.c.steps)
+        require(means.mean.c.rows > self.c.steps and means.gap.c.rows > len(self.relief))
         require_range(means.c.first, means.c.first + means.c.width, self.c.x.columns)
         return &means.c
 
@@ -143,9 +145,8 @@ cdef class Cox:
             kernels.cox_shared_scores(&self.c, kept, sums, begin, end)
 
 
-def kept_digits(at_risk, stratum_end):
-    cdef ptrdiff_t steps = len(at_risk)
-    return kernels.kept_digits(floats(at_risk, steps), indices(stratum_end, steps), steps)
+def kept_digits(at_risk, bounds):
+    return kernels.kept_digits(floats(at_risk, bounds[len(bounds) - 1]), indices(bounds, 2), len(bounds) - 1)
 
 
 cdef class Lingering:
@@ -155,16 +156,16 @@ cdef class Lingering:
     cdef ptrdiff_t count, steps, side
     cdef object inputs
 
-    def __cinit__(self, Matrix x not None, row, until, log_weight, fade):
+    def __cinit__(self, Matrix x not None, ptrdiff_t in_sets, row, until, log_weight, fade):
         self.count, self.steps, self.side = len(row), len(fade), os_padded(x.c.columns)
         risk = np.empty(self.count)
         self.inputs = x, row, until, log_weight, fade, risk
         self.c = os_lingering(
             x.c, indices(row, 0), indices(until, self.count), floats(log_weight, self.count),
-            floats(fade, 0), output(risk, 0), self.count,
+            floats(fade, 0), output(risk, 0), self.count, in_sets,
         )
         require(largest(self.c.row, self.count) < x.c.rows)
-        require(largest(self.c.until, self.count) < self.steps)
+        require(largest(self.c.until, self.count) <= self.steps)
 
     def risks(self, beta, ptrdiff_t begin, ptrdiff_t end):
         require_range(begin, end, self.count)
@@ -188,22 +189,40 @@ cdef class Lingering:
             kernels.lingering_table(&self.c, last, begin, end, running, to, s1.c.values)
         return s0, s1
 
-    def information(self, met, ptrdiff_t begin, ptrdiff_t end):
-        require_range(begin, end, self.count)
-        cdef Matrix tile = Matrix(OS_TILE, self.c.x.columns)
-        sums = np.zeros(self.side + self.side * self.side)
-        cdef const double *hazard = floats(met, self.steps)
+    def accumulate(self, Matrix jumps not None, Matrix shift, before, ptrdiff_t begin, ptrdiff_t end):
+        """Here too the range is of steps."""
+        require_range(begin, end, min(self.steps, jumps.c.rows))
+        require(shift is None or shift.c.rows >= end)
+        sums = np.empty((end - begin + 1, jumps.c.columns))
+        sums[0] = before
+        cdef const double *exponents = NULL if shift is None else shift.c.values
         cdef double *to = output(sums, 0)
         with nogil:
-            kernels.lingering_information(&self.c, hazard, begin, end, tile.c.values, to, to + self.side)
+            kernels.lingering_accumulate(&self.c, exponents, jumps.c, begin, end, to)
         return sums
 
-    def add_scores(self, unit, met, Matrix jumps not None, own, ptrdiff_t first):
-        require(jumps.c.rows >= self.steps)
-        require_range(first, first + jumps.c.columns, self.c.x.columns)
-        cdef Matrix sums = Matrix(1, self.side)
-        cdef const double *units = floats(unit, self.steps)
-        cdef const double *hazard = floats(met, self.steps)
-        cdef const double *before = floats(own, self.count * jumps.c.columns)
+    cdef const double *covering(self, sums, ptrdiff_t width, ptrdiff_t step, ptrdiff_t begin,
+                                ptrdiff_t end) except? NULL:
+        """Sums from `accumulate` that start at `step`, and that must serve these rows."""
+        require_range(begin, end, self.count)
+        require(begin == end or self.c.until[begin] >= step)
+        return floats(sums, 0 if begin == end else (self.c.until[end - 1] - step + 1) * width)
+
+    def information(self, met, ptrdiff_t step, ptrdiff_t begin, ptrdiff_t end):
+        cdef const double *hazard = self.covering(met, 1, step, begin, end)
+        cdef Matrix tile = Matrix(OS_TILE, self.c.x.columns)
+        sums = np.zeros(self.side + self.side * self.side)
+        cdef double *to = output(sums, 0)
         with nogil:
-            kernels.lingering_scores(&self.c, units, hazard, jumps.c, before, first, sums.c.values)
+            kernels.lingering_information(
+                &self.c, hazard, step, begin, end, tile.c.values, to, to + self.side
+            )
+        return sums
+
+    def add_scores(self, CoxMeans means not None, sums, own, ptrdiff_t step, ptrdiff_t begin,
+                   ptrdiff_t end):
+        require_range(means.c.first, means.c.first + means.c.width, self.c.x.columns)
+        cdef const double *table = self.covering(sums, means.c.width if own is None else 1, step, begin, end)
+        cdef const double *before = floats(own, (end - begin) * self.c.x.columns)
+        with nogil:
+            kernels.lingering_scores(&self.c, &means.c, table, before, step, begin, end)

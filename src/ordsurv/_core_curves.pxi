@@ -4,7 +4,7 @@ def concordance(sets, rank, weight):
     """The weight of all comparable pairs, of the concordant ones, and of those tied in risk."""
     cdef ptrdiff_t rows = len(rank), ranks = rank.max() + 1
     cdef os_cox c
-    c.steps = len(sets.stratum_end)
+    c.steps = sets.steps
     require(sets.joins[2 * c.steps] == rows and rank.min() >= 0)
     c.joins, c.weight = indices(sets.joins, 2 * c.steps + 1), floats(weight, rows)
     c.leaves, c.leavers = indices(sets.leaves, c.steps + 1), indices(sets.leavers, 0)

@@ -44,14 +44,14 @@ cdef extern from "ordsurv.h" nogil:
 
     ctypedef struct os_cox:
         os_matrix x
-        ptrdiff_t steps
-        cbool efron
+        ptrdiff_t steps, strata
         const double *weight
         const double *count
         const double *offset
         const int32_t *key
         const int32_t *joins
-        const int32_t *stratum_end
+        const int32_t *bounds
+        const int32_t *tied
         const int32_t *leaves_at
         const int32_t *leaves
         const int32_t *leavers
@@ -72,13 +72,12 @@ cdef extern from "ordsurv.h" nogil:
         const double *log_weight
         const double *fade
         double *risk
-        ptrdiff_t count
+        ptrdiff_t count, in_sets
 
     ctypedef struct os_cox_means:
         ptrdiff_t first, width
         double *mean
         double *gap
-        const int32_t *tied
         double *tilt
 
     ctypedef int os_clock
@@ -238,10 +237,12 @@ cdef extern from "ordsurv.h" nogil:
                                 double *, double *) noexcept nogil
         void (*lingering_table)(const os_lingering *, ptrdiff_t, ptrdiff_t, ptrdiff_t, double *,
                                 double *, double *) noexcept nogil
+        void (*lingering_accumulate)(const os_lingering *, const double *, os_matrix, ptrdiff_t,
+                                     ptrdiff_t, double *) noexcept nogil
         void (*lingering_information)(const os_lingering *, const double *, ptrdiff_t, ptrdiff_t,
-                                      double *, double *, double *) noexcept nogil
-        void (*lingering_scores)(const os_lingering *, const double *, const double *,
-                                 os_matrix, const double *, ptrdiff_t, double *) noexcept nogil
+                                      ptrdiff_t, double *, double *, double *) noexcept nogil
+        void (*lingering_scores)(const os_lingering *, const os_cox_means *, const double *,
+                                 const double *, ptrdiff_t, ptrdiff_t, ptrdiff_t) noexcept nogil
         cbool (*lifetime_terms)(const os_spells *, os_lifetime, const double *, ptrdiff_t,
                                 ptrdiff_t, os_sums, double *) noexcept nogil
         cbool (*read_clock)(os_lifetime, const double *, ptrdiff_t, double *) noexcept nogil

@@ -54,14 +54,18 @@ class _Baseline(NamedTuple):
     beta: Floats
     shift: Floats | None
     hazard: Floats
-    relief: Floats | None
+    relief: Floats  # empty under Breslow's rule
 
 
 class _Means(NamedTuple):
-    tied: Codes
     mean: Floats
     gap: Floats
     tilt: Floats
+
+
+def _all_tied(steps: int, efron: bool) -> Codes | None:
+    """A partition cannot tell which steps are tied, so each gets a number."""
+    return np.arange(steps, dtype=np.int32) if efron else None
 
 
 @dataclass(frozen=True)
@@ -75,16 +79,18 @@ class _Rows:
     clusters: int
 
     def _kernel(self, beta: Floats, tree: bool, efron: bool = False) -> tuple[_core.Cox, float]:
-        kernel = _core.Cox(self.x, self.sets, self.weight, self.counts, self.offset, efron)
+        tied = _all_tied(self.sets.steps, efron)
+        kernel = _core.Cox(self.x, self.sets, self.weight, self.counts, self.offset, tied)
         kernel.use_tree(tree)
-        return kernel, kernel.risks(beta, None, 0, len(self.sets.stratum_end))
+        return kernel, kernel.risks(beta, None, 0, self.sets.steps)
 
     def risk_sums(self, beta: Floats, tree: bool) -> _Sums:
         (kernel, event_sum), sets = self._kernel(beta, tree), self.sets
-        steps, columns = len(sets.stratum_end), self.x.values.shape[1]
+        steps, columns = sets.steps, self.x.values.shape[1]
         if tree:
             kernel.grow_tree()
-        means = _core.CoxMeans(np.full(steps, -1, np.int32), _core.Matrix(steps + 1, columns), 0)
+        means = _core.CoxMeans(_core.Matrix(steps + 1, columns), 0, 0)
+        kernel.keep_at_risk(True)
         kernel.sweep(np.zeros(len(beta) + 1), None, means, 0, steps)
         moments = np.where(kernel.at_risk != 0, kernel.at_risk * means.mean.values[:-1].T, 0.0)
 
@@ -100,11 +106,9 @@ class _Rows:
 
     def _under(self, baseline: _Baseline) -> tuple[_core.Cox, Floats]:
         kernel, _ = self._kernel(
-            baseline.beta, baseline.shift is not None, baseline.relief is not None
+            baseline.beta, baseline.shift is not None, len(baseline.relief) > 0
         )
-        kernel.hazard.values[:, 0] = baseline.hazard
-        if kernel.relief is not None:
-            kernel.relief[:] = baseline.relief
+        kernel.hazard.values[:, 0], kernel.relief[:] = baseline.hazard, baseline.relief
         if kernel.shift is not None:
             kernel.shift.values[:, 0] = baseline.shift
         return kernel, kernel.accumulate(kernel.hazard)
@@ -118,7 +122,7 @@ class _Rows:
     def _scores(self, baseline: _Baseline, shared: _Means) -> _core.Matrix:
         scores, mean = matrix_of(self.x.values), matrix_of(shared.mean)
         kernel, cumulative = replace(self, x=scores)._under(baseline)
-        means, steps = _core.CoxMeans(shared.tied, mean, 0), len(shared.tied)
+        means, steps = _core.CoxMeans(mean, len(kernel.relief), 0), self.sets.steps
         means.gap.values[:], means.tilt.values[:] = shared.gap, shared.tilt
         kernel.own_scores(means, cumulative, 0, steps)
         kernel.shared_scores(means, kernel.accumulate(mean), 0, steps)
@@ -171,14 +175,14 @@ class _Likelihood:
         has_late_entry: bool,
     ) -> None:
         self._parts, self._weight, self._ties, self._efron = parts, weight, ties, efron
-        self._ends = steps.stratum_ends()
+        self._bounds = steps.backward_bounds
         self._columns = len(parts.designs[0].names)
         self._side = _core.padded(self._columns)
         self._has_late_entry = has_late_entry
 
     def _is_sound(self, found: _Sums) -> bool:
         """A partition's running sums may lose digits, but only those that the total lacks too."""
-        if self._has_late_entry and not _core.kept_digits(found.sums[0].copy(), self._ends):
+        if self._has_late_entry and not _core.kept_digits(found.sums[0].copy(), self._bounds):
             return False
         return not np.isnan(found.event_sum)
 
@@ -193,12 +197,19 @@ class _Likelihood:
         # Each step is a stratum of one row, its events; the others at risk linger there.
         (s0, e0), (s1, e1) = found.sums[:2], np.split(found.sums[2:], 2)
         events = matrix_of(np.where(e0 > 0, e1 / e0, 0.0).T)
-        count = np.arange(1, steps + 1, dtype=np.int32)
-        sets = RiskSets(2 * count - 1, np.arange(2 * steps + 1, dtype=np.int32) // 2, count)
-        kernel = _core.Cox(events, sets, self._weight, self._ties, None, self._efron)
+        bounds, joins = (
+            np.arange(steps + 1, dtype=np.int32),
+            np.arange(2 * steps + 1, dtype=np.int32),
+        )
+        sets, tied = (
+            RiskSets(2 * bounds[:-1] + 1, joins // 2, bounds),
+            _all_tied(steps, self._efron),
+        )
+        kernel = _core.Cox(events, sets, self._weight, self._ties, None, tied)
         kernel.risk[:] = e0
-        tied = np.arange(steps, dtype=np.int32)
-        self._means = means = _core.CoxMeans(tied, _core.Matrix(steps + 1, columns), 0)
+        self._means = means = _core.CoxMeans(
+            _core.Matrix(steps + 1, columns), len(kernel.relief), 0
+        )
         outer, others = np.zeros(self._side**2), (s0 - e0, matrix_of((s1 - e1).T))
         loglik = kernel.sweep(np.zeros(self._side + 1), outer, means, 0, steps, *others)
         self._baseline = _Baseline(beta, found.shift, kernel.hazard.values[:, 0], kernel.relief)
@@ -216,7 +227,7 @@ class _Likelihood:
 
     def score_products(self) -> Floats:
         means = self._means
-        shared = _Means(means.tied, means.mean.values, means.gap.values, means.tilt.values)
+        shared = _Means(means.mean.values, means.gap.values, means.tilt.values)
         if not self._parts.is_clustered:
             return mirror(self._parts.sum(_Rows.score_products, self._baseline, shared))
         return self._parts.cluster_products(

@@ -10,11 +10,12 @@ import numpy as np
 from ordsurv import _core
 from ordsurv._arrays import Array, Codes, Floats
 from ordsurv._design.sample import Sample
-from ordsurv._engine.blocks import Block, Workers, cut_blocks, rows_in_block
+from ordsurv._engine.blocks import Workers, cut_blocks, rows_in_block
 from ordsurv._engine.inference import mirror
 from ordsurv._engine.newton import Evaluation
 
 _BLOCK_COST = 8192
+_TABLE = 2**18  # floats in the scores of a block's clusters, if each were one row
 
 
 @lru_cache(maxsize=4)
@@ -38,9 +39,11 @@ class RowBlocks:
     ) -> None:  # fmt: skip
         self._rows, self._workers = sample.count, workers
         # Clearing and adding a block's sums must cost little beside filling them.
-        smallest = max(_BLOCK_COST // row_cost, size**2 // (16 * row_cost), 64)
-        self._longest = rows_in_block(size if width is None else width, sample.count)
-        self._blocks = cut_blocks(sample.count, min(smallest, self._longest))
+        least, usual = max(size**2 // (16 * row_cost), 64), _BLOCK_COST // row_cost
+        longest = rows_in_block(size if width is None else width, sample.count)
+        self._blocks = pieces = cut_blocks(sample.count, min(max(usual, least), longest))
+        if sample.cluster is not None and _TABLE // size < usual:
+            self._blocks = cut_blocks(sample.count, min(max(_TABLE // size, least), longest))
         self._clusters = sample.clusters if sample.is_part else 0
         self.place = place
         if place is not None and sample.cluster is not None:
@@ -51,13 +54,7 @@ class RowBlocks:
             self._sort(sample.cluster, group)
         self._counts, self._cluster = self.move(sample.counts), self.move(sample.cluster)
         # A sum may cut across a large cluster, unless the model has an order of its own.
-        self._pieces = self._blocks
-        if place is None and sample.cluster is not None:
-            self._pieces = [piece for block in self._blocks for piece in self._cut(*block)]
-
-    def _cut(self, begin: int, end: int) -> list[Block]:
-        pieces = cut_blocks(end - begin, self._longest)
-        return [(begin + first, begin + last) for first, last in pieces]
+        self._pieces = pieces if place is None else self._blocks
 
     def _sort(self, cluster: Codes | None, group: Codes | None) -> None:
         sizes = [end - begin for begin, end in self._blocks]

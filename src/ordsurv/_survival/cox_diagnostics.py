@@ -67,10 +67,8 @@ class Diagnostics:
             step = problem.sets.key[rows] // 2
             values, index = likelihood.x.values.take(rows, axis=0), index.take(ended)
             values -= means.mean.values.take(step, axis=0)
-            if means.tied.max() >= 0:
-                values -= (means.tilt.values[:, :1] * means.gap.values).take(
-                    means.tied[step], axis=0
-                )
+            if (tied := likelihood.kernel.tied) is not None:
+                values -= (means.tilt.values[:, :1] * means.gap.values).take(tied[step], axis=0)
         else:
             values = self._by_row(likelihood.score_residuals().values)
         if kind == "dfbeta":
@@ -124,11 +122,11 @@ class Diagnostics:
         """The variance of a cumulative hazard over its square, as a function of rows less
         `centre` and of the steps after which it starts and at which it ends (Tsiatis, 1981)."""
         problem, design, sample = self.problem, self.problem.design, self.problem.sample
-        kernel, means = problem.likelihood.kernel, problem.likelihood.means()
-        tilt, hazard = means.tilt.values[means.tied], kernel.hazard.values[:, 0]
-        moment = (
-            hazard[:, None] * means.mean.values[:-1] + tilt[:, 2:3] * means.gap.values[means.tied]
-        )
+        kernel = problem.likelihood.kernel
+        kernel.keep_at_risk(True)
+        means, tied = problem.likelihood.means(), [-1] if kernel.tied is None else kernel.tied
+        tilt, hazard = means.tilt.values[tied], kernel.hazard.values[:, 0]
+        moment = hazard[:, None] * means.mean.values[:-1] + tilt[:, 2:3] * means.gap.values[tied]
         moment = moment / design.scale + hazard[:, None] * (design.layout.centre - centre)
         own = (hazard + tilt[:, 3]) / kernel.at_risk
         if (weights := sample.optional("weights")) is not None and sample.weight is not None:

@@ -71,6 +71,7 @@ class CoxProblem:
     ) -> tuple[Estimates, Baseline, list[str]]:
         """Also gives the reasons why it did not converge, if any."""
         likelihood, start = self.likelihood, np.zeros(len(self.design.names))
+        self.place, self.sample.cluster = np.empty(0, np.int32), None  # the likelihood has its own
         penalty = self.penalty(l1, l2) if l1 or l2 else None
 
         def objective(point: Floats) -> Evaluation:

@@ -226,7 +226,9 @@ def discrete_hazard(
             f"{MAX_PERIODS:,}; cut time into periods with split_periods, or pass baseline="
         )
     cell = 2 * code * is_free + ~failed
-    totals = np.bincount(cell, sample.weight, 2 * (len(periods) if is_free else 1)).reshape(-1, 2)
+    totals = _core.tally(cell, 2 * (len(periods) if is_free else 1), sample.weight, None).reshape(
+        -1, 2
+    )
     fitted = totals.min(axis=1) > 0
     if not fitted.any():
         raise ValueError(f"no period of {name!r} has rows both with and without an event")
@@ -250,8 +252,10 @@ def discrete_hazard(
     ]
     with Workers(threads) as workers:
         if tally is None:
-            grades = _as_grades(grade_of_cell[cell], sample)
+            grades = _as_grades(_core.look_up(grade_of_cell, cell), sample)
+            del code, cell
             likelihood = RatingLikelihood(model, design, sample, *grades, 1, workers)
+            del grades
         else:
             grade = partial(_grade_part, periods if is_free else None, grade_of_cell)
             likelihood = ratings.SpreadRatings(model, tally, grade, 1)

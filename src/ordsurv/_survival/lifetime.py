@@ -35,20 +35,24 @@ class LifetimeLikelihood:
         self._first = _core.padded(len(design.names))
         row_cost = 1 + 8 * (link == "gamma") + self._size // 4
         self._rows = rows = RowBlocks(sample, self._first + self._size + 1, row_cost, workers)
+
+        def axis(times: Floats | None) -> Floats | None:
+            """Under acceleration the offset is a change in the unit of time."""
+            if times is None:
+                return None
+            if clock.accelerates and sample.offset is not None:
+                return rows.move(clock.axis(times) - sample.offset)
+            return rows.move(clock.axis(times))
+
+        axes = map(axis, [endings.time, endings.upper, endings.entry])
+        offset = None if clock.accelerates else sample.offset
+        self._by_row: list[Any] = [
+            rows.move(endings.kind),
+            *axes,
+            *map(rows.move, [endings.weight, offset]),
+        ]
         self._x, reach = design.pack(rows.place, sample.count, workers)
         self._all_reach = np.concatenate([np.ones(self._size + 1), reach])
-
-        # Under acceleration the offset is a change in the unit of time.
-        shift, offset = (sample.offset, None) if clock.accelerates else (None, sample.offset)
-        axes = [
-            None
-            if times is None
-            else clock.axis(times)
-            if shift is None
-            else clock.axis(times) - shift
-            for times in (endings.time, endings.upper, endings.entry)
-        ]
-        self._by_row = [*map(rows.move, [endings.kind, *axes, endings.weight, offset])]
 
     def _hold(self, link: str, whole: Floats) -> Floats:
         held = [*self._clock.fixed, *([] if link == "gamma" else [self._size])]

@@ -1,13 +1,12 @@
 """Cox's log partial likelihood as an objective: the order in which the kernels run."""
 
 import math
-from collections.abc import Callable
 from itertools import pairwise
 
 import numpy as np
 
 from ordsurv import _core
-from ordsurv._arrays import Codes, Floats, Mask
+from ordsurv._arrays import Codes, Floats
 from ordsurv._design.matrix import Design
 from ordsurv._design.sample import Sample
 from ordsurv._engine.blocks import Workers, cut_blocks, rows_in_block
@@ -33,6 +32,8 @@ class PartialLikelihood:
     `spare` rows of the matrix follow those of the risk sets, for a subclass's use.
     """
 
+    _BLOCK = 16_384  # rows
+
     def __init__(
         self,
         design: Design,
@@ -46,24 +47,27 @@ class PartialLikelihood:
         rows = len(sets.key)
         self.x, self._reach = design.pack(place, rows + spare, workers)
         design.release()
-        by_row = sample.weight, sample.counts, sample.offset
-        weight, self._counts, offset = (_core.move(x, place, rows + spare) for x in by_row)
+        weight, offset = (
+            _core.move(x, place, rows + spare) for x in (sample.weight, sample.offset)
+        )
         self._cluster = _core.move(sample.cluster, place, rows + spare)
+        is_count = sample.counts is sample.weight
+        self._counts = weight if is_count else _core.move(sample.counts, place, rows + spare)
         self._sets, self._clusters, self._workers = sets, sample.clusters, workers
-        self._efron = efron and bool(self._are_tied().any())
-        self.kernel = _core.Cox(self.x, sets, weight, self._counts, offset, self._efron)
+        tied = sets.number_ties(self._counts) if efron else None
+        self.kernel = _core.Cox(self.x, sets, weight, self._counts, offset, tied)
+        self._held = [*vars(sets).values(), weight, offset, self._cluster, tied]
+        self._cumulative = np.empty(0)
         self._side = _core.padded(len(self._reach))
 
         # The sweep's blocks hold whole steps, with about equal numbers of rows.
-        self._row_blocks = cut_blocks(rows, rows_in_block(self._side))
+        self._row_blocks = cut_blocks(rows, rows_in_block(self._side, self._BLOCK))
         starts = sorted({int(sets.key[begin]) // 2 for begin, _ in self._row_blocks})
-        self._blocks = list(pairwise([*starts, len(sets.stratum_end)]))
+        self._blocks = list(pairwise([*starts, sets.steps]))
         self._numbers = [(number,) for number in range(len(starts))]
         self._carry = np.zeros((len(starts), 1 + self._side))
-
-    def _are_tied(self) -> Mask:
-        joins = self._sets.joins
-        return joins[2::2] - joins[1::2] > (self._counts is None)
+        # Does the stratum that a block is handed last through it?
+        self._go_on = np.diff(sets.bounds.searchsorted(starts)) == 0 if starts[1:] else ()
 
     def __call__(self, coefficients: Floats, information: bool = True) -> Evaluation:
         """Without `information`, that part of the result is empty."""
@@ -77,6 +81,7 @@ class PartialLikelihood:
         """Finds the baseline. Gives the log-likelihood, and the products of the steps' means."""
         beta = np.zeros(self._side)
         beta[: len(coefficients)] = coefficients
+        self._cumulative = np.empty(0)  # its memory is free for the sweep
         found = self._sweep(beta, products, tree=False)
         if math.isnan(found[0]):
             found = self._sweep(beta, products, tree=True)
@@ -107,11 +112,12 @@ class PartialLikelihood:
             sums[-1] = self._sweep_block(number, sums if products else None, None)
             return sums
 
-        sums = self._workers.sum(sweep, self._numbers)
         may_cancel = not tree and self._sets.leaves is not None
-        if may_cancel and not _core.kept_digits(kernel.at_risk, self._sets.stratum_end):
-            return math.nan, beta
-        return loglik + sums[-1], sums[:-1]
+        kernel.keep_at_risk(may_cancel)
+        sums = self._workers.sum(sweep, self._numbers)
+        is_sound = not may_cancel or _core.kept_digits(kernel.at_risk, self._sets.bounds)
+        kernel.keep_at_risk(False)
+        return (loglik + sums[-1], sums[:-1]) if is_sound else (math.nan, beta)
 
     def _sweep_block(
         self, number: int, outer: Floats | None, means: _core.CoxMeans | None
@@ -132,21 +138,20 @@ class PartialLikelihood:
             return loglik
         if self._sets.leaves is not None:
             self._workers.map(kernel.departures, [job[1:] for job in jobs[:-1]])
-        ends = self._sets.stratum_end
-        for number, (begin, end) in enumerate(blocks[:-1]):
-            goes_on = begin > 0 and ends[begin - 1] >= end
+        for number, goes_on in enumerate(self._go_on):
             self._carry[number + 1] = changes[number] + (self._carry[number] if goes_on else 0)
         return loglik
 
     def log_jumps(self) -> Floats:
-        """The logarithms of the baseline hazard's jumps, in the order of `Steps`."""
+        """The logarithms of the baseline hazard's jumps, in the order of `Steps`. It comes last."""
+        self._cumulative = np.empty(0)
         jumps = np.log(self.kernel.hazard.values[:, 0])[::-1]
         shift = self.kernel.shift
         return jumps if shift is None else jumps - shift.values[::-1, 0]
 
     def score_products(self) -> Floats:
-        """The sandwich's middle. This uses up the matrix, so it comes last."""
-        scores = self.score_residuals()
+        """The sandwich's middle. This uses up the matrix."""
+        scores, self._cumulative = self.score_residuals(), np.empty(0)
         if self._cluster is None:
             # A row's score is `count` times each copy's, and the copies' products add up.
             weight = None if self._counts is None else 1 / self._counts
@@ -159,32 +164,34 @@ class PartialLikelihood:
 
     def means(self, columns: slice = slice(None)) -> _core.CoxMeans:
         first, last, _ = columns.indices(len(self._reach))
-        tied = np.full(len(self._sets.stratum_end), -1, np.int32)
-        if self._efron:
-            steps = self._are_tied().nonzero()[0]
-            tied[steps] = np.arange(len(steps))
-        means = _core.CoxMeans(tied, _core.Matrix(len(tied) + 1, last - first), first)
+        mean = _core.Matrix(self._sets.steps + 1, last - first)
+        means = _core.CoxMeans(mean, len(self.kernel.relief), first)
         self._workers.map(self._sweep_block, [(*job, None, means) for job in self._numbers])
         return means
 
     def score_residuals(self) -> _core.Matrix:
-        """The rows' weighted scores, written over the matrix."""
-        (rows, columns), steps = self.x.values.shape, len(self._sets.stratum_end)
-        # With few ties the steps' means rival the matrix, so they come a few columns at a time.
-        width = columns if rows < 32_768 else columns * rows // (6 * steps)
+        """The rows' weighted scores, written over the matrix.
+
+        With few ties the steps' means rival the matrix. They then come a few columns at a time,
+        so that all else that the fit holds stays below the matrix's size.
+        """
+        (rows, columns), kernel = self.x.values.shape, self.kernel
+        width, steps = columns, self._sets.steps + len(kernel.relief)
+        if rows >= 32_768:
+            held = sum(x.nbytes for x in self._held if x is not None) / 8
+            held += rows + 3 * self._sets.steps + 5 * len(kernel.relief)  # the kernel's own floats
+            width = int(max(0.8 * rows * columns - held, rows / 8, steps) // steps)
         for first in range(0, columns, max(width, 1)):
-            self._write_scores(slice(first, first + max(width, 1)))
+            self._write_scores(self.means(slice(first, first + width)))
         return self.x
 
-    def _write_scores(self, columns: slice) -> None:
-        kernel, workers, blocks = self.kernel, self._workers, self._blocks
-        means = self.means(columns)
-        add_others = self._other_scores(columns)
-        workers.map(kernel.own_scores, [(means, self._cumulative, *block) for block in blocks])
-        add_others(means.mean)
-        cumulative = kernel.accumulate(means.mean)
-        workers.map(kernel.shared_scores, [(means, cumulative, *block) for block in blocks])
+    def _write_scores(self, means: _core.CoxMeans) -> None:
+        self._write_own_scores(means)
+        cumulative = self.kernel.accumulate(means.mean)
+        jobs = [(means, cumulative, *block) for block in self._blocks]
+        self._workers.map(self.kernel.shared_scores, jobs)
 
-    def _other_scores(self, columns: slice) -> Callable[[_core.Matrix], None]:
-        """Sees the columns while they are whole; what it gives sees each step's jump * mean."""
-        return lambda jumps: None
+    def _write_own_scores(self, means: _core.CoxMeans) -> None:
+        """Each step's mean becomes jump * mean."""
+        jobs = [(means, self._cumulative, *block) for block in self._blocks]
+        self._workers.map(self.kernel.own_scores, jobs)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ordsurv import _core
-from ordsurv._arrays import Codes, Mask
+from ordsurv._arrays import Codes, Floats, Mask
 from ordsurv._engine.blocks import Workers
 from ordsurv._survival.follow_up import (
     FollowUp,
@@ -21,10 +21,23 @@ class RiskSets:
 
     key: Codes
     joins: Codes
-    stratum_end: Codes
+    bounds: Codes
     leaves_at: Codes | None = None
     leaves: Codes | None = None
     leavers: Codes | None = None
+
+    @property
+    def steps(self) -> int:
+        return len(self.joins) // 2
+
+    def number_ties(self, counts: Floats | None) -> Codes | None:
+        """By step: its number among those of several events, or -1. None if there is none."""
+        are_tied = self.joins[2::2] - self.joins[1::2] > 1
+        if counts is not None:
+            are_tied |= counts.take(self.joins[1::2]) > 1
+        if not np.count_nonzero(are_tied):
+            return None
+        return are_tied.cumsum(dtype=np.int32) * are_tied - 1
 
     def totals(self) -> tuple[int, int]:
         """Two sums that other strata or entry times would change."""
@@ -62,11 +75,10 @@ def arrange_risk_sets(
     place, joins = _core.counting_sort(key, 2 * count)
     rows = int(joins[-1])
     key = _core.move(key, place, rows)
-    stratum_end = steps.stratum_ends()
     if by_entry is None:
-        return RiskSets(key, joins, stratum_end), place
+        return RiskSets(key, joins, steps.backward_bounds), place
 
     before = by_entry if stratum is None else by_entry * (by_entry != earliest)
     leaves_at = _core.move(count - before, place, rows)
     leavers, leaves = _core.rows_by_key(leaves_at, count + 1)
-    return RiskSets(key, joins, stratum_end, leaves_at, leaves, leavers), place
+    return RiskSets(key, joins, steps.backward_bounds, leaves_at, leaves, leavers), place

@@ -49,10 +49,10 @@ class Steps:
         stratum = np.repeat(np.arange(len(self.bounds) - 1), np.diff(self.bounds))
         return stratum * len(self._times) + self._times.searchsorted(self.times)
 
-    def stratum_ends(self) -> Codes:
-        """By step, where its stratum ends, with the steps backwards as in `RiskSets`."""
-        backwards = len(self.times) - self.bounds[::-1]
-        return backwards[1:].repeat(backwards[1:] - backwards[:-1])
+    @property
+    def backward_bounds(self) -> Codes:
+        """With the steps backwards, as in `RiskSets`."""
+        return len(self.times) - self.bounds[::-1]
 
     def rounded(self, times: Floats) -> Floats:
         return as_float32(times) if self.is_float32 else times

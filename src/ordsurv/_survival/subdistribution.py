@@ -6,7 +6,6 @@ all-cause Kaplan-Meier curve just before t, which covers late entry as well as c
 is a product, so the lingering rows need one running sum and no expanded data set.
 """
 
-from collections.abc import Callable
 from dataclasses import replace
 from itertools import pairwise
 from typing import NamedTuple
@@ -14,10 +13,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ordsurv import _core
-from ordsurv._arrays import Array, Codes, Floats, Mask
+from ordsurv._arrays import Codes, Floats, Mask
 from ordsurv._design.matrix import Design
 from ordsurv._design.sample import Sample
-from ordsurv._engine.blocks import Workers, cut_blocks, rows_in_block
+from ordsurv._engine.blocks import Workers
 from ordsurv._survival.cox_problem import CoxProblem
 from ordsurv._survival.event_table import EventTable, hazard_of
 from ordsurv._survival.follow_up import FollowUp
@@ -48,7 +47,7 @@ def _observation(table: EventTable, wanted: Floats, sample: Sample) -> Floats:
 class _Lingerers(NamedTuple):
     """By row, in the order of `until`, but for `fade`: see csrc/survival/lingering.h."""
 
-    rows: Array
+    rows: Codes
     until: Codes
     log_weight: Floats
     fade: Floats
@@ -63,12 +62,13 @@ class FineGrayProblem(CoxProblem):
         super().__init__(design, sample, replace(any_cause, event=wanted), ties, workers)
 
     def _set_up(self, follow_up: FollowUp, efron: bool, workers: Workers) -> None:
-        place, lingerers = self._find_lingerers(follow_up.event, workers)
+        place, spare, lingerers = self._find_lingerers(follow_up.event, workers)
+        del self._any_cause
         self.likelihood = SubdistributionLikelihood(
-            self.design, self.sample, self.sets, place, efron, workers, lingerers
+            self.design, self.sample, self.sets, place, efron, workers, spare, lingerers
         )
 
-    def _find_lingerers(self, wanted: Mask, workers: Workers) -> tuple[Codes, _Lingerers]:
+    def _find_lingerers(self, wanted: Mask, workers: Workers) -> tuple[Codes, int, _Lingerers]:
         """The steps are some of the all-cause table's, so the times are sorted only once."""
         table, sample = EventTable(self._any_cause, None, 0, workers), self.sample
         ends = table.exits(None, wanted)
@@ -84,30 +84,34 @@ class FineGrayProblem(CoxProblem):
         )
 
         rows = np.flatnonzero(table.event & ~wanted)
-        until = len(steps) - 1 - by_exit.take(rows)
-        order, _ = _core.rows_by_key(until, len(steps))  # none lingers if it ends after them all
-        rows, until = rows.take(order), until.take(order)
+        last = len(steps) - 1 - by_exit.take(rows)
+        order, _ = _core.rows_by_key(last, len(steps))  # none lingers if it ends after them all
+        rows, until = rows.take(order), last.take(order) + 1
         log_weight = -np.log(chance.take(table.by_exit.take(rows) - 1))
         log_weight += 0 if sample.weight is None else np.log(sample.weight[rows])
         log_weight += 0 if sample.offset is None else sample.offset[rows]
-        return place, _Lingerers(rows, until, log_weight, chance.take(steps[::-1]))
+        places = place.take(rows)
+        idle = np.flatnonzero(places < 0)  # otherwise never at risk
+        place[rows[idle]] = places[idle] = len(self.sets.key) + np.arange(len(idle))
+        return place, len(idle), _Lingerers(places, until, log_weight, chance.take(steps[::-1]))
 
 
 class SubdistributionLikelihood(PartialLikelihood):
     """The lingering rows stay in Cox's matrix, and each block of steps tabulates its own."""
 
+    _BLOCK = 8192  # so that those tables stay small
+
     def __init__(
         self, design: Design, sample: Sample, sets: RiskSets, place: Codes, efron: bool,
-        workers: Workers, lingerers: _Lingerers,
+        workers: Workers, spare: int, lingerers: _Lingerers,
     ) -> None:  # fmt: skip
-        rows, until, log_weight, self._fade = lingerers
-        self._rows = place.take(rows)
-        idle = np.flatnonzero(self._rows < 0)  # otherwise never at risk
-        place[rows[idle]] = self._rows[idle] = len(sets.key) + np.arange(len(idle))
-        super().__init__(design, sample, sets, place, efron, workers, spare=len(idle))
-        self._lingering = _core.Lingering(self.x, self._rows, until, log_weight, self._fade)
-        starts = np.array([*(begin for begin, _ in self._blocks), len(self._fade)], np.int32)
+        self._rows, until, log_weight, fade = lingerers
+        super().__init__(design, sample, sets, place, efron, workers, spare)
+        self._lingering = _core.Lingering(self.x, len(sets.key), *lingerers)
+        self._held += [*lingerers, log_weight]  # the last for the risks
+        starts = np.array([*(begin for begin, _ in self._blocks), len(fade) + 1], np.int32)
         self._spans = list(pairwise(until.searchsorted(starts).tolist()))
+        self._hazards = np.zeros(len(self._blocks) + 1)  # by block, after a zero: faded and summed
 
     def _find_risks(self, beta: Floats, tree: bool) -> float:
         sums = self._workers.map(self._lingering.risks, [(beta, *span) for span in self._spans])
@@ -119,30 +123,36 @@ class SubdistributionLikelihood(PartialLikelihood):
     ) -> float:
         block = self._blocks[number]
         table = self._lingering.table(self._beyond[number], self._spans[number][1], *block)
-        return self.kernel.sweep(self._carry[number], outer, means, *block, *table)
+        loglik = self.kernel.sweep(self._carry[number], outer, means, *block, *table)
+        self._hazards[number + 1] = self._accumulate(self.kernel.hazard, 0, number)[-1, 0]
+        return loglik
 
-    @property
-    def _unit(self) -> Floats:
-        """By step: how much of the hazard's jump a lingering row meets."""
-        shift = self.kernel.shift
-        return self._fade if shift is None else self._fade * np.exp(-shift.values[:, 0])
+    def _accumulate(self, jumps: _core.Matrix, before: Floats | float, number: int) -> Floats:
+        return self._lingering.accumulate(jumps, self.kernel.shift, before, *self._blocks[number])
+
+    def _hazard_met(self, number: int) -> Floats:
+        return self._accumulate(self.kernel.hazard, self._hazards[: number + 1].sum(), number)
 
     @np.errstate(all="ignore")  # a wild step is refused by the line search
     def _all_row_sums(self) -> Floats:
-        self._met = np.cumsum(self._unit * self.kernel.hazard.values[:, 0])
-        blocks = cut_blocks(len(self._rows), rows_in_block(self._side) // 2)
-        sums = self._workers.sum(self._lingering.information, [(self._met, *b) for b in blocks])
-        return super()._all_row_sums() + sums
+        def sums(number: int) -> Floats:
+            met, step = self._hazard_met(number), self._blocks[number][0]
+            return self._lingering.information(met, step, *self._spans[number])
 
-    def _other_scores(self, columns: slice) -> Callable[[_core.Matrix], None]:
-        x = self.x.values[:, columns]
-        own = np.empty((len(self._rows), x.shape[1]))
+        return super()._all_row_sums() + self._workers.sum(sums, self._numbers)
 
-        def keep(begin: int, end: int) -> None:
-            own[begin:end] = self.x.values.take(self._rows[begin:end], axis=0)[:, columns]
+    def _write_own_scores(self, means: _core.CoxMeans) -> None:
+        add, blocks, spans = self._lingering.add_scores, self._blocks, self._spans
 
-        self._workers.map(keep, cut_blocks(len(own), 2048))
-        x[len(self._sets.key) :] = 0
-        return lambda jumps: self._lingering.add_scores(
-            self._unit, self._met, jumps, own.ravel(), columns.start
-        )
+        def add_exposures(number: int) -> Floats:
+            own = self.x.values.take(self._rows[slice(*spans[number])], axis=0)
+            self.kernel.own_scores(means, self._cumulative, *blocks[number])
+            add(means, self._hazard_met(number), own, blocks[number][0], *spans[number])
+            return self._accumulate(means.mean, 0, number)[-1].copy()
+
+        def add_means(number: int) -> None:
+            met = self._accumulate(means.mean, totals[:number].sum(axis=0), number)
+            add(means, met, None, blocks[number][0], *spans[number])
+
+        totals = np.array(self._workers.map(add_exposures, self._numbers))
+        self._workers.map(add_means, self._numbers)

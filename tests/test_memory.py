@@ -1,0 +1,52 @@
+"""Survival fits on few columns and untied times, where the matrix is small beside the rest."""
+
+import tracemalloc
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import ordsurv
+
+ROWS, NAMES = 200_000, [f"x{k}" for k in range(8)]
+SPELL, CAUSE = {"time": "time", "event": "event"}, {"time": "time", "cause": "cause", "of": 1}
+EVERYTHING = {"entry": "entry", "cluster": "firm", "weights": "weight"}
+
+
+def book(events):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.normal(size=(ROWS, len(NAMES))), columns=NAMES)
+    time, chance = rng.uniform(1, 60, ROWS), rng.random(ROWS)
+    return frame.assign(
+        time=time,
+        month=np.ceil(time),
+        entry=time * rng.random(ROWS) / 2,
+        event=chance < events,
+        cause=np.where(chance < events, 1, 2 * (rng.random(ROWS) < 0.7)),
+        region=rng.integers(0, 20, ROWS),
+        firm=rng.integers(0, ROWS // 4, ROWS),
+        weight=rng.uniform(0.5, 2, ROWS),
+    )
+
+
+@pytest.mark.parametrize("events", [0.05, 0.3, 0.7])
+@pytest.mark.parametrize(
+    ("model", "roles"),
+    [
+        (ordsurv.cox, SPELL | {"entry": "entry", "cluster": "firm", "strata": "region"}),
+        (ordsurv.cox, SPELL | {"weights": "weight"}),
+        (ordsurv.fine_gray, CAUSE),
+        (ordsurv.fine_gray, CAUSE | {"cluster": "firm"}),
+        (ordsurv.fine_gray, CAUSE | {"covariates": " + ".join([*NAMES[:7], "np.exp(x7)"])}),
+        (ordsurv.parametric, SPELL | EVERYTHING),
+        (ordsurv.discrete_hazard, {"period": "month", "event": "event", "cluster": "firm"}),
+    ],
+)
+def test_peak_memory_is_at_most_twice_the_matrix(model, roles, events):
+    frame, roles = book(events), {"covariates": NAMES} | roles
+    model(frame[:5000], **roles)  # so that imports do not count
+    tracemalloc.start()
+    model(frame, threads=1, **roles)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak <= 2 * 8 * ROWS * len(NAMES)

@@ -202,6 +202,31 @@ def test_pieces_of_a_period_do_not_count_as_whole_ones(change):
         ordsurv.discrete_hazard(pieces[pieces["stop"] > 1], period="period", event="default")
 
 
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda x: x.merge(pd.DataFrame({"loan": range(1000), "size": range(1000)})),
+        lambda x: x[["period", "default"]],
+        lambda x: dict(x.items()),
+        pl.from_pandas,
+        lambda x: pytest.importorskip("dask.dataframe").from_pandas(x, 2),
+    ],
+)
+def test_pieces_are_known_after_other_work_on_the_frame(change):
+    pieces = ordsurv.split_periods(monthly_rows(), **QUARTERS)
+    assert_array_equal(pieces["starts_mid_period"], pieces["start"] % 3 > 0)
+    with pytest.raises(ValueError, match="pass loan= to split_periods"):
+        ordsurv.discrete_hazard(change(pieces), period="period", event="default")
+
+
+def test_pieces_can_be_joined_afterwards():
+    pieces = ordsurv.split_periods(monthly_rows(), **QUARTERS).drop(columns="period")
+    pd.testing.assert_frame_equal(
+        ordsurv.split_periods(pieces, loan="loan", **QUARTERS),
+        ordsurv.split_periods(monthly_rows(), loan="loan", **QUARTERS),
+    )
+
+
 def test_late_entry_in_mid_period_is_no_piece():
     frame, roles = make_frame(2000).assign(loan=range(2000)), {"event": "event", "entry": "entry"}
     periods = ordsurv.split_periods(frame, time="month", width=4, **roles)

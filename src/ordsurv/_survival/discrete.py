@@ -204,8 +204,6 @@ def discrete_hazard(
     convert.check_choice("link", link, ("logit", "probit", "cloglog"))
     if baseline is not None and not isinstance(baseline, str):
         raise TypeError(f"baseline must be a formula, not {baseline!r}")
-    if data is not None:
-        refuse_pieces(data, period)
     roles = {"period": period, "event": event, "cluster": cluster, "counts": counts}
     roles |= {"weights": weights, "offset": offset}
     sample: Sample
@@ -213,9 +211,11 @@ def discrete_hazard(
     if is_dask(data):
         from ordsurv._dask import ratings
 
+        refuse_pieces(None, data.columns)
         sample = tally = ratings.survey_periods(data, covariates, roles, missing, baseline)
     else:
         encoder, sample = read_inputs(data, covariates, roles, missing, leading=baseline)
+        refuse_pieces(data, sample.table.names)
     sample.require("period")
     failed, name, is_free = read_events(sample), sample.roles["period"], baseline is None
     code, periods = convert.factorize(sample.column(name))

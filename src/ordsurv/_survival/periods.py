@@ -1,6 +1,6 @@
 """Follow-up cut at the ends of periods."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Container, Hashable, Sequence
 from itertools import chain
 from typing import Any
 
@@ -20,15 +20,16 @@ from ordsurv._survival.follow_up import (
 )
 from ordsurv._survival.pieces import add_columns, count_up, repeat_rows
 
-_IN_PIECES = "ordsurv: several rows of a loan share a period"  # a key of the result's attrs
+# The result's column and key of attrs. Merges and conversions keep one, and selections the other.
+_PIECE = "starts_mid_period"
 
 
-def refuse_pieces(data: Any, period: Hashable) -> None:
+def refuse_pieces(data: Any, names: Container[Hashable]) -> None:
     """A discrete hazard would count each piece as a whole period survived."""
-    if period == "period" and getattr(data, "attrs", {}).get(_IN_PIECES):
+    if _PIECE in names or _PIECE in getattr(data, "attrs", ()):
         raise ValueError(
-            "column 'period' repeats within a loan, whose values change in mid-period; pass loan= "
-            "to split_periods, which then gives one row for each loan and period"
+            f"a loan has several rows in a period, as column {_PIECE!r} shows; pass loan= to "
+            "split_periods, which then gives one row for each loan and period"
         )
 
 
@@ -90,7 +91,8 @@ def split_periods(
     of them, is `censored` in all pieces but a row's last.
 
     If a loan has several rows, `discrete_hazard` needs `loan`, its identifier. The result then has
-    one row for each loan and period, with the values that held when the period began.
+    one row for each loan and period, with the values that held when the period began. Without it,
+    rows that change in mid-period stay in pieces, and the result also gains `starts_mid_period`.
     """
     table = Table(data)
     rows = Rows(table, [name for name in (time, entry, loan) if name is not None], can_drop=False)
@@ -116,18 +118,22 @@ def split_periods(
     owner, period = count_up(first.astype(np.int64), last - first + 1, len(table.names))
     is_last = np.diff(owner, append=-1) != 0
     stop = np.where(is_last, stop[owner], period * step if breaks is None else edges[period])
-    start = np.where(np.roll(is_last, 1), start[owner], np.roll(stop, 1))
+    is_first = np.roll(is_last, 1)
+    start = np.where(is_first, start[owner], np.roll(stop, 1))
     columns = repeat_rows(table, owner, is_last, event, censored) | {time: stop}
     if entry is None:
         add_columns(columns, {"start": start})
     else:
         columns[entry] = start
     add_columns(columns, {"period": period})
+    columns.pop(_PIECE, None)  # from an earlier cut
+    if in_pieces:
+        columns[_PIECE] = is_first & is_inside[owner]
     if loan is not None:
         rows.column(loan)  # refuses gaps
         ages = "start" if entry is None else entry, time
         columns = _join_pieces(columns, loan, ages, as_list(event), censored)
     result = pd.DataFrame(columns, copy=False)
     if in_pieces:
-        result.attrs[_IN_PIECES] = True
+        result.attrs[_PIECE] = True
     return result

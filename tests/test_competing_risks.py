@@ -1,3 +1,4 @@
+import numpy as np
 import pandas as pd
 import pytest
 from helpers import COLUMNS, assert_same_fit, make_frame

@@ -336,6 +336,35 @@ typedef struct {
 /* The widest kernels that the CPU runs, at most `cap` lanes wide. Call it once, first. */
 const os_kernels *os_select(int cap);
 
+/* design/arrow.c. The three structs are Arrow's C data and stream interfaces. */
+typedef struct os_arrow_schema {
+    const char *format, *name, *metadata;
+    int64_t flags, n_children;
+    void *children, *dictionary;
+    void (*release)(struct os_arrow_schema *);
+    void *private_data;
+} os_arrow_schema;
+
+typedef struct os_arrow_array {
+    int64_t length, null_count, offset, n_buffers, n_children;
+    const void **buffers;
+    void *children, *dictionary;
+    void (*release)(struct os_arrow_array *);
+    void *private_data;
+} os_arrow_array;
+
+typedef struct os_arrow_stream {
+    int (*get_schema)(struct os_arrow_stream *, os_arrow_schema *);
+    int (*get_next)(struct os_arrow_stream *, os_arrow_array *);
+    const char *(*get_last_error)(struct os_arrow_stream *);
+    void (*release)(struct os_arrow_stream *);
+    void *private_data;
+} os_arrow_stream;
+
+int32_t os_number_arrow(const os_arrow_array *chunks, ptrdiff_t count, char format, int32_t *codes,
+                        int32_t *firsts);
+void os_arrow_floats(const os_arrow_array *chunks, ptrdiff_t count, double *out);
+
 /* design/order.c */
 ptrdiff_t os_merge_ties(double *sorted, ptrdiff_t count, double tolerance);
 void os_tie_grid(const double *sorted, ptrdiff_t count, double tolerance, double *grid);

@@ -10,6 +10,7 @@ import pyarrow as pa
 import pytest
 from numpy.testing import assert_array_equal
 
+from ordsurv import _core
 from ordsurv._design import columns
 from ordsurv._design.frames import Table
 from ordsurv._engine.blocks import Workers
@@ -113,3 +114,58 @@ def test_a_helper_that_starts_late_keeps_nothing_alive():
         go_on.set()
     assert sums == [3, 3]
     assert is_freed
+
+
+TEXTS = {
+    "each length": ["x" * k for k in range(40)] + [None],
+    "one byte apart": [
+        f"{'a' * k}b{'a' * (size - k)}" for size in (11, 12, 30) for k in range(size)
+    ],
+    "with zero bytes": ["", "\0", "a", "a\0", "\0a", None],
+    "many": [*WORDS, *(f"a long identifier {word}" for word in WORDS), None],
+    "only gaps": [None],
+}
+
+
+@pytest.mark.parametrize("rows", [0, 1, 50, 30_000])
+@pytest.mark.parametrize("pool", TEXTS.values(), ids=TEXTS)
+def test_text_in_each_arrow_layout(pool, rows):
+    values = [pool[k] for k in RNG.integers(len(pool), size=rows + 5)]
+    labels = [x for x in dict.fromkeys(values[3:-2]) if x is not None]
+    places = dict(zip(labels, range(len(labels)), strict=True))
+    expected = [places.get(x, -1) for x in values[3:-2]]
+    chunks = [values[: rows // 3], [], values[rows // 3 :]]
+    polars = pl.concat([pl.Series("x", chunk, pl.String) for chunk in chunks], rechunk=False)[3:-2]
+    for kind in (pa.string(), pa.large_string()):
+        codes, firsts = _core.number_arrow(pa.chunked_array(chunks, kind)[3:-2])
+        assert (codes.tolist(), [values[3 + k] for k in firsts]) == (expected, labels)
+    for column in (
+        Table(polars.to_frame()).labels("x"),
+        Table(polars.cast(pl.Categorical).to_frame()).labels("x"),
+        pd.array(values, "string[pyarrow]")[3:-2],
+    ):
+        codes, found = columns.factorize(column, sort=False)
+        assert (codes.tolist(), found) == (expected, labels)
+        assert columns.factorize(column)[1] == sorted(labels)
+
+
+def test_what_lies_under_an_arrow_gap_is_ignored():
+    whole = pa.array(["a", "a text of more than twelve bytes", "b", "a"])
+    masked = pa.Array.from_buffers(whole.type, 4, [pa.py_buffer(b"\x09"), *whole.buffers()[1:]])
+    assert _core.number_arrow(pa.chunked_array([masked]))[0].tolist() == [0, -1, -1, 0]
+
+
+@pytest.mark.parametrize("count", [3, 300, 70_000])
+def test_an_enum_of_any_width(count):
+    levels = [str(k) for k in range(count, 0, -1)]
+    frame = pl.DataFrame({"x": pl.Series(["1", None, str(count), "1"], dtype=pl.Enum(levels))})
+    assert Table(frame).column("x").codes.tolist() == [count - 1, -1, 0, count - 1]
+
+
+@pytest.mark.parametrize("start", [0, 1, 8, 63, 64, 70])
+@pytest.mark.parametrize("rows", [1, 7, 64, 65, 1000])
+def test_polars_floats_with_gaps(start, rows):
+    values = RNG.choice([1.5, -np.inf, 0, np.nan], start + rows + 3) * RNG.random(start + rows + 3)
+    parts = np.array_split(values, 3 if rows > 64 else 1)
+    series = pl.concat([pl.Series("x", x, nan_to_null=True) for x in parts], rechunk=False)
+    assert_array_equal(Table(series.to_frame()[start:-3]).column("x"), values[start:-3])

@@ -8,7 +8,7 @@ import numpy as np
 from cpython.buffer cimport *
 from libc.math cimport INFINITY, isnan
 from libc.stdint cimport int32_t
-from libc.stdlib cimport calloc, free
+from libc.stdlib cimport calloc, free, realloc
 from libc.string cimport memset
 
 from ordsurv._kernels cimport *
@@ -151,6 +151,7 @@ cdef class RowSums:
 include "_core_algebra.pxi"
 include "_core_design.pxi"
 include "_core_text.pxi"
+include "_core_arrow.pxi"
 include "_core_probability.pxi"
 include "_core_cox.pxi"
 include "_core_curves.pxi"

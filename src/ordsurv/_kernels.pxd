@@ -42,6 +42,18 @@ cdef extern from "ordsurv.h" nogil:
         const double *values
         cbool shared
 
+    ctypedef struct os_arrow_schema:
+        const char *format
+        void (*release)(os_arrow_schema *) noexcept
+
+    ctypedef struct os_arrow_array:
+        ptrdiff_t length
+        void (*release)(os_arrow_array *) noexcept
+
+    ctypedef struct os_arrow_stream:
+        int (*get_schema)(os_arrow_stream *, os_arrow_schema *) noexcept
+        int (*get_next)(os_arrow_stream *, os_arrow_array *) noexcept
+
     ctypedef struct os_cox:
         os_matrix x
         ptrdiff_t steps, strata
@@ -272,6 +284,8 @@ cdef extern from "ordsurv.h" nogil:
     void os_counting_sort(const int32_t *, ptrdiff_t, int32_t *, ptrdiff_t, int32_t *, int32_t *)
     void os_sum_rows(os_matrix, const double *, const int32_t *, int32_t, int32_t, double *)
     void os_move(const void *, ptrdiff_t, const int32_t *, ptrdiff_t, void *)
+    int32_t os_number_arrow(const os_arrow_array *, ptrdiff_t, char, int32_t *, int32_t *)
+    void os_arrow_floats(const os_arrow_array *, ptrdiff_t, double *)
     void os_number_by_appearance(int32_t *, ptrdiff_t, int32_t *)
     void os_look_up(const int32_t *, ptrdiff_t, const int32_t *, ptrdiff_t, int32_t *)
     void os_concordance(const os_cox *, const int32_t *, ptrdiff_t, double *, double *)

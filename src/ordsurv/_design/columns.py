@@ -10,7 +10,7 @@ from pandas.api.types import infer_dtype
 
 from ordsurv import _core
 from ordsurv._arrays import Array, Codes, Floats, Mask
-from ordsurv._design.frames import Column
+from ordsurv._design.frames import Coded, Column
 
 _KINDS = {
     "f": "floating",
@@ -161,7 +161,7 @@ def as_flags(column: Column, name: Hashable) -> Mask:
     return flags
 
 
-def _offsets(column: Column) -> tuple[Codes, int, Mask] | None:
+def _offsets(column: Column | Coded) -> tuple[Codes, int, Mask] | None:
     if type(column) is not np.ndarray:
         return None
     if column.dtype in _core.STORAGE:
@@ -169,20 +169,25 @@ def _offsets(column: Column) -> tuple[Codes, int, Mask] | None:
     return _core.offset_wholes(column.astype(float)) if column.dtype.kind in "iu" else None
 
 
-def _texts(column: Column) -> tuple[Codes, list[str]] | None:
-    if type(column) is np.ndarray and column.dtype.kind == "O":
-        return _core.number_texts(column)
-    return None
+def _texts(column: Column | Coded) -> tuple[Codes, list[str]] | None:
+    if type(column) is np.ndarray:
+        return _core.number_texts(column) if column.dtype.kind == "O" else None
+    if isinstance(column, pd.arrays.ArrowStringArray):
+        stored = column.__arrow_array__()
+        if hasattr(stored, "__arrow_c_stream__"):  # which an old pyarrow lacks
+            codes, firsts = _core.number_arrow(stored)
+            return codes, stored.take(firsts).to_numpy().tolist()
+    return column if isinstance(column, Coded) else None
 
 
-def factorize(column: Column, sort: bool = True) -> tuple[Codes, list[Any]]:
+def factorize(column: Column | Coded, sort: bool = True) -> tuple[Codes, list[Any]]:
     """Codes (-1 where missing) and the values that occur; a categorical keeps its own order."""
     if wholes := _offsets(column):
         codes, low, occurs = wholes
         used = occurs.nonzero()[0]
         if len(used) < len(occurs):
             codes = recode(codes, occurs.cumsum() - 1)
-        return codes, (low + used).astype(column.dtype).tolist()  # type: ignore[arg-type]
+        return codes, (low + used).astype(column.dtype).tolist()  # type: ignore[arg-type, union-attr]
     if isinstance(column, pd.Categorical):
         codes, numbers = factorize(column.codes.astype(np.int32))
         if numbers[:1] == [-1]:

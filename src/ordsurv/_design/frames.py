@@ -3,7 +3,7 @@
 import difflib
 import sys
 from collections.abc import Callable, Collection, Hashable, Mapping
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -37,42 +37,44 @@ def _from_pandas(series: "pd.Series[Any] | pd.Index[Any]") -> Column:
     return series.array
 
 
-def _is_polars(data: Any, kind: str) -> bool:
+def is_polars(data: Any, kind: str) -> bool:
     return isinstance(data, getattr(sys.modules.get("polars"), kind, ()))
 
 
-def _codes_of(series: Any) -> Codes:
-    codes = series.to_physical().to_numpy()  # floats, if there are gaps
-    return (np.fmax(codes, -1) if series.null_count() else codes).astype(np.int32)
+class Coded(NamedTuple):
+    """Text as codes in the order of appearance, with -1 for a gap."""
+
+    codes: Codes
+    labels: list[str]
+
+    def among(self, levels: list[str]) -> Codes:
+        places = dict(zip(levels, range(len(levels)), strict=True))
+        return _core.look_up(np.array([*map(places.get, self.labels), -1], np.int32), self.codes)
 
 
-def _polars_labels(series: Any) -> tuple[Codes, list[str]]:
-    """Codes, with -1 for a gap, and the labels: an Enum's own, or else those that occur, sorted."""
-    kind = type(series.dtype).__name__
-    if kind == "Enum":
-        return _codes_of(series), series.dtype.categories.to_list()
-    distinct = series.unique().drop_nulls()
-    if kind == "String":
-        return _polars_labels(series.cast(sys.modules["polars"].Enum(distinct.sort())))
-    labels, numbers = distinct.to_list(), _codes_of(distinct)
-    lookup = np.full(numbers.max(initial=-1) + 2, -1, np.int32)
-    lookup[numbers[np.argsort(np.array(labels, object))]] = np.arange(len(labels))
-    return _core.look_up(lookup, _codes_of(series)), sorted(labels)
+def _polars_labels(series: Any) -> Coded:
+    is_text = type(series.dtype).__name__ == "String"
+    codes, firsts = _core.number_arrow(series if is_text else series.to_physical())
+    if len(firsts) > 100:
+        return Coded(codes, series[firsts].to_list())
+    return Coded(codes, [*map(series.item, firsts.tolist())])
 
 
 def _from_polars(series: Any) -> Column:
     dtype = series.dtype
-    if dtype.is_float():
-        return series.to_numpy()
+    if (kind := type(dtype).__name__) == "Float64":
+        return _core.arrow_floats(series) if series.null_count() else series.to_numpy()
     if dtype.is_integer() and series.null_count():  # floats would merge large identifiers
         return pd.arrays.IntegerArray(series.fill_null(0).to_numpy(), series.is_null().to_numpy())
-    kind = type(dtype).__name__
     if kind == "Datetime" and dtype.time_zone:  # it decides the day
         return pd.DatetimeIndex(series.to_numpy(), tz="UTC").tz_convert(dtype.time_zone).array
     if kind in ("Categorical", "Enum"):
-        codes, labels = _polars_labels(series)
-        return pd.Categorical.from_codes(codes, pd.Index(labels), kind == "Enum", validate=False)
-    if kind == "String" and len(series) > 2000:  # a Python string for each label, not each row
+        coded, is_enum = _polars_labels(series), kind == "Enum"
+        levels = dtype.categories.to_list() if is_enum else sorted(coded.labels)
+        return pd.Categorical.from_codes(
+            coded.among(levels), pd.Index(levels), is_enum, validate=False
+        )
+    if kind == "String" and len(series) > 300:  # a Python string for each label, not each row
         codes, labels = _polars_labels(series)
         return np.array([*labels, None], object).take(codes)
     return series.to_numpy()
@@ -90,7 +92,7 @@ def _from_narwhals(series: Any) -> Column:
 def as_column(values: Any, name: Hashable) -> Column:
     if type(values) is np.ndarray and values.ndim == 1:
         return values
-    if _is_polars(values, "Series"):
+    if is_polars(values, "Series"):
         return _from_polars(values)
     if isinstance(values, pd.Series | pd.Index):
         return _from_pandas(values)
@@ -154,9 +156,9 @@ class Table:
         elif isinstance(data, dict | Mapping):
             self.names = data.keys()
         else:
-            is_polars = _is_polars(data, "DataFrame")
-            data = data if is_polars else _through_narwhals(data)
-            self._convert = _from_polars if is_polars else _from_narwhals
+            is_direct = is_polars(data, "DataFrame")
+            data = data if is_direct else _through_narwhals(data)
+            self._convert = _from_polars if is_direct else _from_narwhals
             self.names, self._length = data.columns, len(data)
         self._data = data
         self._read: dict[Hashable, Column] = {}
@@ -184,6 +186,14 @@ class Table:
         if (column := self._read.get(name)) is None:
             column = self._read[name] = self._find(name)
         return column
+
+    def labels(self, name: Hashable) -> Column | Coded:
+        """The column, for `factorize` alone. Text in Polars then needs no Python strings."""
+        if self._convert is _from_polars and type(name) is str and name not in self._read:
+            series = self._data.get_column(name, default=None)
+            if type(getattr(series, "dtype", None)).__name__ in ("String", "Categorical"):
+                return _polars_labels(series)
+        return self.column(name)
 
     def _find(self, name: Hashable) -> Column:
         if name not in self.names:

@@ -22,7 +22,7 @@ _DASHES_AND_INVISIBLES = str.maketrans(
 
 def spelling(label: Any) -> str:
     """Without case or spaces, and with every dash as a hyphen."""
-    text = "".join(str(convert.plain(label)).split()).casefold()
+    text = "".join((label if type(label) is str else str(convert.plain(label))).split()).casefold()
     if text.isascii():
         return text
     return unicodedata.normalize("NFKC", text).translate(_DASHES_AND_INVISIBLES)

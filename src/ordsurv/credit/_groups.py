@@ -10,7 +10,7 @@ import pandas as pd
 from ordsurv import _core
 from ordsurv._arrays import Array, Codes, Floats
 from ordsurv._design import columns as convert
-from ordsurv._design.frames import Column, Table
+from ordsurv._design.frames import Coded, Column, Table
 from ordsurv._design.scales import spelling
 from ordsurv.credit._spellings import group_labels
 
@@ -24,7 +24,7 @@ class Labels:
         counts = _core.tally(codes + 1, len(labels) + 1, None, None)[1:]
         self.shares = counts / max(counts.sum(), 1)
 
-    def codes(self, column: Column) -> Codes:
+    def codes(self, column: Column | Coded) -> Codes:
         """-1 for a gap or a new label."""
         codes, found = convert.factorize(column, sort=False)
         return convert.recode(codes, [self._numbers.get(spelling(x), -1) for x in found])
@@ -45,7 +45,7 @@ class Groups:
     @classmethod
     def learn(cls, table: Table, names: Iterable[Hashable]) -> tuple[Self, Codes]:
         """Also gives the training rows' own groups."""
-        found = {name: group_labels(table.column(name)) for name in names}
+        found = {name: group_labels(table.labels(name)) for name in names}
         labels = {name: Labels(*pair) for name, pair in found.items()}
         parts = [codes for codes, _ in found.values()]
         if len(parts) < 2:
@@ -56,7 +56,7 @@ class Groups:
 
     def of(self, table: Table) -> Codes:
         """-1 for a gap or a new combination."""
-        parts = [labels.codes(table.column(name)) for name, labels in self.labels.items()]
+        parts = [labels.codes(table.labels(name)) for name, labels in self.labels.items()]
         if self._known is not None:
             return self._known.get_indexer(pd.Index(_keys(self.labels, parts))).astype(np.int32)
         return parts[0] if parts else np.full(len(table), -1, np.int32)

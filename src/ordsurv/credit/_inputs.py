@@ -54,7 +54,10 @@ def frame_of(columns: Mapping[Any, Column], index: Any) -> pd.DataFrame:
     """It takes over the arrays. Long text is given the type that pandas would slowly infer."""
     typed: dict[Any, Any] = dict(columns)
     for name, column in columns.items():
-        if len(column) > 2000 and column.dtype == object and convert.holds_labels(column):
+        is_long = len(column) > 2000 and column.dtype == object
+        if is_long and (
+            type(column[0]) is str if _TEXT.type is np.object_ else convert.holds_labels(column)
+        ):
             typed[name] = pd.Series(column, index, _TEXT, copy=False)
     return pd.DataFrame(typed, index, copy=False)
 

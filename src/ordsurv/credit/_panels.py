@@ -8,9 +8,10 @@ import pandas as pd
 from pandas.api.extensions import take
 
 from ordsurv import _core
-from ordsurv._arrays import Array, Codes
+from ordsurv._arrays import Array
+from ordsurv._axes import axis
 from ordsurv._design import columns as convert
-from ordsurv._design.frames import Column, Table
+from ordsurv._design.frames import Coded, Column, Table
 from ordsurv._design.options import as_list
 from ordsurv._design.sample import Sample
 from ordsurv._design.scales import spelling
@@ -62,10 +63,15 @@ def rating_panel(
     return frame_of(columns, pd.RangeIndex(len(last)))
 
 
-def _is_rated(column: Column) -> Codes:
-    codes, values = convert.factorize(column, sort=False)
+def _add_bit(pattern: Array, column: Column | Coded) -> None:
+    """Shifts in a 1 where there is a rating."""
+    if isinstance(column, pd.Categorical):
+        codes, values = column.codes.astype(np.int32), column.categories.tolist()
+    else:
+        codes, values = convert.factorize(column, sort=False)
     rated = [spelling(x) != "" and bare_grade(x) != "nr" for x in values]
-    return _core.look_up(np.array([*rated, False], np.int32), codes)
+    pattern += pattern
+    pattern += _core.look_up(np.array([*rated, False], np.int32), codes)
 
 
 def co_ratings(data: Any, outcomes: list[Hashable]) -> "pd.Series[int]":
@@ -78,8 +84,7 @@ def co_ratings(data: Any, outcomes: list[Hashable]) -> "pd.Series[int]":
         raise ValueError(f"outcomes must name from 1 to {MAX_AGENCIES} columns")
     pattern: Array = np.zeros(len(table), np.int32 if len(raters) < 32 else np.int64)
     for name in reversed(raters):
-        pattern += pattern
-        pattern += _is_rated(table.column(name))
+        _add_bit(pattern, table.labels(name))
     codes, patterns = convert.factorize(pattern)
     sizes = _core.tally(codes, len(patterns), None, None).astype(np.int64)
     order = (-sizes).argsort(kind="stable")
@@ -87,4 +92,4 @@ def co_ratings(data: Any, outcomes: list[Hashable]) -> "pd.Series[int]":
         " + ".join(str(name) for bit, name in enumerate(raters) if patterns[k] >> bit & 1) or "none"
         for k in order
     ]
-    return pd.Series(sizes[order], pd.Index(labels, name="raters"), name="rows")
+    return pd.Series(sizes[order], axis(labels, "raters"), name="rows", copy=False)

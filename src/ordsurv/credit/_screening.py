@@ -47,7 +47,7 @@ def screen(
         items = {item: table.column(item) for item in ("debt", "assets")}
         table.replace(debt_to_assets, financial_ratios(items)["debt_to_assets"].to_numpy())
 
-    codes, sectors = group_labels(table.column(sector))
+    codes, sectors = group_labels(table.labels(sector))
     unwanted = {*map(spelling, as_list(exclude))}
     is_wanted = np.array([*(spelling(label) not in unwanted for label in sectors), False])
     rules = {"sector": (sector, codes < 0, is_wanted[codes])}

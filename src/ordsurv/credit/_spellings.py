@@ -9,7 +9,7 @@ import pandas as pd
 
 from ordsurv._arrays import Codes
 from ordsurv._design import columns as convert
-from ordsurv._design.frames import Column
+from ordsurv._design.frames import Coded, Column
 from ordsurv._design.scales import spelling
 
 _MODIFIED = ["AA", "A", "BBB", "BB", "B", "CCC"]
@@ -79,7 +79,7 @@ def read_levels(levels: Any) -> list[Any]:
     return stated
 
 
-def group_labels(column: Column) -> tuple[Codes, list[Any]]:
+def group_labels(column: Column | Coded) -> tuple[Codes, list[Any]]:
     """Codes (-1 for a gap or a blank) and sorted labels, with spellings of one label merged.
 
     The commonest spelling stands for the others.

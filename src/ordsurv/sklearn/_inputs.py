@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d,
 from ordsurv._arrays import Codes, Floats
 from ordsurv._axes import axis
 from ordsurv._design import columns as convert
-from ordsurv._design.frames import Column, Table, as_column
+from ordsurv._design.frames import Column, Table, as_column, is_polars
 from ordsurv._design.scales import Scale, learn_scale, rating_column
 from ordsurv.credit import notch
 from ordsurv.credit._inputs import as_pandas
@@ -77,26 +77,32 @@ class FrameEstimator(BaseEstimator):  # type: ignore[misc]
 
     def _training_table(self, X: Any) -> Table:
         """`_read_training`, for an estimator that needs only the columns."""
-        if not is_plain_matrix(X):
+        if is_plain_matrix(X):
+            table = Table.of_matrix(np.asfortranarray(X))
+            self.__dict__.pop("feature_names_in_", None)
+        elif is_polars(X, "DataFrame") and all(X.shape):
+            table, self.feature_names_in_ = Table(X), np.array(X.columns, object)
+        else:
             return Table(self._read_training(X))
-        table = Table.of_matrix(np.asfortranarray(X))
-        self._columns, self._is_named, self.n_features_in_ = [*table.names], False, X.shape[1]
-        self.__dict__.pop("feature_names_in_", None)
+        self._columns, self._is_named, self.n_features_in_ = [*table.names], is_frame(X), X.shape[1]
         return table
 
     def _new_table(self, X: Any) -> Table:
-        is_like_fit = is_plain_matrix(X) and not getattr(self, "_is_named", True)
-        if is_like_fit and X.shape[1] == self.n_features_in_:
+        is_named = getattr(self, "_is_named", None)
+        if is_named is False and is_plain_matrix(X) and X.shape[1] == self.n_features_in_:
             return Table.of_matrix(X)
+        if is_named and is_polars(X, "DataFrame") and len(X) and X.columns == self._columns:
+            return Table(X)
         return Table(self._read_new(X))
 
 
-def find_column(frame: pd.DataFrame, name: Any) -> Any:
+def find_column(frame: pd.DataFrame | Table, name: Any) -> Any:
     """An argument that is a column's name, its position, or None."""
-    if isinstance(name, int) and name not in frame.columns and 0 <= name < frame.shape[1]:
-        return frame.columns[name]
-    if name is not None:
-        Table(frame).column(name)
+    table = frame if isinstance(frame, Table) else Table(frame)
+    if isinstance(name, int) and name not in table.names and 0 <= name < len(table.names):
+        return [*table.names][name]
+    if name is not None and not (type(name) is str and name in table.names):
+        table.column(name)  # which says what is wrong
     return name
 
 

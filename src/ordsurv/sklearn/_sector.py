@@ -1,5 +1,6 @@
 """Each ratio beside those of the firm's peers."""
 
+import math
 from typing import Any, Self
 
 import numpy as np
@@ -23,13 +24,11 @@ class _AgainstMeans:
     def __init__(self, values: Floats, sector: Codes, sectors: int, as_ratio: bool) -> None:
         totals = _core.group_totals(values, sector, sectors).T.tolist()
         whole, rows = map(sum, zip(*totals, strict=True))
-        means = [total / count if count else whole / (rows or 1) for total, count in totals[:-1]]
-        self._rules = np.array(
-            [
-                (np.nan, 0, mean) if as_ratio and mean > 0 else (np.nan, mean, 1)
-                for mean in (*means, whole / (rows or 1))
-            ]
-        )
+        totals[-1], rules = (0, 0), list[float]()
+        for total, count in totals:
+            mean = total / count if count else whole / (rows or 1)
+            rules += (math.nan, 0.0, mean) if as_ratio and mean > 0 else (math.nan, mean, 1.0)
+        self._rules = np.array(rules).reshape(-1, 3)
 
     def __call__(self, values: Floats, sector: Codes, out: Floats) -> Floats:
         return _core.rescale(values, sector, self._rules, out)
@@ -78,15 +77,15 @@ class SectorRelative(FrameTransformer):
         self.how = how
         self.columns = columns
 
-    def _learn(self, X: Any) -> tuple[pd.DataFrame, Table, Codes]:
+    def _learn(self, X: Any) -> tuple[Table, Codes]:
         convert.check_choice("how", self.how, ("ratio", "difference", "rank"))
-        table = Table(frame := self._read_training(X))
-        by = [] if self.sector is None else [find_column(frame, self.sector)]
+        table = self._training_table(X)
+        by = [] if self.sector is None else [find_column(table, self.sector)]
         self._groups, sector = Groups.learn(table, by)
         if self.columns is None:
             names = [x for x in self._columns if x not in by and _holds_amounts(table.column(x))]
         else:
-            names = [find_column(frame, name) for name in as_list(self.columns)]
+            names = [find_column(table, name) for name in as_list(self.columns)]
         sectors, self._rules = int(sector.max()) + 1, dict[Any, _AgainstMeans | _AmongRanks]()
         for name in names:
             table.replace(name, values := _amounts(table, name))
@@ -95,9 +94,9 @@ class SectorRelative(FrameTransformer):
                 if self.how == "rank"
                 else _AgainstMeans(values, sector, sectors, self.how == "ratio")
             )
-        return frame, table, sector
+        return table, sector
 
-    def _apply(self, frame: pd.DataFrame, table: Table, sector: Codes) -> pd.DataFrame:
+    def _apply(self, table: Table, sector: Codes) -> pd.DataFrame:
         outputs = iter(np.empty((len(self._rules), len(table))))
         made = {
             name: rule(_amounts(table, name), sector, next(outputs))
@@ -105,7 +104,7 @@ class SectorRelative(FrameTransformer):
             else table.column(name).copy()
             for name in self._columns
         }
-        return frame_of(made, frame.index)
+        return frame_of(made, table.index)
 
     def fit(self, X: Any, y: Any = None) -> Self:
         self._learn(X)
@@ -115,8 +114,8 @@ class SectorRelative(FrameTransformer):
         return in_kind_of(X, self._apply(*self._learn(X)))
 
     def transform(self, X: Any) -> Any:
-        table = Table(frame := self._read_new(X))
-        return in_kind_of(X, self._apply(frame, table, self._groups.of(table)))
+        table = self._new_table(X)
+        return in_kind_of(X, self._apply(table, self._groups.of(table)))
 
     def _names_out(self, names: dict[Any, str]) -> list[str]:
         return [*names.values()]

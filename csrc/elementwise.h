@@ -17,3 +17,10 @@ static bool within(const double *values, ptrdiff_t count, double low, double hig
     }
     return !any(~inside);
 }
+
+/* Or -1, if none is greater. It guards every use of codes as indices. */
+static int32_t largest_code(const int32_t *codes, ptrdiff_t count) {
+    int32_t found = -1;
+    for (ptrdiff_t i = 0; i < count; i++) found = codes[i] > found ? codes[i] : found;
+    return found;
+}

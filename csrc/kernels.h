@@ -31,6 +31,7 @@ const os_kernels KERNELS = {
     .column_products = column_products,
     .exp = exp_array,
     .within = within,
+    .largest_code = largest_code,
     .index_grid = index_grid,
     .rank = rank,
     .whole_range = whole_range,

@@ -254,12 +254,13 @@ typedef struct {
                             const double *v, ptrdiff_t begin, ptrdiff_t end, double *out);
     void (*exp)(double *values, ptrdiff_t count);
     bool (*within)(const double *values, ptrdiff_t count, double low, double high);
+    int32_t (*largest_code)(const int32_t *codes, ptrdiff_t count);
     void (*index_grid)(const double *grid, ptrdiff_t size, int32_t *starts, ptrdiff_t buckets);
     void (*rank)(const double *grid, ptrdiff_t size, const int32_t *starts, ptrdiff_t buckets,
                  const double *values, ptrdiff_t count, int32_t *ranks);
     bool (*whole_range)(const os_column *, ptrdiff_t rows, double range[2]);
-    void (*offset_wholes)(const os_column *, ptrdiff_t rows, double low, int32_t *codes,
-                          bool *occurs);
+    void (*offset_wholes)(const os_column *, ptrdiff_t rows, double low, ptrdiff_t span,
+                          int32_t *codes, bool *occurs);
     void (*gram)(os_matrix, const double *weight, ptrdiff_t begin, ptrdiff_t end, double *sums);
     void (*lasso)(os_matrix information, double *slope, const double *penalty, double tolerance,
                   double *point);
@@ -373,7 +374,7 @@ void os_counting_sort(const int32_t *key, ptrdiff_t count, int32_t *starts, ptrd
 void os_sum_rows(os_matrix, const double *weight, const int32_t *unit, int32_t begin, int32_t end,
                  double *sums);
 void os_tally(const int32_t *key, const double *weight, const uint8_t *chosen, ptrdiff_t count,
-              double *sums);
+              ptrdiff_t keys, double *sums);
 void os_move(const void *values, ptrdiff_t size, const int32_t *place, ptrdiff_t count,
              void *moved);
 void os_number_by_appearance(int32_t *codes, ptrdiff_t count, int32_t *table);

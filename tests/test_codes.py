@@ -169,3 +169,29 @@ def test_polars_floats_with_gaps(start, rows):
     parts = np.array_split(values, 3 if rows > 64 else 1)
     series = pl.concat([pl.Series("x", x, nan_to_null=True) for x in parts], rechunk=False)
     assert_array_equal(Table(series.to_frame()[start:-3]).column("x"), values[start:-3])
+
+
+@pytest.mark.parametrize("order", ["C", "F"])
+@pytest.mark.parametrize("step", [1, -1, 2])
+def test_many_columns_read_at_once(order, step):
+    frame = pd.DataFrame(np.asarray(RNG.random((9, 120)), order=order)).add_prefix("x")
+    mixed = frame.assign(
+        x4=2**60 + 1, x6="a", x8=np.float32(0.1), x10=pd.array([None] * 9, "Float64")
+    )
+    for data in (frame, mixed, mixed.rename(columns={"x12": 12})):
+        names = data.columns[::step].tolist()
+        for name, column in Table(data).columns(names).items():
+            pd.testing.assert_series_equal(pd.Series(column, name=name), data[name])
+    with pytest.raises(ValueError, match="2 columns named 'x2'"):
+        Table(frame.rename(columns={"x0": "x2"})).columns(frame.columns[1:].tolist())
+
+
+@pytest.mark.parametrize("keys", [1, 64, 65])
+@pytest.mark.parametrize("rows", [3, 1025, 1027, 5000])
+def test_tally(keys, rows):
+    key, weight = RNG.integers(keys, size=rows, dtype=np.int32), RNG.integers(9, size=rows) / 4
+    chosen = RNG.random(rows) < 0.5
+    assert_array_equal(_core.tally(key, keys, None, None), np.bincount(key, None, keys))
+    assert_array_equal(
+        _core.tally(key, keys, weight, chosen), np.bincount(key, weight * chosen, keys)
+    )

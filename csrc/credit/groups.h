@@ -27,16 +27,21 @@ static void group_totals(const double *values, const int32_t *group, ptrdiff_t c
  * A row of `rules` is fill, less, over. */
 static void rescale(const double *values, const int32_t *group, ptrdiff_t count, ptrdiff_t groups,
                     const double (*rules)[3], double floor, double cap, double *out) {
-    for (ptrdiff_t i = 0; i < count; i += LANES) {
-        vec x = load_some(values + i, count - i), fill = x, less = x, over = x;
-        UNROLL
-        for (int k = 0; k < LANES; k++) {
-            const double *rule = rules[place_of(group[least(i + k, count - 1)], groups)];
-            fill[k] = rule[0];
-            less[k] = rule[1];
-            over[k] = rule[2];
+    for (ptrdiff_t start = 0; start < count; start += TILE) {
+        ptrdiff_t some = least(TILE, count - start);
+        double fill[TILE], less[TILE], over[TILE];
+        for (ptrdiff_t i = 0; i < some; i++) {
+            const double *rule = rules[place_of(group[start + i], groups)];
+            fill[i] = rule[0];
+            less[i] = rule[1];
+            over[i] = rule[2];
         }
-        x = vmin(splat(cap), vmax(splat(floor), pick(is_nan(x), fill, x)));
-        store_some(out + i, (x - less) / over, count - i);
+        for (ptrdiff_t i = 0; i < some; i += LANES) {
+            ptrdiff_t left = some - i;
+            vec x = load_some(values + start + i, left);
+            x = vmin(splat(cap), vmax(splat(floor), pick(is_nan(x), load_some(fill + i, left), x)));
+            x = (x - load_some(less + i, left)) / load_some(over + i, left);
+            store_some(out + start + i, x, left);
+        }
     }
 }

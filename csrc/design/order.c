@@ -60,11 +60,23 @@ void os_sum_rows(os_matrix x, const double *weight, const int32_t *unit, int32_t
     }
 }
 
+static inline double amount(const double *weight, const uint8_t *chosen, ptrdiff_t i) {
+    return (chosen ? chosen[i] : 1) * (weight ? weight[i] : 1);
+}
+
 /* Adds each chosen row's weight to sums[key]. A NULL weight is 1, and a NULL choice is all. */
 void os_tally(const int32_t *key, const double *weight, const uint8_t *chosen, ptrdiff_t count,
-              double *sums) {
-    for (ptrdiff_t i = 0; i < count; i++)
-        sums[key[i]] += (chosen ? chosen[i] : 1) * (weight ? weight[i] : 1);
+              ptrdiff_t keys, double *restrict sums) {
+    enum { FEW = 64, WAYS = 4 }; /* rows of one key take turns, or each would wait for the last */
+    ptrdiff_t i = 0;
+    if (keys <= FEW && count > 16 * FEW) {
+        double parts[WAYS][FEW] = {{0}};
+        for (; i + WAYS <= count; i += WAYS)
+            for (int k = 0; k < WAYS; k++) parts[k][key[i + k]] += amount(weight, chosen, i + k);
+        for (int k = 0; k < WAYS; k++)
+            for (ptrdiff_t j = 0; j < keys; j++) sums[j] += parts[k][j];
+    }
+    for (; i < count; i++) sums[key[i]] += amount(weight, chosen, i);
 }
 
 /* Copies entry i, of 4 or 8 bytes, to place[i] unless that is negative. */

@@ -73,16 +73,20 @@ static double predict_rows(os_matrix x, const double *centre, const double *beta
 /* Sets out[j] to the sum of (x_ij - centre_j) v_i over the rows [begin, end). */
 static void column_products(const os_column *columns, ptrdiff_t count, const double *centre,
                             const double *v, ptrdiff_t begin, ptrdiff_t end, double *out) {
-    for (ptrdiff_t j = 0; j < count; j++) {
-        out[j] = 0;
-        for (ptrdiff_t start = begin; start < end; start += TILE) {
-            ptrdiff_t some = least(TILE, end - start);
-            double values[TILE];
-            const char *view = view_tile(&columns[j], start, some, centre[j], values);
-            vec sum = splat(0);
-            for (ptrdiff_t i = 0; i < some; i += LANES)
-                sum += (load_view(view, i) - centre[j]) * load_some(v + start + i, some - i);
-            out[j] += total(sum);
+    /* A frame made of a matrix may lie by rows, and then a tile of rows serves every column. */
+    ptrdiff_t stretch = count && columns->stride > 8 ? TILE : end - begin;
+    memset(out, 0, count * sizeof *out);
+    for (ptrdiff_t first = begin; first < end; first += stretch) {
+        for (ptrdiff_t j = 0; j < count; j++) {
+            for (ptrdiff_t start = first; start < least(first + stretch, end); start += TILE) {
+                ptrdiff_t some = least(TILE, end - start);
+                double values[TILE];
+                const char *view = view_tile(&columns[j], start, some, centre[j], values);
+                vec sum = splat(0);
+                for (ptrdiff_t i = 0; i < some; i += LANES)
+                    sum += (load_view(view, i) - centre[j]) * load_some(v + start + i, some - i);
+                out[j] += total(sum);
+            }
         }
     }
 }

@@ -29,9 +29,11 @@ static bool whole_range(const os_column *c, ptrdiff_t rows, double range[2]) {
     return range[0] <= range[1];
 }
 
-/* Sets each code to the value less `low`, or -1 for NaN, and occurs[code + 1] to true. */
-static void offset_wholes(const os_column *c, ptrdiff_t rows, double low, int32_t *codes,
-                          bool *occurs) {
+/* Sets each code to the value less `low`, or -1 for NaN, and occurs[code + 1] to true. Codes come
+ * below `span`. Once all have occurred, as grades soon do, there is nothing more to mark. */
+static void offset_wholes(const os_column *c, ptrdiff_t rows, double low, ptrdiff_t span,
+                          int32_t *codes, bool *occurs) {
+    ptrdiff_t unseen = 0; /* the least code that has not occurred */
     for (ptrdiff_t start = 0; start < rows; start += TILE) {
         ptrdiff_t count = least(TILE, rows - start);
         double tile[TILE];
@@ -40,7 +42,9 @@ static void offset_wholes(const os_column *c, ptrdiff_t rows, double low, int32_
         for (ptrdiff_t i = 0; i < count; i += LANES)
             store(tile + i, vmax(load_some(tile + i, count - i) - low, splat(-1)));
         for (ptrdiff_t i = 0; i < count; i++) code[i] = (int32_t)tile[i];
+        if (unseen == span) continue;
         UNROLL
         for (ptrdiff_t i = 0; i < count; i++) occurs[code[i] + 1] = true;
+        while (unseen < span && occurs[unseen + 1]) unseen++;
     }
 }

@@ -7,7 +7,7 @@ import numpy as np
 
 from cpython.buffer cimport *
 from libc.math cimport INFINITY, isnan
-from libc.stdint cimport int32_t
+from libc.stdint cimport int32_t, uint64_t
 from libc.stdlib cimport calloc, free, realloc
 from libc.string cimport memset
 

@@ -152,11 +152,12 @@ def offset_wholes(values):
         are_whole = kernels.whole_range(column.c, rows, ends)
     if not are_whole or ends[1] - ends[0] > min(2 * rows + 4096, 1 << 30):
         return None
-    codes, occurs = np.empty(rows, np.int32), np.zeros(int(ends[1] - ends[0]) + 2, bool)
+    cdef ptrdiff_t span = <ptrdiff_t> (ends[1] - ends[0]) + 1
+    codes, occurs = np.empty(rows, np.int32), np.zeros(span + 1, bool)
     cdef int32_t *by_row = <int32_t *> indices(codes, 0)
     cdef cbool *by_value = <cbool *> flags_of(occurs, 0)
     with nogil:
-        kernels.offset_wholes(column.c, rows, ends[0], by_row, by_value)
+        kernels.offset_wholes(column.c, rows, ends[0], span, by_row, by_value)
     return codes, int(ends[0]), occurs[1:]
 
 
@@ -212,11 +213,9 @@ def within(values, double least, double most):
 
 
 cdef int32_t largest(const int32_t *values, ptrdiff_t count) noexcept:
-    cdef int32_t found = -1
-    cdef ptrdiff_t i
+    cdef int32_t found
     with nogil:
-        for i in range(count):
-            found = max(found, values[i])
+        found = kernels.largest_code(values, count)
     return found
 
 
@@ -230,7 +229,7 @@ def tally(key, ptrdiff_t keys, weight, chosen):
     cdef double *to = output(sums, 0)
     require(largest(by, count) < keys)
     with nogil:
-        os_tally(by, weights, flags, count, to)
+        os_tally(by, weights, flags, count, keys, to)
     return sums
 
 

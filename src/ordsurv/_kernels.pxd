@@ -210,6 +210,7 @@ cdef extern from "ordsurv.h" nogil:
                                 ptrdiff_t, ptrdiff_t, double *) noexcept nogil
         void (*exp)(double *, ptrdiff_t) noexcept nogil
         cbool (*within)(const double *, ptrdiff_t, double, double) noexcept nogil
+        int32_t (*largest_code)(const int32_t *, ptrdiff_t) noexcept nogil
         os_horizon_score (*brier)(const os_outcomes *, double, const double *,
                                   ptrdiff_t) noexcept nogil
         os_horizon_score (*auc)(const os_outcomes *, double, const double *) noexcept nogil
@@ -217,7 +218,7 @@ cdef extern from "ordsurv.h" nogil:
         void (*rank)(const double *, ptrdiff_t, const int32_t *, ptrdiff_t, const double *,
                      ptrdiff_t, int32_t *) noexcept nogil
         cbool (*whole_range)(const os_column *, ptrdiff_t, double *) noexcept nogil
-        void (*offset_wholes)(const os_column *, ptrdiff_t, double, int32_t *,
+        void (*offset_wholes)(const os_column *, ptrdiff_t, double, ptrdiff_t, int32_t *,
                               cbool *) noexcept nogil
         void (*lasso)(os_matrix, double *, const double *, double, double *) noexcept nogil
         void (*gram)(os_matrix, const double *, ptrdiff_t, ptrdiff_t, double *) noexcept nogil
@@ -294,7 +295,8 @@ cdef extern from "ordsurv.h" nogil:
     void os_tie_grid(const double *, ptrdiff_t, double, double *)
     void os_risk_table(const int32_t *, const int32_t *, const unsigned char *, const double *,
                        ptrdiff_t, ptrdiff_t, double *, double *)
-    void os_tally(const int32_t *, const double *, const unsigned char *, ptrdiff_t, double *)
+    void os_tally(const int32_t *, const double *, const unsigned char *, ptrdiff_t, ptrdiff_t,
+                  double *)
     ptrdiff_t os_cholesky(os_matrix, const double *, double)
     void os_cholesky_solve(os_matrix, os_matrix)
     ptrdiff_t os_life_table(const void *, ptrdiff_t, const double *, double, double,

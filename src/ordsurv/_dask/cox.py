@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ordsurv import _core
-from ordsurv._arrays import Codes, Floats
+from ordsurv._arrays import Array, Codes, Floats
 from ordsurv._dask.prepared import Prepared, matrix_of
 from ordsurv._dask.survey import survey
 from ordsurv._design.columns import check_choice, codes_in
@@ -72,6 +72,7 @@ def _all_tied(steps: int, efron: bool) -> Codes | None:
 class _Rows:
     x: _core.Matrix
     sets: RiskSets
+    ended: Array  # the rows that have an event
     weight: Floats | None
     counts: Floats | None
     offset: Floats | None
@@ -95,7 +96,7 @@ class _Rows:
         moments = np.where(kernel.at_risk != 0, kernel.at_risk * means.mean.values[:-1].T, 0.0)
 
         shift = None if kernel.shift is None else kernel.shift.values[:, 0]
-        rows = np.flatnonzero(sets.key & 1)
+        rows = self.ended
         step, events = sets.key[rows] >> 1, _core.Matrix(len(rows), columns, zeroed=False)
         risk = kernel.risk[rows] if shift is None else np.exp(kernel.risk[rows] - shift[step])
         self.x.values.take(rows, axis=0, out=events.values, mode="clip")
@@ -158,7 +159,8 @@ def _pack(
     by_row = sample.weight, sample.counts, sample.offset, sample.cluster
     weight, counts, offset, cluster = (_core.move(x, place, len(sets.key)) for x in by_row)
     x, _ = designs[0].pack(place, len(sets.key), workers)
-    rows = _Rows(x, sets, weight, counts, offset, cluster, sample.clusters)  # type: ignore[arg-type]
+    ended = np.flatnonzero((sets.key & 1).astype(bool))
+    rows = _Rows(x, sets, ended, weight, counts, offset, cluster, sample.clusters)  # type: ignore[arg-type]
     return rows, np.array(sets.totals(), float)
 
 

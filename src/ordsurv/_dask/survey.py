@@ -11,7 +11,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from distributed import futures_of
 
+from ordsurv import _core
 from ordsurv._arrays import Array, Codes, Floats
 from ordsurv._dask.partitions import Partitions
 from ordsurv._design import columns as convert
@@ -39,9 +41,7 @@ def _concatenate(parts: Sequence[Columns]) -> dict[Hashable, Column]:
 
 
 def one_row_of_each(codes: Codes, count: int) -> Array:
-    rows = np.empty(count, np.intp)
-    rows[codes] = np.arange(len(codes))
-    return rows
+    return _core.move(np.arange(len(codes), dtype=np.int32), codes, count)
 
 
 @dataclass(frozen=True)
@@ -58,11 +58,13 @@ class _Counted:
             found = [None, *found]
         for column in others:
             own, values = convert.factorize(column, sort=False)
-            both = codes.astype(np.int64) * (len(values) + 1) + own
+            both = codes.astype(np.int32 if (len(found) + 1) * (len(values) + 1) < 2**31 else int)
+            both *= len(values) + 1
+            both += own
             codes, found = convert.factorize(both, sort=False)
         count = len(found)
         rows = one_row_of_each(codes, count)
-        sums = [np.bincount(codes, amount, count) for amount in amounts]
+        sums = [_core.tally(codes, count, amount, None) for amount in amounts]
         return cls({name: column[rows] for name, column in keys.items()}, np.array(sums, float))
 
 
@@ -183,6 +185,12 @@ def role_columns(check: Callable[[Sample], Any], roles: Sequence[str], sample: S
     return {name: sample.column(name) for name in names if name is not None}
 
 
+def _partitions(data: Any, names: list[Hashable]) -> Partitions:
+    """Choosing the columns spares reading the others, but would only copy what workers hold."""
+    is_held = len(futures_of(data)) == data.npartitions >= len(data.__dask_graph__()) / 2
+    return Partitions((data if is_held else data[names]).to_delayed())
+
+
 def survey(
     data: Any,
     terms: Sequence[Any],
@@ -204,7 +212,7 @@ def survey(
     named = [*reader.encoder.variables, *reader.raters, *reader.roles.values()]
     Rows(empty, [name for name in named if name is not None], False)  # names any that is absent
     names = list(dict.fromkeys(name for name in named if name is not None))
-    frames = Partitions(data[names].to_delayed())
+    frames = _partitions(data, names)
     find: Callable[[pd.DataFrame], Any] = partial(reader.survey, keys)
     found = frames.map(find).reduced(reader.merge).map(partial(reader.conclude, centred)).fetch()
     if found is None:

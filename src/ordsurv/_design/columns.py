@@ -206,11 +206,11 @@ def factorize(column: Column | Coded, sort: bool = True) -> tuple[Codes, list[An
 
 
 def recode(codes: Codes, numbers: Any) -> Codes:
-    """Code k becomes numbers[k], and -1 stays."""
+    """Code k becomes numbers[k], and -1 stays. If none changes, these may be the same array."""
     lookup = np.empty(len(numbers) + 1, np.int32)
     lookup[:-1], lookup[-1] = numbers, -1
     if codes.size > 10_000 and np.array_equal(numbers, np.arange(len(numbers))):
-        return codes.copy()
+        return codes
     return _core.look_up(lookup, codes)
 
 

@@ -2,7 +2,7 @@
 
 import difflib
 import sys
-from collections.abc import Callable, Collection, Hashable, Mapping
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -14,6 +14,7 @@ from ordsurv._arrays import Array, Codes
 
 Column = Array | ExtensionArray
 MAX_ROWS = 2**30 - 1  # twice a row's number fits the core's 32-bit indices
+_MANY_COLUMNS, _FEW_ROWS = 48, 3000
 
 
 def is_dask(data: Any) -> bool:
@@ -186,6 +187,23 @@ class Table:
         if (column := self._read.get(name)) is None:
             column = self._read[name] = self._find(name)
         return column
+
+    def columns(self, names: Sequence[Hashable]) -> dict[Hashable, Column]:
+        if len(names) >= _MANY_COLUMNS and self._index is not None and len(self) <= _FEW_ROWS:
+            self._read = self._read_floats(names) | self._read
+        return dict(zip(names, [*map(self.column, names)], strict=True))
+
+    def _read_floats(self, names: Sequence[Hashable]) -> dict[Hashable, Column]:
+        """All at once, since pandas is slower to hand over a short column than to copy it."""
+        if not self._data.columns.is_unique:
+            return {}
+        wanted, own = {name for name in names if type(name) is str}, self._data.columns.tolist()
+        is_float = (self._data.dtypes.to_numpy() == np.dtype(float)).tolist()
+        places = [k for k, name in enumerate(own) if name in wanted and is_float[k]]
+        is_run = bool(places) and places[-1] - places[0] < len(places)  # which may need no copy
+        part = self._data.iloc[:, slice(places[0], places[-1] + 1) if is_run else places]
+        block = np.ascontiguousarray(part.to_numpy().T)
+        return dict(zip([own[k] for k in places], block, strict=True))
 
     def labels(self, name: Hashable) -> Column | Coded:
         """The column, for `factorize` alone. Text in Polars then needs no Python strings."""

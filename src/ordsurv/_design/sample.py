@@ -23,7 +23,7 @@ class Rows:
     def __init__(self, table: Table, names: Sequence[Hashable], can_drop: bool) -> None:
         self.table = table
         self.can_drop = can_drop
-        self._columns = dict(zip(names, [*map(table.column, names)], strict=True))
+        self._columns = table.columns(names)
         self.count = len(table)
         self.in_use: Codes | None = None  # None for all
         self.counts: Floats | None = None

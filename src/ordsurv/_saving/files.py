@@ -11,23 +11,24 @@ from uuid import uuid4
 from ordsurv._saving.values import decode, encode
 
 VERSION = 2
+_BEFORE, _AFTER = b'"model":', b"}\n"
 
 
-def _compact(value: Any) -> str:
-    return json.dumps(value, separators=(",", ":"), sort_keys=True)
+def _compact(value: Any) -> bytes:
+    return json.dumps(value, separators=(",", ":"), sort_keys=True).encode()
 
 
-def _digest(text: str) -> str:
-    return hashlib.sha256(text.encode()).hexdigest()
+def _digest(model: bytes | memoryview) -> str:
+    return hashlib.sha256(model).hexdigest()
 
 
-def _replace(path: Path, text: str) -> None:
+def _replace(path: Path, *parts: bytes) -> None:
     draft = path.with_name(f".{uuid4().hex}.tmp")
     try:
-        with draft.open("x", encoding="ascii") as file:
+        with draft.open("xb") as file:
             if path.is_file():
                 shutil.copymode(path, draft)
-            file.write(text)
+            file.writelines(parts)
             file.flush()
             os.fsync(file.fileno())
         draft.replace(path)
@@ -46,12 +47,18 @@ class Saveable:
         An earlier file at `path` is replaced only once the new one is whole.
         """
         model = _compact(encode(self))
-        head = f'"format":"ordsurv","version":{VERSION},"sha256":"{_digest(model)}"'
-        _replace(Path(path).resolve(), f'{{{head},"model":{model}}}\n')
+        head = f'{{"format":"ordsurv","version":{VERSION},"sha256":"{_digest(model)}",'
+        _replace(Path(path).resolve(), head.encode(), _BEFORE, model, _AFTER)
 
 
-def _read_document(path: Path) -> dict[str, Any]:
-    content = path.read_bytes()
+def _matches_checksum(content: bytes, document: dict[str, Any]) -> bool:
+    """The model as `save` wrote it or, if the file was laid out afresh, as it would."""
+    written = memoryview(content)[content.find(_BEFORE) + len(_BEFORE) : -len(_AFTER)]
+    stated = document.get("sha256")
+    return _digest(written) == stated or _digest(_compact(document.get("model"))) == stated
+
+
+def _read_document(content: bytes, path: Path) -> dict[str, Any]:
     try:
         document = json.loads(content)
     except (ValueError, RecursionError) as error:
@@ -78,9 +85,10 @@ def load(path: str | os.PathLike[str]) -> Any:
     A file that is truncated, not a model, from a newer format or tampered with is a `ValueError`
     that says which.
     """
-    document = _read_document(Path(path))
+    content = Path(path).read_bytes()
+    document = _read_document(content, Path(path))
     try:
-        if _digest(_compact(document.get("model"))) != document.get("sha256"):
+        if not _matches_checksum(content, document):
             raise ValueError("it does not match its checksum")
         model = decode(document["model"])
         if not isinstance(model, Saveable):

@@ -20,7 +20,9 @@ MAX_CAUSES = 100
 
 def just_below(times: Floats) -> Floats:
     """The earliest times that are still tied with these."""
-    return times - TIE_TOLERANCE * np.abs(times)
+    margin = np.abs(times)
+    margin *= TIE_TOLERANCE
+    return np.subtract(times, margin, out=margin)
 
 
 def just_above(times: Floats) -> Floats:

@@ -33,7 +33,7 @@ class Generator(Report):
     @property
     def generator(self) -> Any:
         """Moves a year: none negative, and rows that sum to zero."""
-        return self._form.give(self._rates.ravel())
+        return self._form.give(self._rates.flatten())
 
     def transition(self, years: float = 1) -> Any:
         """The chance of being in each state after `years`."""

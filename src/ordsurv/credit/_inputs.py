@@ -93,19 +93,17 @@ class Form:
     columns: Any = None
 
     def give(self, values: Any, name: str | None = None) -> Any:
-        """A copy of flat values as a scalar, an array, a Series or a frame."""
+        """Flat values as a scalar, an array, a Series or a frame, which takes them over."""
         if not self.shape:
             return values[0].item() if isinstance(values[0], np.generic) else values[0]
         if len(self.shape) == 1:
             return (
-                values.copy()
-                if self.index is None
-                else pd.Series(values, self.index, None, name, True)
+                values if self.index is None else pd.Series(values, self.index, None, name, False)
             )
         if self.index is None:
-            return np.array(values).reshape(self.shape)
+            return np.asarray(values).reshape(self.shape)
         if isinstance(values, np.ndarray) and values.dtype.kind == "f":
-            return pd.DataFrame(values.reshape(self.shape), self.index, self.columns, copy=True)
+            return pd.DataFrame(values.reshape(self.shape), self.index, self.columns, copy=False)
         width = self.shape[1]
         frame = pd.DataFrame({k: values[k::width] for k in range(width)}, self.index)
         return frame.set_axis(self.columns, axis=1)

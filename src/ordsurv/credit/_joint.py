@@ -48,7 +48,7 @@ class JointMigration(Report):
     @property
     def matrix(self) -> Any:
         """The chance of each pair of outcomes, the first obligor's in rows."""
-        return self._form.give(self._cells.ravel())
+        return self._form.give(self._cells.flatten())
 
     def _overview(self) -> tuple[list[str], pd.DataFrame]:
         title = f"Joint migration; default correlation {self.default_correlation:.4f}"

@@ -25,17 +25,20 @@ _MAY_BE_NEGATIVE = ("rate", "drift")
 
 
 def _warn_of_failures(log_assets: Floats) -> None:
-    if count := int(np.count_nonzero(np.isnan(log_assets))):
+    if not _core.within(log_assets, -np.inf, np.inf):
+        count = int(np.count_nonzero(np.isnan(log_assets)))
         message = f"the Merton equations were not solved in {convert.rows_text(count)}, left as NaN"
         warnings.warn(message, ConvergenceWarning, stacklevel=3)
 
 
 def _check_terms(x: dict[str, Floats], names: dict[str, Any]) -> None:
-    for role, values in x.items():
-        is_positive = _core.within(np.ascontiguousarray(values), 5e-324, np.inf)
-        if not is_positive and role not in _MAY_BE_NEGATIVE:
-            convert.refuse_rows(values <= 0, names.get(role, role), "is not positive")
-    if not _core.within(growth := x["rate"] * x["horizon"], -100, 100):
+    lean = {role: values if values.strides[0] else values[:1] for role, values in x.items()}
+    for role, values in lean.items():
+        if role not in _MAY_BE_NEGATIVE and not values.min(initial=1) > 0:
+            convert.refuse_rows(x[role] <= 0, names.get(role, role), "is not positive")
+    rate, longest = lean["rate"], lean["horizon"].max(initial=1)
+    if not _core.within(np.ascontiguousarray(rate), -99 / longest, 99 / longest):
+        growth = x["rate"] * x["horizon"]
         name, cure = names.get("rate", "rate"), "; a rate is a fraction, and a horizon is in years"
         convert.refuse_rows(abs(growth) > 100, name, "is out of range", cure)
 

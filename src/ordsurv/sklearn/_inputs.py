@@ -43,6 +43,13 @@ def as_frame(X: Any) -> pd.DataFrame:
     return pd.DataFrame(matrix.astype(float, copy=False), None, names, copy=False)
 
 
+def _direct_table(X: Any) -> Table | None:
+    """A Polars frame or a dict, where it passes the checks of `as_frame` with no conversion."""
+    if is_polars(X, "DataFrame") or (type(X) is dict and all(type(name) is str for name in X)):
+        return table if len(table := Table(X)) and table.names else None
+    return None
+
+
 class FrameEstimator(BaseEstimator):  # type: ignore[misc]
     """Finds the columns of its fit by name in a frame, and by position in a matrix."""
 
@@ -80,19 +87,20 @@ class FrameEstimator(BaseEstimator):  # type: ignore[misc]
         if is_plain_matrix(X):
             table = Table.of_matrix(np.asfortranarray(X))
             self.__dict__.pop("feature_names_in_", None)
-        elif is_polars(X, "DataFrame") and all(X.shape):
-            table, self.feature_names_in_ = Table(X), np.array(X.columns, object)
+        elif (direct := _direct_table(X)) is not None:
+            table, self.feature_names_in_ = direct, np.array([*direct.names], object)
         else:
             return Table(self._read_training(X))
-        self._columns, self._is_named, self.n_features_in_ = [*table.names], is_frame(X), X.shape[1]
+        self._columns, self._is_named = [*table.names], is_frame(X)
+        self.n_features_in_ = len(self._columns)
         return table
 
     def _new_table(self, X: Any) -> Table:
         is_named = getattr(self, "_is_named", None)
         if is_named is False and is_plain_matrix(X) and X.shape[1] == self.n_features_in_:
             return Table.of_matrix(X)
-        if is_named and is_polars(X, "DataFrame") and len(X) and X.columns == self._columns:
-            return Table(X)
+        if is_named and (table := _direct_table(X)) and [*table.names] == self._columns:
+            return table
         return Table(self._read_new(X))
 
 

@@ -44,7 +44,9 @@ def mean_absolute_rank_error(y_true: Any, y_pred: Any, levels: Any = None) -> fl
     """MAE, in steps along `levels` and never in the labels' values."""
     true, predicted = rank_pairs(y_true, y_pred, levels)
     true -= predicted
-    return int(np.abs(true, out=true).sum()) / len(true)
+    np.abs(true, out=true)
+    is_small = int(true.max()) * len(true) < 2**31  # a widening sum takes four times as long
+    return int(true.sum(dtype=np.int32 if is_small else np.int64)) / len(true)
 
 
 def macro_absolute_rank_error(y_true: Any, y_pred: Any, levels: Any = None) -> float:

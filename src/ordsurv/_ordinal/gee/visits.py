@@ -69,4 +69,5 @@ class Visits:
         self.number = (numbers - firsts.repeat(lengths)).astype(np.int32)
         self.weight = np.ones(rows)
         if weighting == "cluster":
-            self.weight /= np.bincount(cluster[firsts])[cluster] * self.length
+            units = _core.tally(cluster, sample.clusters, None, is_first)
+            self.weight /= units.take(cluster) * self.length

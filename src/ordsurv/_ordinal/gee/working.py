@@ -9,6 +9,7 @@ from typing import Protocol
 
 import numpy as np
 
+from ordsurv import _core
 from ordsurv._arrays import Array, Floats
 from ordsurv._engine.scoring import root_between
 from ordsurv._ordinal.gee.visits import Visits
@@ -44,12 +45,15 @@ class Autoregressive:
 class Equal:
     def __init__(self, visits: Visits) -> None:
         self._visits = visits
-        self._lengths = np.flatnonzero(np.bincount(visits.length)[2:]) + 2
+        self._keys = int(visits.length.max()) + 1
+        self._lengths = np.flatnonzero(_core.tally(visits.length, self._keys, None, None)[2:]) + 2
+        self._weights = self._by_length(1.0)
         self._others = self._lengths - 1.0
         self.lowest = -1 / float(self._others[-1])
 
     def _by_length(self, values: Floats | float) -> Array:
-        return np.bincount(self._visits.length, self._visits.weight * values)[self._lengths]
+        weighted = self._visits.weight * values
+        return _core.tally(self._visits.length, self._keys, weighted, None)[self._lengths]
 
     def first_stage(self, square: Floats, lagged: Floats) -> float:
         others, own, cross = self._others, self._by_length(square), 2 * self._by_length(lagged)
@@ -63,7 +67,7 @@ class Equal:
 
     def without_bias(self, first: float) -> float:
         others = self._others
-        weight = self._by_length(1.0) * others / (1 + others * first) ** 2
+        weight = self._weights * others / (1 + others * first) ** 2
         top = weight @ (first * (first * (others - 1) + 2))
         return float(top / (weight @ (1 + first * first * others)))
 

@@ -293,6 +293,15 @@ def book(tmp_path):
 
 
 @pytest.mark.xdist_group("cluster")
+def test_a_frame_that_the_workers_hold(model, book, client):
+    frame, spread = book
+    with dask.config.set(scheduler=client):
+        held = spread.assign(unused="text").persist()
+        for data, rows in [(held, frame), (held[held["a"] > -1], frame[frame["a"] > -1])]:
+            assert_allclose(model(data).params, model(rows).params, 1e-7, 1e-9)
+
+
+@pytest.mark.xdist_group("cluster")
 def test_on_a_cluster(model, book, client):
     (frame, spread), options = book, {"covariates": TEXT, "cluster": "firm"}
     options |= {"strata": "count"} if model is MODELS["cox"] else {}

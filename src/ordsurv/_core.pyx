@@ -82,16 +82,24 @@ cdef class Matrix:
     """Rows of float64, with the padding that the kernels read into."""
 
     cdef os_matrix c
-    cdef readonly object values
+    cdef object buffer, view
 
     def __cinit__(self, ptrdiff_t rows, ptrdiff_t columns, bint zeroed=True):
-        buffer = (np.zeros if zeroed else np.empty)(rows * columns + 3 * OS_PAD)
+        self.buffer = (np.zeros if zeroed else np.empty)(rows * columns + 3 * OS_PAD)
         # On a cache line, since a vector that straddles two is slow to store and load again.
-        buffer = buffer[(-<size_t> output(buffer, 0)) % 64 // 8 :]
-        if not zeroed:
-            buffer[rows * columns :] = 0
-        self.values = buffer[: rows * columns].reshape(rows, columns)
-        self.c = os_matrix(output(buffer, 0), rows, columns)
+        cdef double *start = output(self.buffer, 0)
+        self.c = os_matrix(start + (-<size_t> start) % 64 // 8, rows, columns)
+        memset(self.c.values + rows * columns, 0, 2 * OS_PAD * sizeof(double))
+
+    @property
+    def values(self):
+        """Made when first asked for, since scratch space never is."""
+        cdef ptrdiff_t skipped
+        if self.view is None:
+            skipped = self.c.values - output(self.buffer, 0)
+            flat = self.buffer[skipped : skipped + self.c.rows * self.c.columns]
+            self.view = flat.reshape(self.c.rows, self.c.columns)
+        return self.view
 
     def gram(self, weight, ptrdiff_t begin, ptrdiff_t end):
         """X' diag(weight) X over a range of rows; only the lower triangle is right."""

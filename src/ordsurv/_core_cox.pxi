@@ -107,7 +107,7 @@ cdef class Cox:
         """Running sums of the jumps, in their own memory if that has a spare row."""
         require(jumps.c.rows >= self.c.steps)
         cdef ptrdiff_t size = self.sums_size(jumps.c.columns)
-        cdef Matrix sums = jumps if jumps.values.size == size else Matrix(size, 1)
+        cdef Matrix sums = jumps if jumps.c.rows * jumps.c.columns == size else Matrix(size, 1)
         with nogil:
             kernels.cox_accumulate(&self.c, jumps.c, sums.c.values)
         return sums.values.reshape(-1)

@@ -4,7 +4,7 @@
  * to 12 bytes, or for a longer text the length, 4 bytes and a hash. */
 #include "../ordsurv.h"
 
-enum { INLINE_BYTES = 12, FIRST_SLOTS = 1024 };
+enum { INLINE_BYTES = 12, FIRST_SLOTS = 1024, SMALL = 1024 };
 
 typedef struct {
     uint64_t head, tail;
@@ -103,15 +103,24 @@ static inline __attribute__((always_inline)) bool number_chunk(numbering *shared
     const os_arrow_array a = *chunk; /* no store can alias a local */
     const uint8_t *valid = a.null_count ? a.buffers[0] : NULL;
     numbering n = *shared;
+    bool are_codes = format == 'C' || format == 'S' || format == 'I';
+    int32_t small[SMALL + 1] = {
+        0}; /* by value + 1, after a gap: 2 + the code, once that is known */
     for (int64_t i = a.offset; i < a.offset + a.length; i++) {
         bool is_valid = !valid || valid[i >> 3] >> (i & 7) & 1;
         slot key = key_at(&a, format, i, is_valid);
         key.head |= (uint64_t)is_valid - 1; /* with no branch, both words of a gap become GAP */
         key.tail |= (uint64_t)is_valid - 1;
-        slot *s = find(&n, key);
         int32_t row = first + (int32_t)(i - a.offset);
+        int32_t *known = are_codes && key.tail + 1 <= SMALL ? small + (key.tail + 1) : NULL;
+        if (known && *known) {
+            codes[row] = *known - 2;
+            continue;
+        }
+        slot *s = find(&n, key);
         if (s->head) {
             codes[row] = s->code;
+            if (known) *known = s->code + 2;
             continue;
         }
         *s = key;

@@ -10,7 +10,8 @@ from pandas.api.types import infer_dtype
 
 from ordsurv import _core
 from ordsurv._arrays import Array, Codes, Floats, Mask
-from ordsurv._design.frames import Coded, Column
+from ordsurv._design.frames import Column
+from ordsurv._design.polars_columns import Coded
 
 _KINDS = {
     "f": "floating",

@@ -1,16 +1,15 @@
 """Columns by name from any kind of frame, without copying them."""
 
 import difflib
-import sys
 from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from pandas.api.extensions import ExtensionArray
 
-from ordsurv import _core
-from ordsurv._arrays import Array, Codes
+from ordsurv._arrays import Array
+from ordsurv._design.polars_columns import Coded, from_polars, is_polars, polars_labels
 
 Column = Array | ExtensionArray
 MAX_ROWS = 2**30 - 1  # twice a row's number fits the core's 32-bit indices
@@ -38,49 +37,6 @@ def _from_pandas(series: "pd.Series[Any] | pd.Index[Any]") -> Column:
     return series.array
 
 
-def is_polars(data: Any, kind: str) -> bool:
-    return isinstance(data, getattr(sys.modules.get("polars"), kind, ()))
-
-
-class Coded(NamedTuple):
-    """Text as codes in the order of appearance, with -1 for a gap."""
-
-    codes: Codes
-    labels: list[str]
-
-    def among(self, levels: list[str]) -> Codes:
-        places = dict(zip(levels, range(len(levels)), strict=True))
-        return _core.look_up(np.array([*map(places.get, self.labels), -1], np.int32), self.codes)
-
-
-def _polars_labels(series: Any) -> Coded:
-    is_text = type(series.dtype).__name__ == "String"
-    codes, firsts = _core.number_arrow(series if is_text else series.to_physical())
-    if len(firsts) > 100:
-        return Coded(codes, series[firsts].to_list())
-    return Coded(codes, [*map(series.item, firsts.tolist())])
-
-
-def _from_polars(series: Any) -> Column:
-    dtype = series.dtype
-    if (kind := type(dtype).__name__) == "Float64":
-        return _core.arrow_floats(series) if series.null_count() else series.to_numpy()
-    if dtype.is_integer() and series.null_count():  # floats would merge large identifiers
-        return pd.arrays.IntegerArray(series.fill_null(0).to_numpy(), series.is_null().to_numpy())
-    if kind == "Datetime" and dtype.time_zone:  # it decides the day
-        return pd.DatetimeIndex(series.to_numpy(), tz="UTC").tz_convert(dtype.time_zone).array
-    if kind in ("Categorical", "Enum"):
-        coded, is_enum = _polars_labels(series), kind == "Enum"
-        levels = dtype.categories.to_list() if is_enum else sorted(coded.labels)
-        return pd.Categorical.from_codes(
-            coded.among(levels), pd.Index(levels), is_enum, validate=False
-        )
-    if kind == "String" and len(series) > 300:  # a Python string for each label, not each row
-        codes, labels = _polars_labels(series)
-        return np.array([*labels, None], object).take(codes)
-    return series.to_numpy()
-
-
 def _from_narwhals(series: Any) -> Column:
     exact = pd.ArrowDtype if series.dtype.is_integer() and series.null_count() else None
     values = series.to_arrow()
@@ -94,7 +50,7 @@ def as_column(values: Any, name: Hashable) -> Column:
     if type(values) is np.ndarray and values.ndim == 1:
         return values
     if is_polars(values, "Series"):
-        return _from_polars(values)
+        return from_polars(values)
     if isinstance(values, pd.Series | pd.Index):
         return _from_pandas(values)
     if isinstance(values, ExtensionArray):
@@ -159,7 +115,7 @@ class Table:
         else:
             is_direct = is_polars(data, "DataFrame")
             data = data if is_direct else _through_narwhals(data)
-            self._convert = _from_polars if is_direct else _from_narwhals
+            self._convert = from_polars if is_direct else _from_narwhals
             self.names, self._length = data.columns, len(data)
         self._data = data
         self._read: dict[Hashable, Column] = {}
@@ -207,10 +163,10 @@ class Table:
 
     def labels(self, name: Hashable) -> Column | Coded:
         """The column, for `factorize` alone. Text in Polars then needs no Python strings."""
-        if self._convert is _from_polars and type(name) is str and name not in self._read:
+        if self._convert is from_polars and type(name) is str and name not in self._read:
             series = self._data.get_column(name, default=None)
             if type(getattr(series, "dtype", None)).__name__ in ("String", "Categorical"):
-                return _polars_labels(series)
+                return polars_labels(series)
         return self.column(name)
 
     def _find(self, name: Hashable) -> Column:

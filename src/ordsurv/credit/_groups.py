@@ -10,7 +10,8 @@ import pandas as pd
 from ordsurv import _core
 from ordsurv._arrays import Array, Codes, Floats
 from ordsurv._design import columns as convert
-from ordsurv._design.frames import Coded, Column, Table
+from ordsurv._design.frames import Column, Table
+from ordsurv._design.polars_columns import Coded
 from ordsurv._design.scales import spelling
 from ordsurv.credit._spellings import group_labels
 

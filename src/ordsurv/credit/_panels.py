@@ -11,8 +11,9 @@ from ordsurv import _core
 from ordsurv._arrays import Array
 from ordsurv._axes import axis
 from ordsurv._design import columns as convert
-from ordsurv._design.frames import Coded, Column, Table
+from ordsurv._design.frames import Column, Table
 from ordsurv._design.options import as_list
+from ordsurv._design.polars_columns import Coded
 from ordsurv._design.sample import Sample
 from ordsurv._design.scales import spelling
 from ordsurv.credit._dates import as_days, year_of

@@ -9,7 +9,8 @@ import pandas as pd
 
 from ordsurv._arrays import Codes
 from ordsurv._design import columns as convert
-from ordsurv._design.frames import Coded, Column
+from ordsurv._design.frames import Column
+from ordsurv._design.polars_columns import Coded
 from ordsurv._design.scales import spelling
 
 _MODIFIED = ["AA", "A", "BBB", "BB", "B", "CCC"]

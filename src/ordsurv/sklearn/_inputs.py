@@ -12,7 +12,8 @@ from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d,
 from ordsurv._arrays import Codes, Floats
 from ordsurv._axes import axis
 from ordsurv._design import columns as convert
-from ordsurv._design.frames import Column, Table, as_column, is_polars
+from ordsurv._design.frames import Column, Table, as_column
+from ordsurv._design.polars_columns import is_polars
 from ordsurv._design.scales import Scale, learn_scale, rating_column
 from ordsurv.credit import notch
 from ordsurv.credit._inputs import as_pandas

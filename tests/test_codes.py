@@ -195,3 +195,8 @@ def test_tally(keys, rows):
     assert_array_equal(
         _core.tally(key, keys, weight, chosen), np.bincount(key, weight * chosen, keys)
     )
+
+
+def test_a_polars_column_of_arrays_is_refused():
+    with pytest.raises(ValueError, match="'x' must be one-dimensional"):
+        Table(pl.DataFrame({"x": np.ones((6, 2))})).column("x")

@@ -5,6 +5,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from decimal import Decimal
 
+import dask.dataframe as dd
 import models
 import numpy as np
 import pandas as pd
@@ -280,3 +281,35 @@ def test_an_interrupt_stops_the_other_threads(model, monkeypatch):
             model(frame, threads=2)
     assert threading.active_count() == threads
     assert model(frame, threads=2).converged
+
+
+@pytest.mark.parametrize("form", [pd.DataFrame, lambda frame: dd.from_pandas(frame, 2)])
+def test_float32_events_keep_their_pieces(frame, form):
+    years = frame.assign(month=frame["month"] / 12)
+    options = {"time": "month", "event": "event", "breaks": np.array([4, 7, 8, 14]) / 12}
+    exact = ordsurv.parametric(years, dist="piecewise", **options)
+    stored = form(years.astype({"month": "float32"}))
+    assert_allclose(
+        ordsurv.parametric(stored, dist="piecewise", **options).params, exact.params, 1e-6
+    )
+
+
+@pytest.mark.parametrize("censored", ["0", [0, 2]])
+def test_a_censoring_code_that_no_number_could_equal(frame, censored):
+    with pytest.raises(ValueError, match="'cause' has no value"):
+        ordsurv.cumulative_incidence(frame, time="time", cause="cause", censored=censored)
+
+
+@pytest.mark.parametrize("formula", ["C(vintage) + np.exp(a)", "b + a:C(vintage)"])
+@pytest.mark.parametrize("dates", [pd.period_range, pd.date_range])
+def test_dates_as_levels_in_any_formula(frame, dates, formula, tmp_path):
+    numbered = frame.assign(vintage=np.arange(len(frame)) % 3)
+    dated = frame.assign(vintage=dates("2020-01-01", periods=3, freq="D")[numbered["vintage"]])
+    fits = [
+        ordsurv.cox(x, time="time", event="event", covariates=formula) for x in (dated, numbered)
+    ]
+    fits[0].save(tmp_path / "fit.json")
+    assert_allclose(
+        ordsurv.load(tmp_path / "fit.json").linear_predictor(dated[:2]),
+        fits[1].linear_predictor(numbered[:2]),
+    )

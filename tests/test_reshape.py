@@ -245,3 +245,58 @@ def test_a_history_whose_identifier_is_spelt_differently_is_refused():
     own = pd.DataFrame({"Loan ": [1, 2], "date": [0, 5], "ltv": [0.5, 0.9]})
     with pytest.raises(ValueError, match="'Loan ' but not 'loan'"):
         ordsurv.start_stop(loans, own, **ROLES)
+
+
+@pytest.mark.parametrize("zone", [None, "America/New_York", "Asia/Tokyo"])
+@pytest.mark.parametrize("days", ["MS", "ME", "MS+14"])
+@pytest.mark.parametrize(("unit", "months"), [("months", 1), ("quarters", 3), ("years", 12)])
+def test_monthly_dates_give_whole_months(unit, months, days, zone):
+    dates = pd.date_range("2019-01-01", periods=60, freq=days[:2]) + pd.Timedelta(
+        days=int(days[2:] or 0)
+    )
+    dates, rng = dates.tz_localize(zone), np.random.default_rng(0)
+    made, life = rng.integers(24, size=200), rng.integers(1, 36, 200)
+    loans = pd.DataFrame({"made": dates[made], "ended": dates[made + life], "default": 1})
+    economy = pd.DataFrame({"date": dates, "month": range(60)})
+    rows = ordsurv.start_stop(loans.reset_index(names="loan"), economy, unit=unit, **ROLES)
+    assert_allclose(rows["start"] * months, rows["month"] - made.repeat(life), atol=1e-12)
+    spell = {"entry": "start", "time": "stop", "event": "default"}
+    periods = ordsurv.split_periods(rows, loan="loan", width=1 / months, **spell)
+    assert_array_equal(periods.query("default == 1")["period"], life)
+
+
+def test_a_part_of_a_month():
+    made = pd.to_datetime(["2021-01-15", "2021-01-30", "2021-01-30", "2020-02-29"])
+    ended = pd.to_datetime(["2021-03-01", "2021-02-28", "2021-03-15", "2021-03-30"])
+    loans = pd.DataFrame({"loan": range(4), "made": made, "ended": ended, "default": 0})
+    rows = ordsurv.start_stop(loans, [], unit="months", **ROLES)
+    assert_allclose(rows["stop"], [1 + 14 / 28, 1, 1 + 15 / 30, 12 + 30 / 31])
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda own: own.set_index("loan"), "'loan' in its index"),
+        (lambda own: own.rename(columns={"loan": "Loan ID"}), "'Loan ID' but not 'loan'"),
+    ],
+)
+def test_loans_own_values_are_not_taken_for_the_economy_s(change, message):
+    loans, (own, economy) = small()
+    with pytest.raises(ValueError, match=message):
+        ordsurv.start_stop(loans, change(own[:4]), **ROLES)
+    assert len(ordsurv.start_stop(loans, economy.assign(loan_growth=0.1), **ROLES)) == 4
+
+
+@pytest.mark.parametrize("cuts", [{"width": 1 / 12}, {"breaks": np.arange(1, 99) / 12}])
+def test_float32_ages_end_their_periods(cuts):
+    months = np.arange(2, 90)
+    frame = pd.DataFrame({"from": (months - 2) / 12, "to": months / 12}, dtype="float32")
+    frame["event"] = pd.arrays.SparseArray(np.ones(len(frame), int), fill_value=0)
+    rows = ordsurv.split_periods(frame, entry="from", time="to", event="event", **cuts)
+    assert_array_equal(rows["period"], np.c_[months - 1, months].ravel())
+    assert_array_equal(rows["event"], [0, 1] * len(months))
+
+
+def test_censored_must_suit_the_column():
+    with pytest.raises(ValueError, match="pass censored="):
+        ordsurv.start_stop(*small(), censored=None, **ROLES)

@@ -18,7 +18,7 @@ cdef class Chunks:
     cdef bytes format
 
     def __cinit__(self, column):
-        capsule = column.__arrow_c_stream__()  # it releases the stream, which the arrays outlive
+        capsule = column.__arrow_c_stream__(None)  # it releases the stream, which the arrays outlive
         cdef os_arrow_stream *stream = <os_arrow_stream *> PyCapsule_GetPointer(
             capsule, "arrow_array_stream"
         )

@@ -14,7 +14,7 @@ from ordsurv._design.frames import Column
 from ordsurv._design.matrix import Design
 from ordsurv._design.sample import Sample
 from ordsurv._engine.blocks import Workers
-from ordsurv._survival.censoring import RIGHT, read_endings
+from ordsurv._survival.censoring import RIGHT, read_endings, tied_to
 from ordsurv._survival.families import Clock, Family
 from ordsurv._survival.follow_up import refuse_no_events
 from ordsurv._survival.lifetime import LifetimeLikelihood, Problem, Totals
@@ -30,7 +30,7 @@ def _event_times(exactly: bool, sample: Sample) -> dict[Hashable, Column]:
 def _pack(
     clock: Clock, link: str, designs: Sequence[Design], sample: Sample, workers: Workers
 ) -> tuple[LifetimeLikelihood, Floats]:
-    endings = read_endings(sample)
+    endings = tied_to(clock.breaks, read_endings(sample), sample)
     likelihood = LifetimeLikelihood(clock, link, designs[0], sample, endings, workers)
     return likelihood, np.array(Totals.of(endings, clock))
 

@@ -116,6 +116,10 @@ def holds_dates(column: Column) -> bool:
     return _content(column) in _DATES
 
 
+def holds_float32(column: Column) -> bool:
+    return column.dtype.kind == "f" and getattr(column.dtype, "itemsize", 8) == 4
+
+
 def holds_labels(column: Column) -> bool:
     """Is it text or categorical, and so to be treatment-coded?"""
     if type(column) is np.ndarray and column.dtype.kind in _KINDS:

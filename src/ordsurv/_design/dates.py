@@ -1,17 +1,32 @@
 """Columns of dates or of numbers on one axis, and the ages between them."""
 
 from collections.abc import Hashable
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from pandas.api.types import infer_dtype
 
-from ordsurv._arrays import Floats
+from ordsurv._arrays import Array, Floats
 from ordsurv._design import columns as convert
 from ordsurv._design.sample import Rows
 
-DAYS = {"days": 1.0, "weeks": 7.0, "months": 365.25 / 12, "quarters": 365.25 / 4, "years": 365.25}
-_MICROSECONDS_A_DAY = 86_400e6
+_DAYS = {"days": 1, "weeks": 7}
+_MONTHS = {"months": 1, "quarters": 3, "years": 12}
+_DAY = 86_400 * 10**6  # microseconds
+
+
+def shift_months(days: Array, months: Any) -> Array:
+    """The same day of a later or earlier month, or that month's last if it is shorter."""
+    dates = days.astype("datetime64[D]")
+    month = dates.astype("datetime64[M]")
+    reached = month + np.asarray(months).astype("timedelta64[M]")
+    last = (reached + np.timedelta64(1, "M")).astype("datetime64[D]") - np.timedelta64(1, "D")
+    return np.minimum(reached + (dates - month), last).astype(np.int32)
+
+
+def _month_of(days: Array) -> Array:
+    return days.astype("datetime64[D]").astype("datetime64[M]").view(np.int64)
 
 
 class Calendar:
@@ -19,8 +34,9 @@ class Calendar:
 
     def __init__(self, unit: str | None) -> None:
         if unit is not None:
-            convert.check_choice("unit", unit, DAYS)
+            convert.check_choice("unit", unit, _DAYS | _MONTHS)
         self._unit = unit
+        self._zone: Any = None  # the first column's
         self._first: tuple[Hashable, str] | None = None
 
     def read(self, rows: Rows, name: Hashable) -> Floats:
@@ -33,6 +49,7 @@ class Calendar:
                 )
             dates = pd.DatetimeIndex(column).as_unit("us")
             kind = "dates" if dates.tz is None else "dates with a time zone"
+            self._zone = self._zone or dates.tz
             values = dates.to_numpy("datetime64[us]").astype(np.int64).astype(float)
         elif convert.holds_labels(column) and not convert.holds_numbers(column):
             raise ValueError(
@@ -49,7 +66,33 @@ class Calendar:
             raise ValueError(f"unit= is for dates, but column {name!r} holds numbers")
         return values
 
-    def ages(self, spans: Floats) -> Floats:
+    def ages(self, times: Floats, born: Floats) -> Floats:
         if self._first is None or self._first[1] == "numbers":
-            return spans
-        return spans / (_MICROSECONDS_A_DAY * DAYS[self._unit or "days"])
+            return times - born
+        if self._unit in _MONTHS:
+            return self._months(times, born) / _MONTHS[self._unit]
+        return (times - born) / (_DAY * _DAYS[self._unit or "days"])
+
+    def _months(self, times: Floats, born: Floats) -> Floats:
+        """Whole months and the share of the next. From a month's end, they run to ends."""
+        day, clock = np.divmod(self._local(born), _DAY)
+        month = _month_of(day)
+        is_end = _month_of(day + 1) > month
+
+        def anniversary(months: Array) -> Floats:
+            days = shift_months(day + is_end, months).astype(np.int64) - is_end
+            return np.where(months == 0, born, self._universal(days * _DAY + clock))
+
+        whole = _month_of(self._local(times) // _DAY) - month
+        whole -= anniversary(whole) > times
+        last = anniversary(whole)
+        return whole + (times - last) / (anniversary(whole + 1) - last)
+
+    def _local(self, times: Floats) -> Array:
+        dates = pd.DatetimeIndex(times.astype(np.int64).view("datetime64[us]"), tz="UTC")
+        return dates.tz_convert(self._zone).tz_localize(None).to_numpy().view(np.int64)
+
+    def _universal(self, local: Array) -> Array:
+        dates = pd.DatetimeIndex(local.view("datetime64[us]"))
+        dates = dates.tz_localize(self._zone, np.ones(len(local), bool), "shift_forward")
+        return dates.to_numpy("datetime64[us]").view(np.int64)

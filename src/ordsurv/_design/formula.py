@@ -83,12 +83,17 @@ class Formula:
                 "poly(..., raw=True) or I((x - 3) / 2), or compute the term as a column"
             )
 
-    def factors(self, rows: Rows) -> list[Column]:
-        found: dict[Hashable, Column] = {
-            name: rows.column(name)
+    def _labelled(self, rows: Rows) -> list[Hashable]:
+        """The columns of text or categories, and those of dates within C()."""
+        return [
+            name
             for name in self.variables
-            if convert.holds_labels(rows.whole(name))
-        }
+            if convert.holds_labels(column := rows.whole(name))
+            or (convert.holds_dates(column) and f"C({name}" in self.text)
+        ]
+
+    def factors(self, rows: Rows) -> list[Column]:
+        found = {name: rows.column(name) for name in self._labelled(rows)}
         levels = {name: tuple(convert.factorize(column)[1]) for name, column in found.items()}
         labels = list(found.values())
 
@@ -151,13 +156,10 @@ class Formula:
         return pd.DataFrame(columns, index=pd.RangeIndex(rows.count), copy=False)
 
     def learn(self, rows: Rows) -> tuple["Formula", list[str], list[Source]]:
-        levels = {
-            name: learn_levels(rows.column(name), name, f"C({name}" in self.text, rows.population)[
-                1
-            ]
-            for name in self.variables
-            if convert.holds_labels(rows.whole(name))
-        }
+        levels = {}
+        for name in self._labelled(rows):
+            is_asked = f"C({name}" in self.text
+            levels[name] = learn_levels(rows.column(name), name, is_asked, rows.population)[1]
         labelled = replace(self, levels=levels)
         if plain := plain_terms(self.text, self.variables, tuple(levels)):
             return labelled._learn_plain(plain, rows)

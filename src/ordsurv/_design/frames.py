@@ -34,7 +34,7 @@ def _from_pandas(series: "pd.Series[Any] | pd.Index[Any]") -> Column:
         return series.values
     if isinstance(dtype, pd.ArrowDtype) and hasattr(dtype.pyarrow_dtype, "ordered"):
         return series.array.__arrow_array__().to_pandas().array
-    return series.array
+    return series.to_numpy() if isinstance(dtype, pd.SparseDtype) else series.array
 
 
 def _from_narwhals(series: Any) -> Column:
@@ -177,7 +177,8 @@ class Table:
                 hint = "; the argument names a column, so put a constant in one"
             raise ValueError(f"the data have no column {name!r}{hint}")
         if self._convert is not None:
-            return self._convert(self._data.get_column(name))
+            column = self._convert(self._data.get_column(name))
+            return column if column.ndim == 1 else as_column(column, name)  # which refuses it
         if self._index is None:
             return self._entry(name)
         series = self._data[name]

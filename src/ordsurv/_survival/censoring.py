@@ -9,10 +9,12 @@ from ordsurv._design import columns as convert
 from ordsurv._design.sample import Sample
 from ordsurv._survival.follow_up import (
     TIE_TOLERANCE,
+    is_float32,
     just_below,
     read_follow_up,
     refuse_empty_spells,
     refuse_no_events,
+    snap,
 )
 
 RIGHT, EXACT, LEFT, INTERVAL = range(4)  # os_ending in csrc/ordsurv.h
@@ -33,6 +35,13 @@ class Endings:
         if self.upper is None:
             return self.time
         return np.where(self.kind == INTERVAL, (self.time + self.upper) / 2, self.time)
+
+
+def tied_to(breaks: Floats, endings: Endings, sample: Sample) -> Endings:
+    """An event stored as float32 falls in the piece that ends at a break which rounds to it."""
+    if len(breaks) and is_float32(sample, "time"):
+        return replace(endings, time=np.minimum(snap(endings.time, breaks), endings.time))
+    return endings
 
 
 def _read_intervals(sample: Sample) -> Endings:

@@ -14,7 +14,7 @@ import numpy as np
 
 from ordsurv import _core
 from ordsurv._arrays import Floats
-from ordsurv._survival.follow_up import increasing_times, just_above
+from ordsurv._survival.follow_up import increasing_times, just_above, just_below
 
 DEFAULT_KNOTS = 2
 MAX_KNOTS = 20
@@ -35,6 +35,11 @@ class Clock(ABC):
     @classmethod
     def for_events(cls, times: Floats, weight: Floats | None, option: Any) -> Self:
         return cls(float(np.median(times[:: 1 + len(times) // 100])), np.array([0.0, 1.0]))
+
+    @property
+    def breaks(self) -> Floats:
+        """The ages at which the hazard jumps."""
+        return np.zeros(0)
 
     def axis(self, times: Floats) -> Floats:
         return np.log(times / self.unit)
@@ -181,6 +186,10 @@ class Piecewise(_OnPlainTime):
         breaks = increasing_times(option, "breaks", _core.MAX_CLOCK - 1)
         # A time that is tied with a break falls in the piece that ends there.
         return cls(1.0, np.concatenate([[0.0], just_above(breaks)]))
+
+    @property
+    def breaks(self) -> Floats:
+        return just_below(self.knots[1:])
 
     @property
     def names(self) -> list[str]:

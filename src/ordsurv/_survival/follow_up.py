@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass
+from numbers import Number
 from typing import Any
 
 import numpy as np
@@ -50,16 +51,15 @@ def as_float32(times: Floats) -> Floats:
         return times.astype(np.float32).astype(float)
 
 
-def snap(entry: Floats, time: Floats) -> Floats:
-    """Where only one of them was float32, an entry that rounds like a time is at that time."""
-    times = np.unique(time)
-    nearest = times[as_float32(times).searchsorted(as_float32(entry), "right") - 1]
-    return np.where(as_float32(nearest) == as_float32(entry), nearest, entry)
+def snap(ages: Floats, marks: Floats) -> Floats:
+    """Where only one of them was float32, an age that rounds like a mark is at that mark."""
+    marks = np.unique(marks)
+    nearest = marks[as_float32(marks).searchsorted(as_float32(ages), "right") - 1]
+    return np.where(as_float32(nearest) == as_float32(ages), nearest, ages)
 
 
 def is_float32(sample: Sample, role: str) -> bool:
-    dtype = sample.whole(sample.roles[role]).dtype
-    return dtype.kind == "f" and getattr(dtype, "itemsize", 8) == 4
+    return convert.holds_float32(sample.whole(sample.roles[role]))
 
 
 def _read_spells(sample: Sample, event: Mask) -> FollowUp:
@@ -101,7 +101,8 @@ def read_competing(sample: Sample, censored: Any) -> tuple[FollowUp, Codes, list
     name = sample.roles["cause"]
     column = sample.column(name)
     codes, labels = convert.factorize(column)
-    may_lack = censored is None or sample.is_part or convert.holds_numbers(column)
+    is_number = convert.holds_numbers(column) and isinstance(censored, Number | np.bool_)
+    may_lack = censored is None or sample.is_part or is_number
     if censored not in labels and not may_lack:
         raise ValueError(
             f"column {name!r} has no value {censored!r}; pass censored= as the one of "

@@ -14,7 +14,7 @@ from ordsurv._engine.curvature import check_identified, is_identified
 from ordsurv._engine.inference import Estimates, covariance, describe_separation, warn_unconverged
 from ordsurv._engine.newton import ROUGHLY, Maximum, maximise
 from ordsurv._results.comparison import Basis
-from ordsurv._survival.censoring import RIGHT, read_endings
+from ordsurv._survival.censoring import RIGHT, read_endings, tied_to
 from ordsurv._survival.families import FAMILIES, Clock, Family
 from ordsurv._survival.lifetime import LifetimeLikelihood, Problem, Totals
 from ordsurv._survival.parametric_result import Curve, ParametricResult
@@ -38,6 +38,7 @@ def _set_up(
     ended = endings.kind != RIGHT
     weight = None if endings.weight is None else endings.weight.compress(ended)
     clock = family.clock.for_events(endings.middles.compress(ended), weight, option)
+    endings = tied_to(clock.breaks, endings, sample)
     design, totals = Design(encoder, sample), Totals.of(endings, clock)
     likelihood = LifetimeLikelihood(clock, family.link, design, sample, endings, workers)
     return Problem(sample, design, clock, totals, sample.tally(ended), likelihood)
@@ -104,10 +105,11 @@ def _explain(
     if flagged[size + 1 :].any() and not flagged[size]:
         flagged[: size + 1] = False
         return flagged, describe_separation(names, flagged)
+    cure = "the events are too few or too alike for this family; try a simpler one, or fewer pieces"
     if flagged[size]:
         flagged = np.arange(len(names)) == size
+        cure = "the likelihood levels off as it grows in size; try another family, such as a spline"
     quoted = ", ".join(repr(name) for name, flag in zip(names, flagged, strict=True) if flag)
-    cure = "the events are too few or too alike for this family; try a simpler one, or fewer pieces"
     return flagged, [f"no finite estimate exists for {quoted}: {cure}"] if quoted else []
 
 

@@ -17,6 +17,7 @@ from ordsurv._survival.follow_up import (
     just_above,
     just_below,
     refuse_empty_spells,
+    snap,
 )
 from ordsurv._survival.pieces import add_columns, count_up, repeat_rows
 
@@ -28,7 +29,7 @@ def refuse_pieces(data: Any, names: Container[Hashable]) -> None:
     """A discrete hazard would count each piece as a whole period survived."""
     if _PIECE in names or _PIECE in getattr(data, "attrs", ()):
         raise ValueError(
-            f"a loan has several rows in a period, as column {_PIECE!r} shows; pass loan= to "
+            f"the rows are marked {_PIECE!r}, so a loan has several in a period; pass loan= to "
             "split_periods, which then gives one row for each loan and period"
         )
 
@@ -102,16 +103,24 @@ def split_periods(
     else:
         convert.refuse_rows(start < 0, entry, "is negative")
         refuse_empty_spells(start >= just_below(stop), entry, time)
-    low, high = just_above(start), just_below(stop)
     if breaks is None:
         (step,) = increasing_times(1 if width is None else width, "width", 1)
-        first, last = np.floor(low / step) + 1, np.ceil(high / step)
     elif width is None:
         edges = np.concatenate([[0], increasing_times(breaks, "breaks", 10**6), [np.inf]])
-        first, last = edges.searchsorted(low, "right"), edges.searchsorted(high)
     else:
         raise TypeError("give width= or breaks=, but not both")
 
+    def tied(ages: Floats, name: Hashable | None) -> Floats:
+        if name is None or not convert.holds_float32(rows.whole(name)):
+            return ages
+        return snap(ages, (ages / step).round() * step if breaks is None else edges)
+
+    start, stop = tied(start, entry), tied(stop, time)
+    low, high = just_above(start), just_below(stop)
+    if breaks is None:
+        first, last = np.floor(low / step) + 1, np.ceil(high / step)
+    else:
+        first, last = edges.searchsorted(low, "right"), edges.searchsorted(high)
     first = np.minimum(first, last)
     is_inside = just_below(start) > ((first - 1) * step if breaks is None else edges[first - 1])
     in_pieces = loan is None and _has_continuations(table, start, stop, is_inside)
@@ -126,9 +135,10 @@ def split_periods(
     else:
         columns[entry] = start
     add_columns(columns, {"period": period})
-    columns.pop(_PIECE, None)  # from an earlier cut
+    if _PIECE in columns and columns[_PIECE].dtype == bool:  # from an earlier cut
+        del columns[_PIECE]
     if in_pieces:
-        columns[_PIECE] = is_first & is_inside[owner]
+        add_columns(columns, {_PIECE: is_first & is_inside[owner]})
     if loan is not None:
         rows.column(loan)  # refuses gaps
         ages = "start" if entry is None else entry, time

@@ -1,6 +1,7 @@
 """A table's rows, each repeated for the stretches that it is cut into."""
 
 from collections.abc import Hashable
+from numbers import Number
 from typing import Any
 
 import numpy as np
@@ -34,7 +35,7 @@ def repeat_rows(
     for name in as_list(event):
         column = table.column(name)
         convert.refuse_missing(convert.missing_rows(column), name, can_drop=False)
-        if isinstance(censored, str) == convert.holds_numbers(column):
+        if not isinstance(censored, Number | np.bool_ if convert.holds_numbers(column) else str):
             raise ValueError(
                 f"pass censored= as the value of {name!r} that means no event, not {censored!r}"
             )

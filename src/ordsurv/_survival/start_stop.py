@@ -46,6 +46,22 @@ class _History:
         return np.where(keys[found] >= owner * self._span, order[found], -1)
 
 
+def _refuse_other_identifier(table: Table, loan: Hashable, identifiers: "pd.Index[Any]") -> None:
+    """A history with no `loan` column applies to every loan, so it must not be loans' own."""
+    if loan in table.index.names:
+        raise ValueError(f"a history has {loan!r} in its index, and needs it as a column; reset it")
+    own = spelling(loan)
+    for name in table.names:
+        is_akin = own in spelling(name) or spelling(name) in own
+        if spelling(name) == own or (
+            is_akin and len(table) and pd.Index(table.column(name)).isin(identifiers).all()
+        ):
+            raise ValueError(
+                f"a history has the column {name!r} but not {loan!r}, so its values would apply "
+                "to every loan; rename it"
+            )
+
+
 def start_stop(
     loans: Any,
     histories: Any,
@@ -76,7 +92,7 @@ def start_stop(
         loan: The identifier.
         entry: When the loan was first seen, if later than its origin.
         unit: Of ages between dates: "days" (the default), "weeks", "months", "quarters" or
-            "years". A year is 365.25 days.
+            "years". The last three follow the calendar, so the same day a month on is month 1.
     """
     book, calendar = Table(loans), Calendar(unit)
     first = origin if entry is None else entry
@@ -102,13 +118,8 @@ def start_stop(
                 raise ValueError(
                     f"no value of {loan!r} in a history is among the loans'; are their types alike?"
                 )
-        elif loan is not None and (
-            alike := [x for x in table.names if spelling(x) == spelling(loan)]
-        ):
-            raise ValueError(
-                f"a history has the column {alike[0]!r} but not {loan!r}, so its values would "
-                "apply to every loan; rename it"
-            )
+        elif identifiers is not None:
+            _refuse_other_identifier(table, loan, identifiers)
         records.append(_History(table, own_dates, owner, grid, date))
 
     # A row is a loan and the number of the grid's dates that have come by its start.
@@ -125,10 +136,8 @@ def start_stop(
     stop = np.where(is_last, ended[owner], np.roll(start, -1))
 
     columns = repeat_rows(book, owner, is_last, event, censored)
-    add_columns(
-        columns,
-        {"start": calendar.ages(start - born[owner]), "stop": calendar.ages(stop - born[owner])},
-    )
+    ages = {"start": start, "stop": stop}
+    add_columns(columns, {name: calendar.ages(x, born[owner]) for name, x in ages.items()})
     for record in records:
         source, names = (
             record.latest(owner, known),

@@ -10,11 +10,11 @@ import pandas as pd
 from ordsurv._arrays import Array
 from ordsurv._design import columns as convert
 from ordsurv._design.covariates import DATE_AS_TEXT
-from ordsurv._design.dates import DAYS
+from ordsurv._design.dates import shift_months
 from ordsurv._design.frames import Column
 from ordsurv.credit._inputs import flatten
 
-YEAR = DAYS["years"]
+YEAR = 365.25
 MAX_MONTHS = 12_000
 _YEAR_FIRST = r"^\s*(\d{4})[-/]?((?<=[-/])\d(?=[-/])|\d\d)[-/]?(\d\d|(?<=[-/])\d)(?:[T\s]|$)"
 _FIRST_DAY, _LAST_DAY = -719_162, 2_932_896  # of the years 1 and 9999
@@ -73,17 +73,9 @@ def _by_day(function: Callable[[Array], Array], days: Array) -> Array:
 
 
 def add_months(days: Array, months: Any) -> Array:
-    """The same day of a later or earlier month, or that month's last if it is shorter."""
-    shift = partial(_add_months, months=months)
+    """`shift_months`, quickly."""
+    shift = partial(shift_months, months=months)
     return shift(days) if np.ndim(months) else _by_day(shift, days)
-
-
-def _add_months(days: Array, months: Any) -> Array:
-    dates = days.astype("datetime64[D]")
-    month = dates.astype("datetime64[M]")
-    reached = month + np.asarray(months).astype("timedelta64[M]")
-    last = (reached + np.timedelta64(1, "M")).astype("datetime64[D]") - np.timedelta64(1, "D")
-    return np.minimum(reached + (dates - month), last).astype(np.int32)
 
 
 def year_of(days: Array) -> Array:

@@ -54,6 +54,8 @@ def frame_of(columns: Mapping[Any, Column], index: Any) -> pd.DataFrame:
     """It takes over the arrays. Long text is given the type that pandas would slowly infer."""
     typed: dict[Any, Any] = dict(columns)
     for name, column in columns.items():
+        if column.dtype.kind in "ST":  # which pandas does not hold
+            typed[name] = column = column.astype(object)
         is_long = len(column) > 2000 and column.dtype == object
         if is_long and (
             type(column[0]) is str if _TEXT.type is np.object_ else convert.holds_labels(column)

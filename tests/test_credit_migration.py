@@ -212,3 +212,26 @@ def test_joint_migration_against_simulation(rho):
 def test_a_generator_comes_back_when_two_grades_are_left_at_nearly_one_rate(gap):
     rates = np.array([[-0.2, 0.2, 0], [0, -0.2 - gap, 0.2 + gap], [0, 0, 0]])
     assert_allclose(credit.generator(expm(rates)).generator, rates, 0, 1e-12)
+
+
+@pytest.mark.parametrize("step", [1, -1])
+@pytest.mark.parametrize(
+    "stored",
+    [
+        lambda text: text,
+        lambda text: text.astype("category"),
+        pd.to_datetime,
+        lambda text: pd.to_datetime(text).dt.tz_localize("Asia/Tokyo"),
+        lambda text: pd.to_datetime(text).astype("timestamp[us][pyarrow]"),
+        lambda text: pd.Series([*pd.to_datetime(text)], dtype=object),
+    ],
+)
+def test_the_time_of_day_orders_a_day_s_actions(stored, step):
+    when = ["2020-01-01 00:00", "2020-06-01 17:00", "2020-06-01 08:00", "2020-01-01 00:00"]
+    frame = pd.DataFrame({"firm": [1, 1, 1, 2], "rating": ["A", "D", "B", "B"], "agency": "sp"})
+    frame = frame.assign(date=stored(pd.Series(when)))[::step]
+    roles = {"date": "date", "rating": "rating"}
+    window = {"levels": ["A", "B"], "start": "2020-01-01", "end": "2021-01-01"}
+    counts = credit.duration_migration(frame, obligor="firm", **roles, **window).counts
+    assert (counts.loc["A", "D"], counts.loc["A", "B"]) == (1, 0)
+    assert credit.rating_panel(frame, firm="firm", agency="agency", **roles)["sp"][0] == "D"

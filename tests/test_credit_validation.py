@@ -219,3 +219,25 @@ def test_scores_may_stand_beside_the_frame():
         )
     with pytest.raises(ValueError, match="risk has another index"):
         credit.power_curve(frame, default="default", risk=frame["score"][::-1])
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_psi_where_one_value_takes_every_quantile(sign):
+    before, now = sign * np.repeat([60, 72], [50, 950]), sign * np.repeat([60, 72], [500, 500])
+    assert_allclose(credit.psi(before, now).value, 0.45 * np.log(0.5 / 0.05 * 0.95 / 0.5))
+    assert credit.psi(before[50:], now).value > 3
+
+
+@pytest.mark.parametrize("bins", [10, [0.6, 0.7, 0.8]])
+def test_psi_of_float32(bins):
+    values = np.repeat([0.6, 0.7, 0.8, 0.9], 25)
+    narrow = np.float32(values)
+    assert credit.psi(values, narrow, bins).value == credit.psi(narrow, values, bins).value == 0
+    assert_allclose(credit.psi(narrow, narrow, bins).table["reference"], [0.25] * 4)
+
+
+@pytest.mark.parametrize("levels", [[10, 20, 30], [3, 2, 1]])
+def test_misclassification_follows_ordered_numbers(levels):
+    actual = pd.Categorical.from_codes([0, 1, 1, 2], levels, ordered=True)
+    errors = credit.misclassification(actual=actual, predicted=np.take(levels, [1, 2, 1, 2]))
+    assert (errors.levels, errors.mae, errors.bias) == (tuple(levels), 0.5, 0.5)

@@ -1,3 +1,6 @@
+import datetime
+from decimal import Decimal
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -127,3 +130,52 @@ def test_a_smooth_baseline_says_where_it_cannot_go(periods):
 def test_the_splines_that_the_message_offers_do_go_on(periods, spline):
     curves = discrete(periods, baseline=spline).predict_survival(periods[:3], [6, 7, 8])
     assert (np.diff(curves) < 0).all()
+
+
+@pytest.mark.parametrize("baseline", [None, "1"])
+@pytest.mark.parametrize(
+    ("stored", "asked"),
+    [
+        (lambda k: pd.Categorical(k, [4, 1, 6, 2, 5, 3]), None),
+        (lambda k: np.float32(k / 10), lambda k: k / 10),
+        (lambda k: k / 12, lambda k: np.float32(k / 12)),
+        (lambda k: np.array([0, 31, 59, 90, 120, 151, 181])[k], None),
+        (lambda k: [Decimal(x) / 4 for x in k.tolist()], None),
+        (lambda k: [datetime.date(2020, x, 1) for x in k.tolist()], None),
+        (lambda k: pd.period_range("2020-09", periods=7, freq="M")[k], None),
+        (lambda k: pd.date_range("2020-09-01", periods=7, freq="MS", tz="Asia/Tokyo")[k], None),
+    ],
+)
+def test_survival_however_the_periods_are_stored(periods, stored, asked, baseline):
+    times, new = np.arange(1, 7), periods[:3]
+    expected = discrete(periods, baseline=baseline).predict_survival(new, times)
+    fit = discrete(periods.assign(period=stored(periods["period"].to_numpy())), baseline=baseline)
+    assert_allclose(fit.predict_survival(new, (asked or stored)(times)), expected, 1e-6)
+
+
+def test_no_periods_are_invented_between_years(periods):
+    months = np.array([0, 202410, 202411, 202412, 202501, 202502, 202503])
+    fit, new = discrete(periods.assign(period=months[periods["period"]]), baseline="1"), periods[:3]
+    expected = discrete(periods, baseline="1").predict_survival(new, [3])
+    assert_allclose(fit.predict_survival(new, [202412]), expected)
+    with pytest.raises(ValueError, match="beyond the period 202412"):
+        fit.predict_survival(new, [202501])
+
+
+@pytest.mark.parametrize("baseline", ["log_period", "period + log_period"])
+def test_a_baseline_in_another_column_cannot_be_followed(periods, baseline):
+    periods = periods.assign(log_period=np.log(periods["period"]))
+    with pytest.raises(ValueError, match="baseline uses 'log_period'"):
+        discrete(periods, baseline=baseline).predict_survival(periods[:3], [4])
+
+
+def test_a_baseline_may_vary_with_a_covariate(periods):
+    fit, new = discrete(periods, baseline="period * known"), periods[:3]
+    lasting = [1 - fit.predict_hazard(new.assign(period=k)) for k in (1, 2, 3)]
+    assert_allclose(fit.predict_survival(new, [3])[3], np.prod(lasting, axis=0))
+
+
+def test_numbers_are_no_dates(periods):
+    dated = periods.assign(period=pd.to_datetime(periods["period"], unit="D"))
+    with pytest.raises(ValueError, match="'times' holds numbers, but 'period' held dates"):
+        discrete(dated).predict_survival(dated[:3], [3])

@@ -4,6 +4,7 @@ The event is the lower of two levels, so its chance is F(threshold - x'beta): a 
 a threshold of its own, and beta is minus the reported coefficient.
 """
 
+import re
 from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -13,9 +14,10 @@ import numpy as np
 import pandas as pd
 
 from ordsurv import _core
-from ordsurv._arrays import Array, Codes, Floats
+from ordsurv._arrays import Codes, Floats
 from ordsurv._design import columns as convert
-from ordsurv._design.frames import is_dask, table_of_new_rows
+from ordsurv._design.covariates import Joined
+from ordsurv._design.frames import as_column, is_dask, table_of_new_rows
 from ordsurv._design.inputs import read_inputs
 from ordsurv._design.matrix import Design, check_parameters
 from ordsurv._design.sample import Rows, Sample
@@ -31,11 +33,11 @@ from ordsurv._ordinal.parameters import RatingModel
 from ordsurv._results.comparison import Basis
 from ordsurv._results.printing import Section
 from ordsurv._results.result import Result
-from ordsurv._survival.follow_up import just_above, read_events, time_index
+from ordsurv._survival.follow_up import read_events, time_index
+from ordsurv._survival.period_path import PeriodPath
 from ordsurv._survival.periods import refuse_pieces
 
 MAX_PERIODS = 1000
-MAX_HORIZON = 20_000  # periods that a smooth baseline is followed over
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,10 @@ class _PeriodModel(RatingModel):
     @cached_property
     def names(self) -> tuple[str, ...]:
         return *self.baselines, *self.columns
+
+
+def _mentions(term: str, name: Hashable) -> bool:
+    return bool(re.search(rf"(?<!\w){re.escape(str(name))}(?!\w)", term))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -86,44 +92,19 @@ class DiscreteHazardResult(Result):
             ]
         return pd.Series(self._chances(z)[:, 0], rows.table.index, name="hazard", copy=False)
 
-    def _periods_through(self, last: float) -> Array:
-        """As numbers. A smooth baseline also holds between and beyond those that the fit saw."""
-        seen = convert.as_stored_numbers(pd.Index(self.periods).to_numpy(), self._period)
-        if self._baseline is not None:
-            return seen
-        gaps = np.diff(seen) if len(seen) > 1 else np.ones(1, seen.dtype)
-        step = np.gcd.reduce(gaps) if seen.dtype.kind == "i" else gaps.min()
-        if np.abs(gaps / step - np.round(gaps / step)).max() > 1e-6:
-            self._refuse_beyond(last >= seen[-1] + step)
-            return seen
-        count = np.floor((last - seen[0]) / step + 1e-6) + 1
-        if count > MAX_HORIZON:
-            raise ValueError(f"times reach {last:g}, over {MAX_HORIZON:,} periods from the first")
-        return seen[0] + step * np.arange(int(max(count, 1)))
-
-    def _refuse_beyond(self, is_beyond: bool) -> None:
-        if is_beyond and self._baseline is None:
-            raise ValueError(
-                f"times go beyond the last period, {self.periods[-1]}, and what follows it is "
-                f"unknown; give {self._period!r} as evenly spaced numbers to forecast further"
-            )
-
-    def _count_periods(self, asked: Any, rows: Rows, given: Hashable | None) -> tuple[Any, ...]:
-        """The periods, and how many of them come up to each time and each row's `given`."""
-        periods = pd.Index(self.periods)
-        marks = [(asked, "times"), *([] if given is None else [(rows.column(given), given)])]
-        if isinstance(periods, pd.DatetimeIndex | pd.PeriodIndex):
-            counts = [periods.searchsorted(column, "right") for column, _ in marks]
-            self._refuse_beyond((periods.searchsorted(asked) == len(periods)).any())
-            return periods.to_numpy(), counts[0], 0 if given is None else counts[1]
-        if periods.dtype.kind not in "fium":
-            raise ValueError(
-                f"survival needs periods with an order, but {self._period!r} holds labels"
-            )
-        ages = [just_above(convert.as_stored_numbers(*mark)) for mark in marks]
-        numbers = self._periods_through(ages[0].max(initial=-np.inf))
-        counts = [numbers.searchsorted(age, "right") for age in ages]
-        return numbers, counts[0], 0 if given is None else counts[1]
+    def _refuse_frozen_baseline(self) -> None:
+        """Only the period moves on, so a baseline in another column of ages would stand still."""
+        encoder = self._layout.encoder
+        if self._baseline is not None or not isinstance(encoder, Joined):
+            return
+        formula = encoder.parts[0]
+        moving = [term for term in formula.terms_of_columns if _mentions(term, self._period)]
+        for name in formula.variables:
+            if name != self._period and not any(_mentions(term, name) for term in moving):
+                raise ValueError(
+                    f"the baseline uses {name!r}, whose later values are unknown; write it in "
+                    f"{self._period!r} alone, and put what stays fixed among the covariates"
+                )
 
     def predict_survival(
         self, new: Any, times: Any, *, given: Hashable | None = None
@@ -137,14 +118,17 @@ class DiscreteHazardResult(Result):
         asked, table = time_index(times), table_of_new_rows(new)
         convert.refuse_missing(convert.missing_rows(asked.array), "times", can_drop=False)
         rows = Rows(table, [] if given is None else [given], can_drop=False)
-        periods, ends, skipped = self._count_periods(asked.array, rows, given)
+        self._refuse_frozen_baseline()
+        path = PeriodPath(self.periods, self._period, is_smooth=self._baseline is None)
+        periods, ends = path.through(as_column(asked, "times"))
+        skipped = 0 if given is None else path.count(periods, rows.column(given), given)
         moves, eta = self._period in self._layout.encoder.variables, None
         survival, so_far = np.ones((len(table), len(ends))), np.ones(len(table))
         for k in range(ends.max(initial=0)):
             if eta is None or moves:
-                table.replace(self._period, periods[k : k + 1].repeat(len(table)))
+                table.replace(self._period, np.asarray(periods[k : k + 1]).repeat(len(table)))
                 eta = self._layout.centred_predictor(self._layout.read(table), self._beta)
-            level = self._intercept if self._baseline is None else self._baseline[k]
+            level = self._intercept if self._baseline is None else self._baseline[path.order[k]]
             so_far *= np.where(k < skipped, 1.0, self._chances(eta + level)[:, 1])
             survival[:, ends == k + 1] = so_far[:, None]
         return pd.DataFrame(survival, table.index, asked, copy=False)

@@ -16,7 +16,7 @@ from ordsurv.credit._generators import exponentiate
 from ordsurv.credit._inputs import mark_blanks, read_roles
 from ordsurv.credit._printing import Report
 from ordsurv.credit._spellings import positions_among, read_levels
-from ordsurv.credit._timelines import last_of_runs, stable_order
+from ordsurv.credit._timelines import last_of_runs, order_within_days, stable_order
 
 _NEVER = np.iinfo(np.int32).max
 
@@ -76,11 +76,12 @@ def _read_histories(
     states = [*range(live), *[live] * len(defaults), *[live + 1] * (len(withdrawals) + 1)]
     state = np.array(states, np.int32)[positions_among(labels, ratings, name)]
     obligor, _ = convert.number_groups(sample.column(names["obligor"]))
-    day = as_days(sample.column(names["date"]), names["date"])
+    day = as_days(dates := sample.column(names["date"]), names["date"])
 
     order = stable_order(obligor, day)
     obligor, day = obligor.take(order), day.take(order)
     counted = last_of_runs(obligor, day)
+    order_within_days(order, counted, dates)
     obligor, day, state = obligor[counted], day[counted], state.take(order[counted])
     until = np.where(last_of_runs(obligor), _NEVER, np.roll(day, -1))
     return _Histories(state, day, until, (*grades, defaults[0]))

@@ -70,8 +70,9 @@ class Misclassification(Report):
 def _implied_levels(sample: Sample, names: list[Any]) -> list[Any]:
     columns = [*map(sample.column, names)]
     ordered = [x.categories for x in columns if isinstance(x, pd.Categorical) and x.ordered]
-    if ordered and not all(map(convert.holds_numbers, columns)):
-        widest = max(ordered, key=len)
+    widest: Any = max(ordered, key=len, default=None)
+    are_numbers = all(map(convert.holds_numbers, columns))
+    if ordered and (not are_numbers or all(pd.Index(x).isin(widest).all() for x in columns)):
         if any((np.diff(widest.get_indexer(other)) < 0).any() for other in ordered):
             raise ValueError(f"columns {convert.quote_some(names)} differ in order; pass levels=")
         return widest.tolist()

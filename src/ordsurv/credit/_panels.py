@@ -19,7 +19,7 @@ from ordsurv._design.scales import spelling
 from ordsurv.credit._dates import as_days, year_of
 from ordsurv.credit._inputs import frame_of, mark_blanks, read_roles
 from ordsurv.credit._spellings import bare_grade, group_labels
-from ordsurv.credit._timelines import last_of_runs, stable_order
+from ordsurv.credit._timelines import last_of_runs, order_within_days, stable_order
 
 MAX_AGENCIES = 62
 
@@ -29,7 +29,7 @@ def rating_panel(
 ) -> pd.DataFrame:
     """A row for each firm and `year` with an action, and each agency's last rating of that year.
 
-    Ratings stay as they are written, and are not carried into later years. Of two on one day, the
+    Ratings stay as they are written, and are not carried into later years. Of two at one time, the
     later in the frame counts. A missing rating is an action that leaves the firm unrated.
     """
     table, names = read_roles(
@@ -38,7 +38,8 @@ def rating_panel(
     ratings = table.column(names.pop("rating"))
     mark_blanks(table, names["agency"])
     sample = Sample(table, [], names, missing, ())
-    firms, day = sample.column(names["firm"]), as_days(sample.column(names["date"]), names["date"])
+    firms, dates = sample.column(names["firm"]), sample.column(names["date"])
+    day = as_days(dates, names["date"])
     rater, raters = group_labels(sample.column(names["agency"]))
     if len(raters) > MAX_AGENCIES:
         raise ValueError(
@@ -46,8 +47,9 @@ def rating_panel(
         )
     owner, _ = convert.factorize(firms)
     order = stable_order(owner, day)
-    year = year_of(day.take(order))
-    closes = last_of_runs(owner.take(order), year)
+    owner, day = owner.take(order), day.take(order)
+    order_within_days(order, last_of_runs(owner, day), dates)
+    closes = last_of_runs(owner, year := year_of(day))
     last = order[closes]
     latest = np.full((len(raters), len(last)), -1)
     cell = rater.take(order) * np.intp(len(last)) + (closes.cumsum() - closes)

@@ -10,6 +10,7 @@ from ordsurv._arrays import Array, Floats
 from ordsurv._design import columns as convert
 from ordsurv._design.frames import Column, Table
 from ordsurv._design.options import whole_number
+from ordsurv._survival.follow_up import as_float32
 from ordsurv.credit._inputs import as_floats, read_finite
 from ordsurv.credit._printing import Report
 from ordsurv.credit._quantiles import finite_span, quantiles_of
@@ -43,20 +44,26 @@ class Stability(Report):
         return [f"Population stability index {self.value:.4f}"], self.table
 
 
-def _edges(ordered: Floats, bins: Any) -> list[float]:
+def _edges(sides: list[Floats], bins: Any) -> list[float]:
     if not isinstance(bins, int) and np.ndim(bins):
         return sorted({*read_finite(bins, "bins")[0].tolist()})
-    count, (first, last, _) = whole_number("bins", bins, 2, MAX_BINS), finite_span(ordered)
+    count, (first, last, _) = whole_number("bins", bins, 2, MAX_BINS), finite_span(sides[0])
     if first == last:
         raise ValueError("reference has no finite value to take quantiles of")
-    return sorted({*quantiles_of(ordered[first:last], np.arange(1, count) / count).tolist()})
+    edges = sorted({*quantiles_of(sides[0][first:last], np.arange(1, count) / count).tolist()})
+    if count > 2 and len(edges) == 1:  # nearly all rows have one value, which would hide the lower
+        lower = [x[k - 1].item() for x in sides if (k := x.searchsorted(edges[0]))]
+        return sorted({*edges, max(lower, default=-np.inf)} - {-np.inf})
+    return edges
 
 
 def _count_numbers(sides: dict[str, Column], bins: Any) -> tuple[Array, list[Any]]:
     """The labels are the bins' upper ends."""
-    values = [np.sort(as_floats(column, name)) for name, column in sides.items()]
-    ends = [*_edges(values[0], bins), np.inf]
-    passed = np.array([[0, *x.searchsorted(ends, "right").tolist(), len(x)] for x in values])
+    rounded = as_float32 if any(map(convert.holds_float32, sides.values())) else np.asarray
+    values = [np.sort(rounded(as_floats(column, name))) for name, column in sides.items()]
+    ends = [*_edges(values, bins), np.inf]
+    cuts = rounded(np.array(ends))
+    passed = np.array([[0, *x.searchsorted(cuts, "right").tolist(), len(x)] for x in values])
     return passed[:, 1:] - passed[:, :-1], ends
 
 
@@ -80,7 +87,8 @@ def psi(reference: Any, current: Any, bins: Any = 10) -> Stability:
 
     Text, categoricals and booleans have a bin for each value. Numbers are cut at the reference's
     distinct quantiles, or at `bins` if that is a list, and bins are closed on the right. Missing
-    values are a bin. A bin that is empty on one side counts there as half a row.
+    values are a bin, and so are those below a value that takes every quantile. A bin that is empty
+    on one side counts there as half a row.
     """
     given = {"reference": reference, "current": current}
     sides = {name: Table({name: values}).column(name) for name, values in given.items()}

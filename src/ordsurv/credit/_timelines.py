@@ -10,6 +10,7 @@ import pandas as pd
 from ordsurv import _core
 from ordsurv._arrays import Array, Codes, Floats, Mask
 from ordsurv._design import columns as convert
+from ordsurv._design.frames import Column
 from ordsurv._design.sample import Rows
 from ordsurv._engine.blocks import Workers
 from ordsurv._engine.ranks import rank
@@ -33,6 +34,16 @@ def last_of_runs(*keys: Array) -> Mask:
     for key in keys:
         last[:-1] |= key[1:] != key[:-1]
     return last
+
+
+def order_within_days(order: Codes, ends_day: Mask, dates: Column) -> None:
+    """In place: an owner's rows of one day go by their times of day, and else stay as they are."""
+    shared = np.flatnonzero(~(ends_day & np.roll(ends_day, 1)))
+    if len(rows := order[shared]):
+        given = dates[rows] if dates.dtype.kind == "M" else np.asarray(dates[rows], object)
+        when = pd.to_datetime(pd.Index(given), errors="coerce", utc=True, format="mixed")
+        day = (ends := ends_day[shared]).cumsum() - ends
+        order[shared] = rows[np.lexsort([pd.factorize(when, sort=True)[0], day])]
 
 
 def _key(firm: Array, day: Array) -> Floats:

@@ -43,7 +43,7 @@ def ages_of(fit: Any, times: Any) -> Floats:
     if isinstance(fit, ParametricResult):
         raise ValueError("a parametric fit has no ages of its own; pass times=")
     if isinstance(fit, DiscreteHazardResult):
-        ends = read_times(fit.periods, "periods")
+        ends = np.sort(read_times(fit.periods, "periods"))
         return np.append(ends[0] - (ends[1] - ends[0] if len(ends) > 1 else 1), ends)
     return from_zero(_fits.step_times(fit))
 

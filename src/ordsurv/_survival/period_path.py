@@ -1,0 +1,82 @@
+"""The periods that a loan passes through, as far as those of a fit tell."""
+
+from collections.abc import Hashable, Sequence
+from typing import Any, NoReturn
+
+import numpy as np
+import pandas as pd
+
+from ordsurv._arrays import Array
+from ordsurv._design import columns as convert
+from ordsurv._design.frames import Column
+from ordsurv._survival.follow_up import as_float32, just_above
+
+MAX_HORIZON = 20_000  # periods that a smooth baseline is followed over
+
+
+class PeriodPath:
+    """A smooth baseline also holds between and beyond evenly spaced numbers."""
+
+    def __init__(self, periods: Sequence[Any], name: Hashable, is_smooth: bool) -> None:
+        self._name, self._is_smooth = name, is_smooth
+        seen: Any = pd.Index(periods)
+        self._are_dates = convert.holds_dates(seen.to_numpy())
+        if self._are_dates:
+            seen = seen if isinstance(seen, pd.PeriodIndex) else pd.DatetimeIndex(seen)
+        elif convert.holds_labels(seen.to_numpy()):
+            raise ValueError(f"survival needs periods with an order, but {name!r} holds labels")
+        else:
+            seen = convert.as_stored_numbers(seen.to_numpy(), name)
+        self.order = seen.argsort()  # a categorical has its own
+        self._seen = seen[self.order]
+        self._may_be_rounded = seen.dtype.kind == "f" and (as_float32(seen) == seen).all()
+
+    def through(self, times: Column) -> tuple[Any, Array]:
+        """The periods from the first on, and how many of them come up to each time."""
+        periods, marks = self._seen, self._read(times, "times")
+        if self._is_smooth and self._are_dates:
+            if len(marks) and marks.max() > periods[-1]:
+                self._refuse_after(periods[-1])
+        elif self._is_smooth:
+            periods = self._filled(marks.max(initial=-np.inf))
+        return periods, periods.searchsorted(marks, "right")
+
+    def count(self, periods: Any, marks: Column, name: Hashable) -> Array:
+        return periods.searchsorted(self._read(marks, name), "right")
+
+    def _read(self, marks: Column, name: Hashable) -> Any:
+        if not self._are_dates:
+            ages = convert.as_stored_numbers(marks, name)
+            is_rough = self._may_be_rounded or convert.holds_float32(marks)
+            ages = just_above(np.asarray(ages, float))
+            return ages + is_rough * np.minimum(1e-6 * np.abs(ages), 1e-3)
+        if convert.holds_numbers(marks) and len(marks):
+            raise ValueError(f"{name!r} holds numbers, but {self._name!r} held dates in the fit")
+        if isinstance(self._seen, pd.PeriodIndex):
+            return pd.PeriodIndex(np.asarray(marks, object), dtype=self._seen.dtype)
+        return pd.DatetimeIndex(marks)
+
+    def _filled(self, last: float) -> Array:
+        seen = self._seen
+        gaps = np.diff(seen) if len(seen) > 1 else np.ones(1, seen.dtype)
+        step = gaps.min()
+        if np.abs(gaps / step - (steps := np.round(gaps / step))).max() > 1e-3:
+            if last >= seen[-1] + step:
+                self._refuse_after(seen[-1])
+            return seen
+        # Many absent periods are rather no periods at all, as between 202412 and 202501.
+        if (steps - 1).sum() > max(len(seen) / 4, 2):
+            if last >= (end := seen[(steps > 1).argmax()]) + step:
+                self._refuse_after(end)
+        elif seen.dtype.kind == "f":
+            step = gaps.sum() / steps.sum()
+        count = np.floor((last - seen[0]) / step + 1e-6) + 1
+        if count > MAX_HORIZON:
+            raise ValueError(f"times reach {last:g}, over {MAX_HORIZON:,} periods from the first")
+        return seen[0] + step * np.arange(int(max(count, 1)))
+
+    def _refuse_after(self, period: Any) -> NoReturn:
+        raise ValueError(
+            f"times go beyond the period {period}, and what follows it is unknown; give "
+            f"{self._name!r} as evenly spaced numbers, such as 1, 2, 3, to go further"
+        )

@@ -68,7 +68,8 @@ def test_polars_labels(dtype, pool, rows):
     series = pl.Series("x", ["z", *values], dtype)[4:]
     codes, found = columns.factorize(Table(series.to_frame()).column("x"))
     assert [[*found, None][k] for k in codes] == series.to_list()
-    assert found == series.drop_nulls().unique().sort().to_list()
+    order = "zbac" if dtype == pl.Enum else "abc"
+    assert found == [label for label in order if label in series.to_list()]
 
 
 def test_big_endian_whole_numbers():

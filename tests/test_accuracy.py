@@ -107,3 +107,16 @@ def test_counts_and_dropped_rows(frame):
 def test_bad_input(frame, call, message):
     with pytest.raises(ValueError, match=message):
         call(frame)
+
+
+def test_predictions_are_found_by_their_times(frame):
+    survival = ordsurv.cox(frame, **ROLES, covariates=COLUMNS).predict_survival(frame, TIMES)
+    for score, given in [
+        (ordsurv.brier_score, {"survival": survival}),
+        (ordsurv.time_dependent_auc, {"risk": 1 - survival}),
+    ]:
+        expected = score(frame, **ROLES, **given, times=TIMES)
+        for times in TIMES[::-1], [15.0], [30, 8]:
+            assert_allclose(score(frame, **ROLES, **given, times=times), expected[times])
+        with pytest.raises(ValueError, match="is at the times 8, 15, 30, and has no column for 9"):
+            score(frame, **ROLES, **given, times=[9, 15, 30])

@@ -153,3 +153,13 @@ def test_fine_gray_in_blocks_and_a_few_columns_at_a_time(entry):
     fit = ordsurv.fine_gray(pd.concat([frame] * 3), cluster="firm", ties="breslow", **options)
     single = ordsurv.fine_gray(frame, cluster="firm", ties="breslow", **options)
     assert_allclose(fit.cov, single.cov, 1e-7)
+
+
+@pytest.mark.parametrize("censored", [0, None, np.nan])
+def test_live_loans_with_no_cause_are_not_dropped(frame, censored):
+    frame = frame.assign(cause=frame["cause"].where(frame["cause"] > 0))
+    options = {"time": "time", "cause": "cause", "censored": censored, "missing": "drop"}
+    with pytest.raises(ValueError, match="'cause' has no censored row, and is missing in"):
+        ordsurv.cumulative_incidence(frame, **options)
+    with pytest.raises(ValueError, match="'cause' has no censored row"):
+        ordsurv.fine_gray(frame, of=1, covariates=COLUMNS, **options)

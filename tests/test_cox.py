@@ -223,3 +223,14 @@ def test_a_column_that_only_time_moves_is_refused():
     frame = make_frame().assign(entry=lambda f: f["month"] - 1, c=lambda f: np.sqrt(f["month"]))
     with pytest.raises(ValueError, match="'c' is constant"):
         cox(frame, entry="entry")
+
+
+def test_aic_with_weights_counts_the_trace_of_the_sandwich():
+    frame = make_frame().assign(weight=lambda d: 1 + 4 * (1 - d["event"]))
+    roles = {"time": "time", "event": "event", "covariates": COLUMNS}
+    weighted, counted = (
+        ordsurv.cox(frame, **roles, **{x: "weight"}) for x in ("weights", "counts")
+    )
+    trace = np.trace(np.linalg.solve(counted.cov, weighted.cov))
+    assert weighted.aic == pytest.approx(-2 * weighted.loglik + 2 * trace)
+    assert counted.aic == pytest.approx(-2 * counted.loglik + 2 * 3)

@@ -114,7 +114,9 @@ def test_many_columns_give_what_newton_on_them_all_gives(shape, l1, options, mon
     assert_allclose(fit.params * deviation, whole.params * deviation, 0, 1e-7)
     assert_array_equal(fit.params == 0, whole.params == 0)
     assert_allclose(fit.bse, whole.bse, 2e-3)
-    assert (fit.loglik, fit.aic) == pytest.approx((whole.loglik, whole.aic), 1e-7)
+    assert fit.loglik == pytest.approx(whole.loglik, 1e-7)
+    counted = [x.aic / 2 + x.loglik for x in (fit, whole)]  # with weights, from the errors
+    assert_allclose(*counted, 2e-3 if "weights" in options else 0, 1e-7 * abs(whole.loglik))
     assert_allclose(*(x.predict_survival(frame[:5], [9, 30]) for x in (fit, whole)), 1e-6)
     assert_allclose(*(x.residuals("martingale") for x in (fit, whole)), 0, 1e-5)
 

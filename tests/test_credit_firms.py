@@ -1,6 +1,7 @@
 """Ratios, market measures, statements, screening and preparation, against plain loops."""
 
 import pickle
+from decimal import Decimal
 
 import numpy as np
 import pandas as pd
@@ -207,3 +208,21 @@ def test_preparation_refuses_what_it_cannot_scale():
 def test_preparation_does_not_depend_on_the_unit(unit):
     plain, scaled = ({"a": np.arange(9.0) * factor} for factor in (1, unit))
     assert_allclose(*(credit.prepare(x, "a").transform(x) for x in (scaled, plain)))
+
+
+@pytest.mark.parametrize("store", [np.float32, lambda xs: [Decimal(f"{x:.2f}") for x in xs]])
+def test_codes_and_limits_however_they_are_stored(store):
+    rows = {"sector": [40, 64.1, 20, 20], "debt_to_assets": [1, 1, 0.7, 0.69]}
+    rows = pd.DataFrame({name: store(values) for name, values in rows.items()})
+    kept = credit.screen(rows, sector="sector", exclude=[40, 64.1], min_debt_to_assets=0.7).kept
+    assert kept.index.tolist() == [2]
+    folds = [credit.grouped_folds(group=firms) for firms in (store(range(40)), range(40))]
+    assert_array_equal(folds[0][0][1], folds[1][0][1])
+
+
+def test_long_whole_numbers_keep_their_digits_beside_gaps():
+    day = pd.Timestamp("2020-06-30")
+    filed = pd.DataFrame({"firm": [1], "end": day - pd.Timedelta(days=200), "filing": 10**17 + 1})
+    rows = pd.DataFrame({"firm": [1, 2], "date": day})
+    joined = credit.join_statements(rows, filed, firm="firm", date="date", period_end="end")
+    assert joined["filing"].dropna().tolist() == [10**17 + 1]

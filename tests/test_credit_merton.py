@@ -191,3 +191,16 @@ def test_series_needs_returns():
     for rows, message in (frame[:2], "three rows"), (frame[:9].assign(equity=5), "does not move"):
         with pytest.raises(ValueError, match=message):
             credit.merton_series(rows, rate=0.03, **SERIES)
+
+
+def test_dates_in_the_index_order_the_rows_and_may_not_repeat():
+    equity = 50 * np.exp(np.random.default_rng(0).normal(0, 0.02, 80).cumsum())
+    rows = pd.DataFrame({"firm": "x", "day": pd.date_range("2020", periods=80), "equity": equity})
+    options = {"equity": "equity", "debt": 60, "rate": 0.03, "periods_per_year": 252}
+    shuffled = rows.sample(frac=1, random_state=0).set_index(["firm", "day"])
+    assert credit.merton_series(shuffled, **options).asset_volatility == pytest.approx(
+        credit.merton_series(rows, **options).asset_volatility
+    )
+    for index in "day", ["firm", "day"]:
+        with pytest.raises(ValueError, match="repeats in 80 rows; give one firm's series"):
+            credit.merton_series(pd.concat([rows, rows]).set_index(index), **options)

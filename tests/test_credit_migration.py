@@ -235,3 +235,21 @@ def test_the_time_of_day_orders_a_day_s_actions(stored, step):
     counts = credit.duration_migration(frame, obligor="firm", **roles, **window).counts
     assert (counts.loc["A", "D"], counts.loc["A", "B"]) == (1, 0)
     assert credit.rating_panel(frame, firm="firm", agency="agency", **roles)["sp"][0] == "D"
+
+
+PUBLISHED = np.array([[88, 7, 0, 0, 5], [4, 80, 6, 1, 9], [0, 9, 60, 16, 15], [0, 0, 0, 100, 0]])
+
+
+@pytest.mark.parametrize("grades", [["A", "B", "C", "D"], ["G1", "G2", "G3", "G4"]])
+@pytest.mark.parametrize("stray", [100, [1200, 800, 150, 0], 1])
+def test_a_stray_column_is_not_taken_for_default(grades, stray):
+    table = pd.DataFrame(PUBLISHED, grades, [*grades, "NR"])
+    with pytest.raises(ValueError, match="'total' have no row"):
+        credit.remove_withdrawn(table.assign(total=stray))
+
+
+@pytest.mark.parametrize("rows", [3, 4])
+def test_numbered_grades_in_a_column(rows):
+    table = pd.DataFrame(PUBLISHED[:rows], columns=[*"1234", "NR"])
+    table.insert(0, "from", range(1, rows + 1))
+    assert_allclose(credit.remove_withdrawn(table)["4"], [0, 1 / 91, 16 / 85, 1])

@@ -179,3 +179,17 @@ def test_numbers_are_no_dates(periods):
     dated = periods.assign(period=pd.to_datetime(periods["period"], unit="D"))
     with pytest.raises(ValueError, match="'times' holds numbers, but 'period' held dates"):
         discrete(dated).predict_survival(dated[:3], [3])
+
+
+@pytest.mark.parametrize("digits", [4, 6])
+@pytest.mark.parametrize("baseline", [None, "np.log(year)"])
+def test_periods_written_to_a_few_decimals(digits, baseline):
+    rng = np.random.default_rng(0)
+    rows = pd.DataFrame({"year": rng.integers(1, 25, 4000) / 12, "event": rng.random(4000) < 0.1})
+    exact, rounded = (
+        ordsurv.discrete_hazard(data, period="year", event="event", baseline=baseline)
+        for data in (rows, rows.round(digits))
+    )
+    times = np.arange(1, 37) / 12
+    expected = exact.predict_survival(rows[:1], times)
+    assert_allclose(rounded.predict_survival(rows[:1], times), expected, 1e-3)

@@ -1,11 +1,15 @@
-"""The formulas that skip formulaic's matrices give what it would."""
+"""Formulas give what formulaic would, and the same however a column is stored."""
+
+from dataclasses import replace
 
 import formulaic
 import numpy as np
+import pandas as pd
 import pytest
 from models import MODELS
 from numpy.testing import assert_allclose
 
+import ordsurv
 from ordsurv._design import formula as formulas
 
 
@@ -31,3 +35,47 @@ def test_against_formulaic(frame, text, is_plain, monkeypatch):
     monkeypatch.setattr(formulas.Formula, "_materialise", None)
     if is_plain:
         assert MODELS["cox"](frame, covariates=text).loglik == fit.loglik
+
+
+FLAGS = {
+    "bool": lambda flag: flag,
+    "int": lambda flag: flag.astype(int),
+    "float": lambda flag: flag.astype(float),
+    "object": lambda flag: flag.astype(object),
+    "nullable": lambda flag: flag.astype("boolean"),
+}
+
+
+@pytest.mark.parametrize("fitted", FLAGS)
+@pytest.mark.parametrize(
+    "text", ["C(flag) * a", "C(flag, Treatment(True)) + a", "I(~flag):a", "I(flag & (b > 0)) + a"]
+)
+def test_a_flag_in_any_type(frame, text, fitted, tmp_path):
+    flag = frame["c"] > 0
+    expected = MODELS["cox"](frame.assign(flag=flag), covariates=text)
+    expected = expected.linear_predictor(frame.assign(flag=flag))
+    MODELS["cox"](frame.assign(flag=FLAGS[fitted](flag)), covariates=text).save(tmp_path / "fit")
+    fit = ordsurv.load(tmp_path / "fit")
+    for store in *FLAGS.values(), lambda flag: flag.astype("category"):
+        assert_allclose(fit.linear_predictor(frame.assign(flag=store(flag))), expected)
+
+
+def test_a_model_file_that_lists_no_types_refuses_another(frame):
+    frame = frame.assign(flag=frame["c"] > 0)
+    fit = MODELS["cox"](frame, covariates="C(flag) * a")
+    layout = replace(fit._layout, encoder=replace(fit._layout.encoder, types=None))
+    older = replace(fit, _layout=layout)
+    assert_allclose(older.linear_predictor(frame), fit.linear_predictor(frame))
+    with pytest.raises(ValueError, match=r"C\(flag\) had the levels False, True"):
+        older.linear_predictor(frame.astype({"flag": int}))
+
+
+def test_an_ordered_categorical_compares_by_its_order(frame):
+    order = ["west", "none", "east", "north"]
+    ordered = frame.assign(region=pd.Categorical(frame["region"], order, ordered=True))
+    fit = MODELS["cox"](ordered, covariates="a + I(region >= 'east')")
+    expected = MODELS["cox"](frame.assign(high=frame["region"] != "west"), covariates="a + high")
+    assert_allclose(fit.params, expected.params)
+    assert_allclose(fit.linear_predictor(frame), fit.linear_predictor(ordered))
+    with pytest.raises(ValueError, match="'region' has categories that no row has"):
+        MODELS["cox"](ordered, covariates="I(region.cat.codes)")

@@ -17,6 +17,7 @@ from models import MODELS, SPELL, SUMMARIES
 from numpy.testing import assert_allclose, assert_array_equal
 
 import ordsurv
+from ordsurv import credit
 from ordsurv._engine import blocks
 
 # ---- Scale ----
@@ -313,3 +314,38 @@ def test_dates_as_levels_in_any_formula(frame, dates, formula, tmp_path):
         ordsurv.load(tmp_path / "fit.json").linear_predictor(dated[:2]),
         fits[1].linear_predictor(numbered[:2]),
     )
+
+
+def test_an_identifier_as_a_number_and_as_text(frame):
+    mixed = frame.assign(firm=[str(x) if k % 2 else x for k, x in enumerate(frame["firm"])])
+    dated = mixed.assign(date=pd.date_range("2020", periods=len(frame)), rating="A", agency="sp")
+    spell, keys = {"time": "time", "event": "event"}, {"firm": "firm", "date": "date"}
+    book = pd.DataFrame({"firm": frame["firm"].unique(), "made": 0, "time": 9, "event": 0})
+    history = mixed[["firm", "a"]].assign(date=np.arange(len(frame)) / 100)
+    for call in [
+        lambda: ordsurv.cox(mixed, **spell, covariates=["a"], cluster="firm"),
+        lambda: ordsurv.cox(mixed, **spell, covariates=["a"], strata="firm"),
+        lambda: ordsurv.split_periods(mixed, **spell, width=3, loan="firm"),
+        lambda: ordsurv.start_stop(
+            book, history, origin="made", end="time", event="event", date="date", loan="firm"
+        ),
+        lambda: credit.rating_panel(dated, **keys, agency="agency", rating="rating"),
+        lambda: credit.join_statements(dated, dated, **keys, period_end="date"),
+        lambda: credit.join_statements(
+            dated, dated.assign(firm=[*frame["firm"][1:], "x"]), **keys, period_end="date"
+        ),
+        lambda: credit.duration_migration(
+            dated, obligor="firm", date="date", rating="rating", levels=["A", "B"],
+            start="2020-01-01", end="2021-01-01",
+        ),
+    ]:  # fmt: skip
+        with pytest.raises(ValueError, match=r"'firm' holds \d+ both as a number and as text"):
+            call()
+    apart = frame.assign(firm=[f"F{x}" if x % 2 else x for x in frame["firm"]])
+    fits = [ordsurv.cox(x, **spell, covariates=["a"], cluster="firm") for x in (frame, apart)]
+    assert_same_fit(*fits)
+
+
+def test_levels_as_a_dict_of_ranks(frame):
+    with pytest.raises(TypeError, match="levels must be a list"):
+        ordsurv.ordinal(frame, outcome="r0", levels={4: 4, 3: 3, 2: 2, 1: 1})

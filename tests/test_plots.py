@@ -200,3 +200,10 @@ def test_cohorts_are_compounded_over_the_years_asked_for():
     np.testing.assert_allclose(shades, (cohorts.matrix.values @ cohorts.matrix.values).clip(1e-4))
     with pytest.raises(ValueError, match="whole number"):
         plots.migration(cohorts, years=1.5)
+
+
+def test_a_term_structure_refuses_times_in_another_order():
+    rows = pd.DataFrame({"start": range(4), "stop": range(1, 5), "chance": 0.1})
+    result = credit.lifetime_pd(rows[::-1], "chance", entry="start", time="stop")
+    with pytest.raises(ValueError, match="must have the same index"):
+        plots.term_structure(result, rows["stop"])

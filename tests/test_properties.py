@@ -73,3 +73,16 @@ cuts = st.lists(st.floats(-40, 40), max_size=6, unique=True).map(
 def test_rectangles_add_up_to_one(logprob, x, y, rho):
     cells = np.exp(logprob(x[:-1, None], x[1:, None], y[:-1], y[1:], rho))
     assert cells.sum() == pytest.approx(1, abs=1e-12)
+
+
+@every_model
+def test_the_criteria_scale_with_the_weights(name, frame):
+    """So no choice of units for the weights changes which model wins."""
+    fit = MODELS[name](frame, weights="weight")
+    scaled = MODELS[name](frame.assign(weight=1000 * frame["weight"]), weights="weight")
+    if not hasattr(fit, "aic"):
+        pytest.skip("it has no likelihood")
+    for result in fit, scaled:
+        assert result.aic > -2 * result.loglik
+    penalties = [result.aic + 2 * result.loglik for result in (fit, scaled)]
+    assert penalties[1] == pytest.approx(1000 * penalties[0], 1e-5)

@@ -300,3 +300,30 @@ def test_float32_ages_end_their_periods(cuts):
 def test_censored_must_suit_the_column():
     with pytest.raises(ValueError, match="pass censored="):
         ordsurv.start_stop(*small(), censored=None, **ROLES)
+
+
+def book_and_history(loan, column, values):
+    book = pd.DataFrame({loan: range(3), "made": 0, "ended": 9, "default": 0})
+    return book, pd.DataFrame({"date": [0, 2, 4], column: values}), ROLES | {"loan": loan}
+
+
+@pytest.mark.parametrize("values", [[0, 0, 1], [1, 1, 2], [False, False, True]])
+def test_a_name_that_only_contains_the_identifiers_is_a_covariate(values):
+    book, economy, roles = book_and_history("id", "covid", values)
+    assert ordsurv.start_stop(book, economy, **roles)["covid"].tolist() == 3 * values
+
+
+@pytest.mark.parametrize(
+    ("loan", "column"),
+    [("loan_id", "LoanID"), ("loan_id", "id"), ("id", "loanid"), ("loan", "loanno")],
+)
+def test_an_akin_identifier_with_a_loan_outside_the_book(loan, column):
+    book, history, roles = book_and_history(loan, column, [0, 1, 7])
+    with pytest.raises(ValueError, match=f"has the column '{column}' but not '{loan}'"):
+        ordsurv.start_stop(book, history, **roles)
+
+
+def test_long_whole_numbers_keep_their_digits_beside_gaps():
+    book, history, roles = book_and_history("loan", "filing", 10**17 + np.array([1, 2, 3]))
+    rows = ordsurv.start_stop(book[:1], history[1:], **roles)
+    assert rows["filing"].dropna().tolist() == [10**17 + 2, 10**17 + 3]

@@ -185,3 +185,52 @@ def test_importances_of_an_unfitted_model(model):
     table = sk.importances(model, X, y, n_repeats=2)
     assert table.loc["log_sales", "importance"] > 0.2 > table.loc["cash_to_debt", "importance"]
     assert table["forest"].sum() == pytest.approx(1)
+
+
+def rated_firms():
+    return datasets.rating_panel(150).data.dropna(subset="sp")
+
+
+@pytest.mark.parametrize("is_fitted", [True, False])
+@pytest.mark.parametrize("prefix", ["", "grade "])
+def test_importances_of_a_regressor_with_levels(is_fitted, prefix):
+    firms = rated_firms()
+    X, labels = firms[[*datasets.RATIOS[:4]]], prefix + firms["sp"].astype(str)
+    levels = [prefix + grade for grade in datasets.GRADES]
+    tables = []
+    for model, y in [
+        (sk.OrdinalRegressor(levels=levels), labels),
+        (sk.OrdinalRegressor(), labels.map(levels.index)),
+    ]:
+        tables.append(sk.importances(model.fit(X, y) if is_fitted else model, X, y, n_repeats=2))
+    pd.testing.assert_series_equal(*(table["importance"] for table in tables))
+
+
+def test_a_stack_does_not_learn_from_the_column_of_its_groups():
+    firms = rated_firms()
+    X, y = firms[["firm", *datasets.RATIOS]], firms["sp"]
+    bare = X.drop(columns="firm")
+    expected = sk.StackedAverageRegressor([Ridge()]).fit(bare, y, X["firm"]).predict(bare)
+    stack = sk.StackedAverageRegressor([Ridge()]).fit(X, y, "firm")
+    for new in X.assign(firm=X["firm"] + 10_000), bare:
+        assert stack.predict(new) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("model", [sk.OrdinalRegressor(), make_pipeline(sk.RatioScaler(), Ridge())])
+def test_dates_and_numbers_do_not_stand_in_for_each_other(model):
+    firms = rated_firms()
+    days = pd.date_range("2020", periods=len(firms))
+    dated = firms[["size"]].assign(day=days)
+    numbered, y = dated.assign(day=days.strftime("%Y%m%d").astype(int)), credit.notch(firms["sp"])
+    with pytest.raises(ValueError, match="'day' holds dates, but held numbers in the fit"):
+        clone(model).fit(numbered, y).predict(dated)
+    fit = clone(model).fit(dated, y)
+    with pytest.raises(ValueError, match="'day' holds no dates, but held dates in the fit"):
+        fit.predict(numbered)
+    assert np.isfinite(fit.predict(dated.assign(day=np.nan))).all()
+
+
+def test_a_scale_of_ones_own_is_pointed_to_levels():
+    y = pd.Categorical([*"ABCDEF"] * 5, ordered=True)
+    with pytest.raises(ValueError, match=r"holds 'E', 'F', not on the agencies'.* levels="):
+        sk.OrdinalRegressor().fit(np.arange(30.0)[:, None], y)

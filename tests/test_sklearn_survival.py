@@ -51,3 +51,10 @@ def test_a_search_with_late_entry():
     np.testing.assert_allclose(CoxEstimator().fit(X, spells).coef_, core.params)
     with pytest.raises(ValueError, match="column of events"):
         CoxEstimator().fit(X, spells.rename(columns={"event": "bad"}))
+
+
+@pytest.mark.parametrize("kind", [bool, int])
+def test_a_default_flag_is_not_taken_for_the_times(kind):
+    rows = ordsurv.datasets.loan_book(100).data
+    with pytest.raises(ValueError, match="y holds only flags"):
+        CoxEstimator().fit(rows[["ltv"]], rows["default"].astype(kind))

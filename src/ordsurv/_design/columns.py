@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Container, Hashable, Iterable, Sequence
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -39,6 +40,15 @@ def plain(level: Any) -> Any:
     """1.0 as 1: gaps turn a column of whole numbers into floats."""
     level = level.item() if isinstance(level, np.generic) else level
     return int(level) if isinstance(level, float) and level.is_integer() else level
+
+
+def as_text(label: Any) -> str:
+    """The same for a number however it is stored: Decimal("40.00"), or 64.1 as a float32."""
+    label = plain(label)
+    if isinstance(label, Decimal) and label.is_finite():
+        return str(int(label) if label == int(label) else float(label))
+    is_narrow = type(label) is float and abs(label) < 2**23 and float(np.float32(label)) == label
+    return str(float(str(np.float32(label))) if is_narrow else label)
 
 
 class RowsError(ValueError):
@@ -79,6 +89,17 @@ def _is_all_text(column: Column) -> bool:
     return type(column) is np.ndarray and column.dtype.kind == "O" and _core.is_all_text(column)
 
 
+def refuse_twins(identifiers: Column, name: Hashable) -> None:
+    """A file that was read in chunks can hold one identifier as 17 and as "17"."""
+    if identifiers.dtype == object and _content(identifiers).startswith("mixed"):
+        found = set(identifiers)
+        if twins := [x for x in found if not isinstance(x, str) and as_text(x) in found]:
+            raise ValueError(
+                f"column {name!r} holds {quote_some(twins[:1])} both as a number and as text; "
+                "convert it to one of them"
+            )
+
+
 def missing_rows(column: Column) -> Mask | None:
     """Where the column has no value, or None if it is complete."""
     if _is_all_text(column):
@@ -110,6 +131,10 @@ def _content(column: Column) -> str:
 
 def holds_numbers(column: Column) -> bool:
     return _content(column) in _NUMBERS
+
+
+def holds_flags(column: Column) -> bool:
+    return _content(column) == "boolean"
 
 
 def holds_dates(column: Column) -> bool:
@@ -157,6 +182,11 @@ def as_finite(column: Column, name: Hashable) -> Floats:
     return np.ascontiguousarray(stored, dtype=np.float64)
 
 
+def are_flags(column: Column, name: Hashable) -> bool:
+    values = as_stored_numbers(column, name)
+    return np.count_nonzero(values == 1) == np.count_nonzero(values)
+
+
 def as_flags(column: Column, name: Hashable) -> Mask:
     values = as_stored_numbers(column, name)
     flags: Mask = values == 1
@@ -164,6 +194,14 @@ def as_flags(column: Column, name: Hashable) -> Mask:
         others = np.unique(values[~flags & (values != 0)])
         raise ValueError(f"column {name!r} must be boolean or 0/1, but holds {quote_some(others)}")
     return flags
+
+
+def ready_for_gaps(column: Any) -> Any:
+    """Gaps turn NumPy's whole numbers into floats, so those too long for one become nullable."""
+    if type(column) is not np.ndarray or column.dtype.kind not in "iu":
+        return column
+    largest = max(int(column.max(initial=0)), -int(column.min(initial=0)))
+    return pd.array(column) if largest > 2**53 else column
 
 
 def _offsets(column: Column | Coded) -> tuple[Codes, int, Mask] | None:

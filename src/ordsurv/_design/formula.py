@@ -14,8 +14,8 @@ from formulaic.transforms import TRANSFORMS
 from ordsurv._arrays import Array
 from ordsurv._design import columns as convert
 from ordsurv._design.covariates import MAX_LEVELS, Source, check_level_count, learn_levels
+from ordsurv._design.formula_columns import as_numbers, special_type, stored_type
 from ordsurv._design.formula_text import (
-    columns_as_codes,
     columns_read,
     labelling_parts,
     learning_part,
@@ -63,6 +63,7 @@ class Formula:
     state: Mapping[str, Any] = field(default_factory=dict)  # knots, means and the like, by call
     terms_of_columns: tuple[str, ...] = ()
     mixes_rows: bool = False
+    types: Mapping[Hashable, str] | None = None  # see special_type
 
     @classmethod
     def parse(cls, text: str, table: Table) -> "Formula":
@@ -104,7 +105,7 @@ class Formula:
 
         for expression in labelling_parts(self.text):
             term = Term([Factor(f"_note({expression}, is_factor=False)", eval_method="python")])
-            frame = replace(self, levels=levels)._frame(rows)
+            frame = replace(self, levels=levels)._typed(rows)._frame(rows)
             self._materialise(formulaic.Formula([term]), frame, C=note, _note=note)
         return labels
 
@@ -144,15 +145,23 @@ class Formula:
             cause = _PAST_THE_SPLINE if "beyond upper and/or lower bounds" in str(error) else error
             raise ValueError(f"cannot evaluate the formula {self.text!r}: {cause}") from error
 
+    def _typed(self, rows: Rows) -> "Formula":
+        names = [name for name in self.variables if name not in self._split[0].values()]
+        kinds = {name: special_type(rows.column(name), name, self.text) for name in names}
+        return replace(self, types={name: kind for name, kind in kinds.items() if kind})
+
     def _frame(self, rows: Rows) -> pd.DataFrame:
         columns: dict[Hashable, Any] = {}
         for name in (name for name in self.variables if name not in self._split[0].values()):
-            column = rows.column(name)
-            if name in self.levels:
-                codes = convert.codes_in(self.levels[name], column, name)
-                columns[name] = pd.Categorical.from_codes(codes, pd.Index(self.levels[name]))
+            column, types = rows.column(name), self.types
+            kind = stored_type(column, name, self.text) if types is None else types.get(name)
+            if levels := self.levels.get(name):
+                codes = convert.codes_in(levels, column, name)
+                columns[name] = pd.Categorical.from_codes(
+                    codes, pd.Index(levels), kind == "ordered"
+                )
             else:
-                columns[name] = _numbers(column, name, name in columns_as_codes(self.text))
+                columns[name] = as_numbers(column, name, kind)
         return pd.DataFrame(columns, index=pd.RangeIndex(rows.count), copy=False)
 
     def learn(self, rows: Rows) -> tuple["Formula", list[str], list[Source]]:
@@ -163,7 +172,7 @@ class Formula:
         labelled = replace(self, levels=levels)
         if plain := plain_terms(self.text, self.variables, tuple(levels)):
             return labelled._learn_plain(plain, rows)
-        return labelled._learn_by_formulaic(rows)
+        return labelled._typed(rows)._learn_by_formulaic(rows)
 
     def _learn_by_formulaic(self, rows: Rows) -> tuple["Formula", list[str], list[Source]]:
         frame, formula = self._frame(rows), self._split[1]
@@ -207,7 +216,7 @@ class Formula:
 
     def _encode_plain(self, terms: list[PlainTerm], rows: Rows) -> list[Source]:
         numeric = [name for name in self.variables if name not in self.levels]
-        numbers = {name: _numbers(rows.column(name), name, False) for name in numeric}
+        numbers = {name: as_numbers(rows.column(name), name) for name in numeric}
         sources: list[Source] = []
         for term in terms:
             if term.factor:
@@ -240,6 +249,11 @@ class Formula:
                 spec = formulaic.ModelSpec(factor, transform_state=dict(self.state))
                 found = _factor_levels(self._materialise(spec, frame).model_spec)
                 convert.codes_in(known, np.array(found[expression], object), expression)
+                if isinstance(known[0], bool) != isinstance(found[expression][0], bool):
+                    raise ValueError(  # True == 1 in Python, but not in formulaic
+                        f"{expression} had the levels {convert.quote_some(known)} in the fit, and "
+                        f"now has {convert.quote_some(found[expression])}; convert the column"
+                    )
         matrix = self._materialise(self._spec(), frame)
         if self.mixes_rows or matrix.model_spec.transform_state.keys() - self.state.keys():
             raise ValueError(
@@ -247,13 +261,3 @@ class Formula:
                 "rows cannot be coded as the fit's were; use center(), scale() or a ready column"
             )
         return [source for _, _, source in self._columns(matrix, rows)]
-
-
-def _numbers(column: Column, name: Hashable, is_code: bool) -> Array:
-    """Floats, since whole numbers overflow in silence and flags add up to a flag."""
-    values: Array = convert.as_finite(column, name)
-    if is_code and column.dtype.kind in "biu":
-        values = np.asarray(column, bool if column.dtype.kind == "b" else np.int64)
-    values = values.view()
-    values.flags.writeable = False  # a formula's out= must not reach the caller's frame
-    return values

@@ -93,19 +93,21 @@ def columns_read(text: str, present: Collection[Hashable]) -> set[str]:
 
 
 @lru_cache(maxsize=64)
-def columns_as_codes(text: str) -> set[str]:
-    """Those whose whole numbers or flags must stay so: in C(), and under &, | or ~."""
-    found: set[str] = set()
+def columns_as_codes(text: str) -> dict[str, set[type]]:
+    """Those whose whole numbers or flags must stay so, with the C() calls and &, |, ~ over them."""
+    found: dict[str, set[type]] = {}
     for tree, aliases in _expressions(text):
         for node in ast.walk(tree):
             is_factor = isinstance(node, ast.Call) and ast.unparse(node.func) in ("C", "hashed")
-            if is_factor or isinstance(getattr(node, "op", None), _BITWISE):
+            if isinstance(user := getattr(node, "op", node), _BITWISE) or is_factor:
                 # A comparison gives flags, whatever it compares.
                 inside = [part for part in ast.walk(node) if isinstance(part, ast.Compare)]
                 compared = {leaf for part in inside for leaf in ast.walk(part)}
                 leaves = [leaf for leaf in ast.walk(node) if leaf not in compared]
-                found |= {aliases.get(x.id, x.id) for x in leaves if isinstance(x, ast.Name)}
-                found |= {str(x.value) for x in leaves if isinstance(x, ast.Constant)}  # in Q()
+                names = {aliases.get(x.id, x.id) for x in leaves if isinstance(x, ast.Name)}
+                names |= {str(x.value) for x in leaves if isinstance(x, ast.Constant)}  # in Q()
+                for name in names:
+                    found.setdefault(name, set()).add(type(user))
     return found
 
 

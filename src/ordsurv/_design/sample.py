@@ -54,6 +54,10 @@ class Rows:
         convert.refuse_missing(convert.missing_rows(column), name, self.can_drop)
         return column
 
+    def identifiers(self, name: Hashable) -> Column:
+        convert.refuse_twins(column := self.column(name), name)
+        return column
+
     def numbers(self, name: Hashable) -> Floats:
         column = self.take(self.whole(name))
         if type(column) is np.ndarray and column.dtype == float:  # one pass settles the usual case
@@ -146,7 +150,7 @@ class Sample(Rows):
         name = self.roles.get("cluster")
         if name is None:
             return None, 0
-        codes, count = convert.number_groups(self.column(name))
+        codes, count = convert.number_groups(self.identifiers(name))
         if count < 2 and not self.is_part:
             raise ValueError(f"column {name!r} has one cluster, and the sandwich needs several")
         return codes, count
@@ -156,7 +160,7 @@ class Sample(Rows):
         name = self.roles.get(role)
         if name is None:
             return None, ()
-        codes, labels = convert.factorize(self.column(name))
+        codes, labels = convert.factorize(self.identifiers(name))
         return codes, tuple(labels)
 
     def tally(self, chosen: Mask) -> int:
@@ -177,6 +181,10 @@ class Sample(Rows):
     def mean_weight(self) -> float:
         """The unit of a log-likelihood."""
         return self.total_weight / self.nobs
+
+    def complexity(self, parameters: float, trace: float) -> float:
+        """What AIC counts. Only the `trace`, tr(J H^-1), grows with the weights as loglik does."""
+        return parameters if self.roles.get("weights") is None else trace
 
     def describe_errors(self, always: str = "") -> str:
         """`always` names a sandwich that the model uses even with no clusters or weights."""

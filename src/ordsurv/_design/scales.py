@@ -1,7 +1,7 @@
 """An ordinal outcome: its levels, their order, and each row's place among them."""
 
 import unicodedata
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
@@ -22,7 +22,7 @@ _DASHES_AND_INVISIBLES = str.maketrans(
 
 def spelling(label: Any) -> str:
     """Without case or spaces, and with every dash as a hyphen."""
-    text = "".join((label if type(label) is str else str(convert.plain(label))).split()).casefold()
+    text = "".join((label if type(label) is str else convert.as_text(label)).split()).casefold()
     if text.isascii():
         return text
     return unicodedata.normalize("NFKC", text).translate(_DASHES_AND_INVISIBLES)
@@ -41,7 +41,7 @@ def rating_column(column: Column) -> Column:
 
 def stated_levels(column: Column, name: Hashable, found: list[Any], levels: Any) -> list[Any]:
     if levels is not None:
-        if isinstance(levels, str | set | frozenset) or not isinstance(levels, Iterable):
+        if isinstance(levels, str | set | frozenset | Mapping) or not isinstance(levels, Iterable):
             raise TypeError(f"levels must be a list from lowest to highest, not {levels!r}")
         return list(levels)
     if isinstance(column, pd.Categorical) and column.ordered:

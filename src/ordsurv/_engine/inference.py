@@ -25,7 +25,7 @@ class Estimates:
     covariance: Floats
     loglik: float
     converged: bool
-    complexity: float  # the number of parameters, or tr(J H^-1) for a composite likelihood
+    complexity: float  # the number of parameters, or tr(J H^-1) if weighted or composite
 
     def __post_init__(self) -> None:
         self.values.flags.writeable = self.covariance.flags.writeable = False

@@ -36,12 +36,14 @@ class Penalty:
 
     def covariance(
         self, at: Evaluation, point: Floats, products: Floats | None
-    ) -> tuple[Floats, float]:
-        """Among the coefficients left in the model; and their effective number."""
+    ) -> tuple[Floats, float, float]:
+        """Among the coefficients left in the model; their effective number; and tr(J H^-1)."""
         kept = np.flatnonzero((point != 0) | (self.lasso == 0))
         result, square = np.zeros(at.information.shape), np.ix_(kept, kept)
         if not len(kept):
-            return result, 0.0
+            return result, 0.0, 0.0
         inverse = solve(at.information[square], at.gross[kept], np.eye(len(kept)))
         result[square] = inverse if products is None else inverse @ products[square] @ inverse
-        return (result + result.T) / 2, len(kept) - float(inverse.diagonal() @ self.ridge[kept])
+        count = len(kept) - float(inverse.diagonal() @ self.ridge[kept])
+        trace = count if products is None else float((products[square] * inverse).sum())
+        return (result + result.T) / 2, count, trace

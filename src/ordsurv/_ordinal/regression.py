@@ -168,8 +168,9 @@ class Regression:
         if runaway[steps:].any():  # thresholds drift along with a coefficient
             runaway[:steps] = False
         at = best.last
-        cov, _ = covariance(at.information, at.gross, products, jacobian, runaway)
-        estimates = Estimates(self.names, values, cov, at.loglik, best.converged, len(values))
+        cov, trace = covariance(at.information, at.gross, products, jacobian, runaway)
+        complexity = self.sample.complexity(len(values), trace)
+        estimates = Estimates(self.names, values, cov, at.loglik, best.converged, complexity)
         return estimates, describe_separation(self.names, runaway)
 
     def describe_crossings(self, best: Maximum) -> str:

@@ -143,7 +143,7 @@ def stereotype(
         runaway[width + len(labels) - 1 :] = True
         reasons = ["the scores are not identified, as when no covariate has an effect"]
     square = np.ix_(free, free)
-    cov, _ = covariance(
+    cov, trace = covariance(
         at.information[square], at.gross[free], None if products is None else products[square],
         jacobian[:, free], runaway,
     )  # fmt: skip
@@ -151,7 +151,8 @@ def stereotype(
         warn_unconverged(reasons)
     elif ordered:
         warn_at_edge(_describe_ties(labels, best.point[search.gaps]))
-    estimates = Estimates(names, values, cov, at.loglik, best.converged, len(names))
+    complexity = sample.complexity(len(names), trace)
+    estimates = Estimates(names, values, cov, at.loglik, best.converged, complexity)
     errors, basis = sample.describe_errors(), fit.likelihood.rows.basis
     return StereotypeResult(
         estimates, fit.layout, errors, basis, sample.nobs, fit.model, bool(ordered)

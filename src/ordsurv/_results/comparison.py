@@ -34,8 +34,8 @@ class Basis:
 def compare(fits: Mapping[Hashable, "Result"]) -> pd.DataFrame:
     """A row for each fit, in the order given: `loglik`, `parameters`, `aic`, `bic`, `converged`.
 
-    For a composite likelihood `parameters` is the effective number, tr(J H^-1), and the criteria
-    are CLIC-AIC and CLIC-BIC. Posteriors have `dic` instead. Lower is better. Fits whose
+    With weights, or for a composite likelihood, `parameters` is the effective number,
+    tr(J H^-1). Posteriors have `dic` instead. Lower is better. Fits whose
     likelihoods are of different kinds, or of different rows or outcomes, are refused.
     """
     if not isinstance(fits, Mapping):

@@ -49,6 +49,23 @@ def _read_predictions(
     return values
 
 
+def _at_times(given: Any, times: Any, role: str) -> Any:
+    """A frame whose columns are times gives its predictions by label, not by position."""
+    if not isinstance(given, pd.DataFrame) or isinstance(given.columns, pd.RangeIndex):
+        return given
+    labels, wanted = given.columns, time_index(times)
+    if labels.equals(wanted) or not labels.is_unique:
+        return given
+    if (places := labels.get_indexer(wanted)).min(initial=0) >= 0:
+        return given.iloc[:, places]
+    if labels.name == "time" and (len(labels) > 1 or role == "survival"):
+        raise ValueError(
+            f"{role} is at the times {convert.quote_some(labels)}, and has no column for "
+            f"{convert.quote_some(wanted[places < 0])}"
+        )
+    return given
+
+
 def _read(data: Any, roles: dict[str, Any], risk: Any, missing: str) -> Sample:
     """A risk that names a column takes part in missing="drop"."""
     named = data is not None and isinstance(risk, str)
@@ -140,7 +157,10 @@ def brier_score(
     """
     if times is None and not isinstance(survival, pd.DataFrame):
         raise TypeError("times= is required unless survival is a frame with times as its columns")
-    times = survival.columns if times is None else times
+    if times is None:
+        times = survival.columns
+    else:
+        survival = _at_times(survival, times, "survival")
     roles = {"time": time, "event": event, "entry": entry, "counts": counts, "weights": weights}
     sample = _read(data, roles, survival, missing)
     horizons = _Horizons(sample, times, threads)
@@ -175,6 +195,7 @@ def time_dependent_auc(
     roles = {"time": time, "event": event, "entry": entry, "counts": counts, "weights": weights}
     sample = _read(data, roles, risk, missing)
     horizons = _Horizons(sample, times, threads)
+    risk = _at_times(risk, times, "risk")
     risks, areas = _read_predictions(sample, risk, "risk", len(horizons.ends)), []
     for k, end in enumerate(horizons.ends):
         if k < risks.shape[1]:

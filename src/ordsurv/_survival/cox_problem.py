@@ -96,10 +96,13 @@ class CoxProblem:
         )
         at, loglik = best.last, best.last.loglik
         if penalty is None:
-            cov, _ = covariance(at.information, at.gross, products, np.diag(scale), best.runaway)
-            complexity = float(len(names))
+            cov, trace = covariance(
+                at.information, at.gross, products, np.diag(scale), best.runaway
+            )
+            count = float(len(names))
         else:
-            cov, complexity = penalty.covariance(at, best.point, products)
+            cov, count, trace = penalty.covariance(at, best.point, products)
             cov, loglik = cov * scale * scale[:, None], loglik + penalty.size(best.point)
+        complexity = self.sample.complexity(count, trace)
         estimates = Estimates(names, best.point * scale, cov, loglik, best.converged, complexity)
         return estimates, baseline, describe_separation(names, best.runaway)

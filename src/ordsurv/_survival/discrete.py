@@ -255,14 +255,15 @@ def discrete_hazard(
     values = jacobian @ best.point
     values[:count] -= sample.offset_centre
     runaway, reasons = report_runaway_margins(model, best.runaway)
-    cov, _ = covariance(best.last.information, best.last.gross, products, jacobian, runaway)
+    cov, trace = covariance(best.last.information, best.last.gross, products, jacobian, runaway)
+    complexity = sample.complexity(len(values), trace)
     if not best.converged:
         warn_unconverged(reasons)
     levels = np.where(totals[:, 0] > 0, np.inf, -np.inf)
     levels[fitted] = best.point[:count]
     return DiscreteHazardResult(
         _estimates=Estimates(
-            model.names, values, cov, best.last.loglik, best.converged, len(values)
+            model.names, values, cov, best.last.loglik, best.converged, complexity
         ),
         _layout=design.layout,
         _errors=sample.describe_errors(),

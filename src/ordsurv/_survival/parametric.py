@@ -171,19 +171,21 @@ def parametric(
     values, jacobian = _report(clock, design, whole)
     units = np.concatenate([np.ones(size + 1), design.scale])
 
-    def covariance_under(change: Floats, flagged: Mask) -> Floats:
-        return covariance(at.information, at.gross, products, change[:, free], flagged)[0]
+    def covariance_under(change: Floats, flagged: Mask) -> tuple[Floats, float]:
+        return covariance(at.information, at.gross, products, change[:, free], flagged)
 
-    cov, loglik = covariance_under(jacobian[shown], runaway[shown]), at.loglik + totals.log_stretch
+    cov, trace = covariance_under(jacobian[shown], runaway[shown])
+    own_cov, _ = covariance_under(np.diag(units), runaway)
+    loglik, complexity = at.loglik + totals.log_stretch, sample.complexity(len(shown), trace)
     if not best.converged:
         warn_unconverged(reasons)
     return ParametricResult(
-        _estimates=Estimates(shown_names, values[shown], cov, loglik, best.converged, len(shown)),
+        _estimates=Estimates(shown_names, values[shown], cov, loglik, best.converged, complexity),
         _layout=design.layout,
         _errors=sample.describe_errors(),
         _basis=Basis.of("a full likelihood of the times", totals[:3]),
         nobs=sample.nobs,
         events=events,
         dist=dist,
-        _curve=Curve(family.link, clock, whole * units, covariance_under(np.diag(units), runaway)),
+        _curve=Curve(family.link, clock, whole * units, own_cov),
     )

@@ -12,6 +12,7 @@ from ordsurv._design.frames import Column
 from ordsurv._survival.follow_up import as_float32, just_above
 
 MAX_HORIZON = 20_000  # periods that a smooth baseline is followed over
+_UNEVEN = 2e-3  # of a step
 
 
 class PeriodPath:
@@ -30,6 +31,9 @@ class PeriodPath:
         self.order = seen.argsort()  # a categorical has its own
         self._seen = seen[self.order]
         self._may_be_rounded = seen.dtype.kind == "f" and (as_float32(seen) == seen).all()
+        self._slack = 0.0  # twelfths and the like may have been written to a few decimals
+        if seen.dtype.kind == "f" and (seen % 1).any():
+            self._slack = _UNEVEN * np.diff(self._seen).min(initial=1)
 
     def through(self, times: Column) -> tuple[Any, Array]:
         """The periods from the first on, and how many of them come up to each time."""
@@ -49,7 +53,7 @@ class PeriodPath:
             ages = convert.as_stored_numbers(marks, name)
             is_rough = self._may_be_rounded or convert.holds_float32(marks)
             ages = just_above(np.asarray(ages, float))
-            return ages + is_rough * np.minimum(1e-6 * np.abs(ages), 1e-3)
+            return ages + self._slack + is_rough * np.minimum(1e-6 * np.abs(ages), 1e-3)
         if convert.holds_numbers(marks) and len(marks):
             raise ValueError(f"{name!r} holds numbers, but {self._name!r} held dates in the fit")
         if isinstance(self._seen, pd.PeriodIndex):
@@ -60,7 +64,7 @@ class PeriodPath:
         seen = self._seen
         gaps = np.diff(seen) if len(seen) > 1 else np.ones(1, seen.dtype)
         step = gaps.min()
-        if np.abs(gaps / step - (steps := np.round(gaps / step))).max() > 1e-3:
+        if np.abs(gaps / step - (steps := np.round(gaps / step))).max() > _UNEVEN:
             if last >= seen[-1] + step:
                 self._refuse_after(seen[-1])
             return seen

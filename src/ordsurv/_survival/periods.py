@@ -57,6 +57,7 @@ def _join_pieces(
     censored: Any,
 ) -> dict[Hashable, Any]:  # fmt: skip
     """A loan's first piece of each period, with the last one's end and any piece's event."""
+    convert.refuse_twins(columns[loan], loan)
     owner, period = convert.number_groups(columns[loan])[0], columns["period"]
     start, stop = (columns[name] for name in ages)
     order = np.lexsort([start, period, owner])

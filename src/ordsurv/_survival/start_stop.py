@@ -1,20 +1,19 @@
 """From loans and dated values to a row for each stretch in which the values hold."""
 
+import re
 from collections.abc import Hashable, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.extensions import take
 
 from ordsurv._arrays import Array, Floats
 from ordsurv._design import columns as convert
 from ordsurv._design.dates import Calendar
 from ordsurv._design.frames import Table
 from ordsurv._design.sample import Rows
-from ordsurv._design.scales import spelling
-from ordsurv._survival.follow_up import (
-    refuse_empty_spells,
-)
+from ordsurv._survival.follow_up import refuse_empty_spells
 from ordsurv._survival.pieces import add_columns, count_up, repeat_rows
 
 
@@ -39,22 +38,41 @@ class _History:
         owner, row = count_up(first, self._keys.searchsorted(base + before) - first, columns)
         return owner, self._keys[row] - base[owner]
 
-    def latest(self, owner: Array, known: Array) -> Array:
-        """The row in force when the grid's first `known` dates have come, or -1."""
+    def in_force(
+        self, owner: Array, known: Array, skipped: Sequence[Hashable]
+    ) -> dict[Hashable, Any]:
+        """The columns' values when the grid's first `known` dates have come, or gaps."""
         found = self._keys.searchsorted(owner * self._span + known) - 1
         keys, order = np.append(self._keys, -1), np.append(self._order, -1)
-        return np.where(keys[found] >= owner * self._span, order[found], -1)
+        source = np.where(keys[found] >= owner * self._span, order[found], -1)
+        columns = self.table.columns([name for name in self.table.names if name not in skipped])
+        return {
+            name: take(convert.ready_for_gaps(x), source, allow_fill=True)
+            for name, x in columns.items()
+        }
+
+
+def _words(name: Hashable) -> list[str]:
+    return re.sub(r"(?<=[a-z])(?=[A-Z])|[\W_]", " ", str(name)).casefold().split()
+
+
+def _are_akin(one: list[str], other: list[str]) -> bool:
+    """As "id" is to "loan_id" and "loan" to "loanno", but not "id" to "covid"."""
+    short, long = sorted([one, other], key=lambda words: len("".join(words)))
+    return {*short} <= {*long} or "".join(long).startswith(
+        ("".join(short), "".join(["loan", *short]))
+    )
 
 
 def _refuse_other_identifier(table: Table, loan: Hashable, identifiers: "pd.Index[Any]") -> None:
     """A history with no `loan` column applies to every loan, so it must not be loans' own."""
     if loan in table.index.names:
         raise ValueError(f"a history has {loan!r} in its index, and needs it as a column; reset it")
-    own = spelling(loan)
+    own = _words(loan)
     for name in table.names:
-        is_akin = own in spelling(name) or spelling(name) in own
-        if spelling(name) == own or (
-            is_akin and len(table) and pd.Index(table.column(name)).isin(identifiers).all()
+        if "".join(words := _words(name)) == "".join(own) or (
+            _are_akin(words, own)
+            and 2 * pd.Index(table.column(name)).isin(identifiers).sum() > len(table)
         ):
             raise ValueError(
                 f"a history has the column {name!r} but not {loan!r}, so its values would apply "
@@ -102,7 +120,7 @@ def start_stop(
     born, seen, ended = (calendar.read(rows, name) for name in (origin, first, end))
     convert.refuse_rows(seen < born, first, f"is before {origin!r}")
     refuse_empty_spells(seen >= ended, first, end)
-    identifiers = None if loan is None else pd.Index(rows.column(loan))
+    identifiers = None if loan is None else pd.Index(rows.identifiers(loan))
     if identifiers is not None:
         convert.refuse_rows(identifiers.duplicated(), loan, "repeats a loan")
 
@@ -113,11 +131,14 @@ def start_stop(
     for table, own_dates in zip(tables, dates, strict=True):
         owner = None
         if identifiers is not None and loan in table.names:
-            owner = identifiers.get_indexer(pd.Index(Rows(table, [loan], False).column(loan)))
+            owners = Rows(table, [loan], False).column(loan)
+            owner = identifiers.get_indexer(pd.Index(owners))
             if len(owner) and len(book) and owner.max() < 0:
                 raise ValueError(
                     f"no value of {loan!r} in a history is among the loans'; are their types alike?"
                 )
+            if len(strays := owners[owner < 0]):
+                convert.refuse_twins(np.append(np.asarray(strays, object), identifiers), loan)
         elif identifiers is not None:
             _refuse_other_identifier(table, loan, identifiers)
         records.append(_History(table, own_dates, owner, grid, date))
@@ -139,15 +160,5 @@ def start_stop(
     ages = {"start": start, "stop": stop}
     add_columns(columns, {name: calendar.ages(x, born[owner]) for name, x in ages.items()})
     for record in records:
-        source, names = (
-            record.latest(owner, known),
-            [n for n in record.table.names if n not in (loan, date)],
-        )
-        add_columns(
-            columns,
-            {
-                name: pd.api.extensions.take(record.table.column(name), source, allow_fill=True)
-                for name in names
-            },
-        )
+        add_columns(columns, record.in_force(owner, known, (loan, date)))
     return pd.DataFrame(columns, copy=False)

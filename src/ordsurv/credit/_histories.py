@@ -75,7 +75,7 @@ def _read_histories(
     live = len(grades)
     states = [*range(live), *[live] * len(defaults), *[live + 1] * (len(withdrawals) + 1)]
     state = np.array(states, np.int32)[positions_among(labels, ratings, name)]
-    obligor, _ = convert.number_groups(sample.column(names["obligor"]))
+    obligor, _ = convert.number_groups(sample.identifiers(names["obligor"]))
     day = as_days(dates := sample.column(names["date"]), names["date"])
 
     order = stable_order(obligor, day)

@@ -50,7 +50,7 @@ def _order_rows(rows: Rows, loan: Any, entry: Hashable, time: Hashable) -> tuple
     refuse_empty_spells(start >= just_below(stop), entry, time)
     owner = np.zeros(rows.count, np.int32)
     if loan is not None:
-        owner, _ = convert.number_groups(rows.column(loan))
+        owner, _ = convert.number_groups(rows.identifiers(loan))
     order = np.arange(rows.count, dtype=np.int32)
     if (np.diff(owner) < (start[1:] < start[:-1])).any():  # a loan recurs, or its age falls
         order = stable_order(owner, pd.factorize(start, sort=True)[0])

@@ -116,18 +116,27 @@ class MertonSeriesResult(MertonResult):
         ]
 
 
+def _index_dates(index: Any) -> Array | None:
+    """Numbers in the order of the index's dates, or of those of its first level that has them."""
+    for level in map(index.get_level_values, range(index.nlevels)):
+        if isinstance(level, pd.DatetimeIndex | pd.PeriodIndex):
+            return np.asarray(level.astype("int64"))
+        if convert.holds_dates(labels := level.to_numpy()) or written_as_dates(labels):
+            return as_days(labels, "the index")
+    return None
+
+
 def _returns(rows: Rows, index: Any, date: Any, merger: Any) -> tuple[Array, Array]:
     """The rows at which each return starts and ends."""
     order = np.arange(rows.count)
-    if date is not None:
+    if date is None:
+        date, when = "the index", _index_dates(index)
+    else:
         column = rows.column(date)
         when = rows.numbers(date) if convert.holds_numbers(column) else as_days(column, date)
+    if when is not None:
         order = when.argsort()
         convert.refuse_rows(np.diff(when[order]) == 0, date, "repeats", "; give one firm's series")
-    elif isinstance(index, pd.DatetimeIndex | pd.PeriodIndex):
-        order = index.argsort(kind="stable")
-    elif convert.holds_dates(labels := index.to_numpy()) or written_as_dates(labels):
-        order = as_days(labels, "the index").argsort(kind="stable")
     jumps = (
         np.zeros(rows.count, bool)
         if merger is None

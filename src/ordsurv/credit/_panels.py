@@ -38,7 +38,7 @@ def rating_panel(
     ratings = table.column(names.pop("rating"))
     mark_blanks(table, names["agency"])
     sample = Sample(table, [], names, missing, ())
-    firms, dates = sample.column(names["firm"]), sample.column(names["date"])
+    firms, dates = sample.identifiers(names["firm"]), sample.column(names["date"])
     day = as_days(dates, names["date"])
     rater, raters = group_labels(sample.column(names["agency"]))
     if len(raters) > MAX_AGENCIES:

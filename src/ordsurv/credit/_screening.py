@@ -56,6 +56,8 @@ def screen(
         ("years_listed", years_listed, min_years_listed),
     ]:
         values = as_floats(table.column(name), name) if minimum else np.zeros(len(table))
+        if minimum and convert.holds_float32(table.column(name)):
+            minimum = float(np.float32(minimum))
         rules[rule] = name, np.isnan(values), values >= minimum
 
     kept, removed = np.ones(len(table), bool), {}

@@ -28,7 +28,7 @@ def grouped_folds(data: Any = None, *, group: Any, folds: int = 5) -> Splits:
     whole_number("folds", folds, 2, 2**32)
     column, name = _read_column(data, "group", group)
     codes, groups = convert.factorize(column, sort=False)
-    fold = np.array([crc32(str(convert.plain(x)).encode()) % folds for x in groups], np.int64)
+    fold = np.array([crc32(convert.as_text(x).encode()) % folds for x in groups], np.int64)
     if (filled := len(np.unique(fold))) < folds:
         raise ValueError(
             f"the {len(groups):,} groups of column {name!r} fill only {filled} of {folds} folds; "

@@ -79,7 +79,7 @@ def _count_categories(sides: dict[str, Column]) -> tuple[Array, list[Any]]:
 def _is_categorical(column: Column) -> bool:
     if column.dtype.kind in "fiu":
         return False
-    return convert.holds_labels(column) or pd.api.types.infer_dtype(column) == "boolean"
+    return convert.holds_labels(column) or convert.holds_flags(column)
 
 
 def psi(reference: Any, current: Any, bins: Any = 10) -> Stability:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ordsurv._design.columns import refuse_clash
+from ordsurv._design.columns import ready_for_gaps, refuse_clash
 from ordsurv._design.frames import Table
 from ordsurv._design.options import whole_number
 from ordsurv._design.sample import Rows
@@ -53,4 +53,9 @@ def join_statements(
     accounts = as_pandas(statements).copy(deep=False)
     del accounts[firm]
     accounts.index = pd.RangeIndex(len(accounts))
+    for k, dtype in enumerate(accounts.dtypes.tolist()):
+        if isinstance(dtype, np.dtype) and dtype.kind in "iu":
+            column = accounts.iloc[:, k].to_numpy()
+            if (ready := ready_for_gaps(column)) is not column:
+                accounts.isetitem(k, ready)
     return side_by_side(as_pandas(data), accounts.reindex(chosen))

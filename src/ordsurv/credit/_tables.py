@@ -9,6 +9,7 @@ import pandas as pd
 from ordsurv._arrays import Floats
 from ordsurv._design import columns as convert
 from ordsurv._design.frames import Table
+from ordsurv._design.scales import spelling
 from ordsurv.credit._inputs import Form, as_pandas, read_finite
 from ordsurv.credit._spellings import bare_grade, find_level
 
@@ -16,7 +17,7 @@ ROUNDING = 1e-3  # by which a row of published probabilities may miss 1
 
 
 def labelled_table(matrix: Any) -> Any:
-    """A frame with the rows' grades as its index, even if they came as a column of text."""
+    """A frame with the rows' grades as its index, even if they came as a column."""
     if not isinstance(matrix, Mapping) and not hasattr(matrix, "columns"):
         return matrix
     frame = as_pandas(matrix)
@@ -27,9 +28,13 @@ def labelled_table(matrix: Any) -> Any:
         raise ValueError(f"the matrix must hold numbers, but {convert.quote_some(text)} do not")
     if text:
         return frame.set_index(text[0])
-    if frame.index.equals(pd.RangeIndex(len(frame))) and len(frame) <= frame.shape[1]:
-        return frame.set_axis(frame.columns[: len(frame)])
-    return frame
+    if not frame.index.equals(pd.RangeIndex(len(frame))) or not 0 < len(frame) <= frame.shape[1]:
+        return frame
+    first, *rest = frame.columns
+    grades = {*map(spelling, table.column(first))}
+    if len(grades) == len(frame) > 2 and grades <= {*map(spelling, rest)}:  # numbered grades
+        return frame.set_index(first)
+    return frame.set_axis(frame.columns[: len(frame)])
 
 
 def is_in_order(frame: pd.DataFrame) -> bool:
@@ -67,6 +72,16 @@ def read_probabilities(rows: Any, name: str) -> tuple[Floats, Form]:
     return values / totals, form
 
 
+def _is_whole_without(values: Floats, column: int) -> bool:
+    """Do the rows add up to 1 or to 100 without this column, and not with it?"""
+    totals = values.sum(axis=1)
+    return any(
+        np.allclose(totals - values[:, column], whole, 2 * ROUNDING)
+        and not np.allclose(totals, whole, 2 * ROUNDING)
+        for whole in (1, 100)
+    )
+
+
 def remove_withdrawn(matrix: Any, withdrawn: Any = "NR") -> pd.DataFrame:
     """A published table without its withdrawals: square, with rows that sum to 1.
 
@@ -84,7 +99,11 @@ def remove_withdrawn(matrix: Any, withdrawn: Any = "NR") -> pd.DataFrame:
         raise ValueError(f"matrix has a negative rate, {values.min():g}")
     live = sorted({*rows} - {gone})
     absorbing = [k for k in range(len(columns)) if k not in (*live, gone)]
-    if len(absorbing) > 1 or any(bare_grade(columns[k]) not in (None, "c", "d") for k in absorbing):
+    has_default = any(bare_grade(columns[k]) == "d" for k in live)
+    if len(absorbing) > 1 - has_default or any(
+        bare_grade(columns[k]) not in (None, "c", "d") or _is_whole_without(values, k)
+        for k in absorbing
+    ):
         raise ValueError(
             f"columns {convert.quote_some(columns[k] for k in absorbing)} have no row, but only "
             "default may lack one; drop any column that is no grade"

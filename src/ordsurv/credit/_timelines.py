@@ -64,7 +64,7 @@ class Timelines:
 
     @classmethod
     def read(cls, rows: Rows, firm: Hashable, date: Hashable) -> Self:
-        column, day = rows.column(firm), as_days(rows.column(date), date)
+        column, day = rows.identifiers(firm), as_days(rows.column(date), date)
         codes, found = pd.factorize(column)  # type: ignore[arg-type]
         firms, order = pd.Index(np.asarray(found, object)), stable_order(codes, day)
         codes, day = codes[order], day[order]
@@ -83,7 +83,9 @@ class Timelines:
                 "firm would match"
             )
         codes, found = pd.factorize(column)  # type: ignore[arg-type]
-        return self.firms.get_indexer(pd.Index(np.asarray(found, object)))[codes]
+        firms = np.asarray(found, object)
+        convert.refuse_twins(np.append(firms, self.firms), self.name)
+        return self.firms.get_indexer(pd.Index(firms))[codes]
 
     def through(self, firm: Array, day: Array) -> Array:
         """The position just after the firm's rows up to the day."""

@@ -98,6 +98,10 @@ def term_structure(
     weight = np.ones(len(place)) if weights is None else read_finite(weights, "weights")[0]
     if {len(weight), *map(len, named.values())} != {len(place)}:
         raise ValueError("time and weights must have a value for each row of every scenario")
+    given = *named.values(), time, weights
+    first, *others = [x.index for x in given if isinstance(x, pd.Series | pd.DataFrame)]
+    if not all(map(first.equals, others)):
+        raise ValueError("the scenarios, time and weights must have the same index")
     ax, handles = style.axes(ax, getattr(time, "name", None) or "Time", _TERM_LABELS[column]), []
     for k, result in enumerate(named.values()):
         mean = np.bincount(place, result[column] * weight) / np.bincount(place, weight)

@@ -19,13 +19,26 @@ from ordsurv.credit._quantiles import median_of
 from ordsurv.credit._spellings import group_labels
 
 
-def read_numbers(column: Column, name: Hashable) -> Floats:
-    """Floats with NaN for a gap. A date counts in years."""
-    if column.dtype.kind in "fiub" or not convert.holds_dates(column):
-        return as_floats(column, name)
-    years, known = np.full(len(column), np.nan), ~np.asarray(pd.isna(column))
-    years[known] = 1970 + as_days(column[known], name) / 365.25
-    return years
+def _holds_dates(column: Column) -> bool:
+    return column.dtype.kind not in "fiub" and convert.holds_dates(column)
+
+
+class Numbers:
+    """Reads a column as floats with NaN for a gap, and one that held dates in the fit as years."""
+
+    def __init__(self, table: Table) -> None:
+        self.dates = {name for name in table.names if _holds_dates(table.column(name))}
+
+    def __call__(self, table: Table, name: Hashable) -> Floats:
+        are_dates = _holds_dates(column := table.column(name))
+        if are_dates != (name in self.dates) and not pd.isna(column).all():
+            now, before = ("dates", "numbers") if are_dates else ("no dates", "dates")
+            raise ValueError(f"column {name!r} holds {now}, but held {before} in the fit")
+        if not are_dates:
+            return as_floats(column, name)
+        years, known = np.full(len(column), np.nan), ~np.asarray(pd.isna(column))
+        years[known] = 1970 + as_days(column[known], name) / 365.25
+        return years
 
 
 def learn_labels(table: Table, codes: Collection[Any] = ()) -> dict[Any, Labels]:
@@ -45,7 +58,7 @@ class Coding:
     """Codes text against its first label, as the core does, and fills a gap with the median."""
 
     def __init__(self, table: Table, fill: bool = True) -> None:
-        self._labels, self._fill = learn_labels(table), fill
+        self._labels, self._read, self._fill = learn_labels(table), Numbers(table), fill
         self._inputs, self._medians = [*table.names], dict[Any, float]()
         self.is_numeric = not self._labels
         self.names: list[str] = []
@@ -53,7 +66,7 @@ class Coding:
             if name in self._labels:
                 self.names += [f"{name}[T.{label}]" for label in self._labels[name].labels[1:]]
                 continue
-            values = np.ascontiguousarray(read_numbers(table.column(name), name))
+            values = np.ascontiguousarray(self._read(table, name))
             finite = values if convert.are_finite(values) else values[np.isfinite(values)]
             self._medians[name] = median_of(finite) if len(finite) else 0.0
             self.names.append(str(name))
@@ -64,7 +77,7 @@ class Coding:
             if name in self._labels:
                 yield from self._labels[name].indicators(table.column(name))[1:]
             else:
-                yield self._complete(read_numbers(table.column(name), name), name)
+                yield self._complete(self._read(table, name), name)
 
     def _complete(self, values: Floats, name: Hashable) -> Floats:
         if convert.are_finite(values := np.ascontiguousarray(values)):

@@ -6,10 +6,9 @@ import numpy as np
 import pandas as pd
 
 from ordsurv._arrays import Array, Floats
-from ordsurv._design import columns as convert
 from ordsurv._design.frames import Table
 from ordsurv.sklearn._blend import Inputs
-from ordsurv.sklearn._coding import learn_labels, read_numbers
+from ordsurv.sklearn._coding import Numbers, learn_labels
 
 _MOST_COARSE, _MOST_FINE = 100, 300  # indicators of one column
 
@@ -40,7 +39,7 @@ class FirmColumns:
 
     def __init__(self, frame: pd.DataFrame, firms: Array, sector: Any) -> None:
         table = Table(frame)
-        self._labels = learn_labels(table, [sector])
+        self._labels, self._read = learn_labels(table, [sector]), Numbers(table)
         self._numbers = [name for name in frame if name not in self._labels]
         self._kept = {}
         for name, labels in self._labels.items():
@@ -51,11 +50,11 @@ class FirmColumns:
         self._coarse: list[tuple[int, int, Array]] = []  # column, divisor, leading digits
         self._fine: list[tuple[int, int, Array]] = []
         for j, name in enumerate(self._numbers):
-            values = read_numbers(table.column(name), name)
+            values = self._read(table, name)
             self._gappy += [j] * bool(np.isnan(values).mean() > 0.01)
             if _is_code(values, firms):
                 self._learn_code(j, values, firms)
-            elif not convert.holds_dates(table.column(name)) and len(pd.unique(values)) > 20:
+            elif name not in self._read.dates and len(pd.unique(values)) > 20:
                 self.amounts.append(j)
         self.sources = [
             *self._numbers,
@@ -75,7 +74,7 @@ class FirmColumns:
     def read(self, frame: pd.DataFrame) -> Inputs:
         table, numbers = Table(frame), np.empty((len(frame), len(self._numbers)))
         for j, name in enumerate(self._numbers):
-            numbers[:, j] = read_numbers(table.column(name), name)
+            numbers[:, j] = self._read(table, name)
         labels = [
             self._labels[name].indicators(table.column(name))[kept.astype(int)].T
             for name, kept in self._kept.items()

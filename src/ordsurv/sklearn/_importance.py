@@ -18,6 +18,7 @@ from ordsurv._engine.progress import progress_bar
 from ordsurv.sklearn._folds import fit_by_firm, hold_back, read_groups
 from ordsurv.sklearn._inputs import as_frame, is_frame, read_notches, read_vector
 from ordsurv.sklearn._measures import last_step, levels_of, rank_pairs
+from ordsurv.sklearn._ordinal import OrdinalRegressor
 from ordsurv.sklearn._scaler import RatioScaler
 
 
@@ -81,7 +82,8 @@ def importances(
     """
     whole_number("n_repeats", n_repeats, 2, 10**6)
     frame, rng = as_frame(X), np.random.default_rng(random_state)
-    y = read_vector(y, "y", len(frame)) if is_classifier(model) else read_notches(y, len(frame))
+    reads_labels = is_classifier(model) or isinstance(last_step(model), OrdinalRegressor)
+    y = read_vector(y, "y", len(frame)) if reads_labels else read_notches(y, len(frame))
     firm = groups if isinstance(groups, str) else getattr(last_step(model), "group", None)
 
     def as_given(rows: pd.DataFrame) -> Any:
@@ -94,7 +96,8 @@ def importances(
         model = fit_by_firm(model, as_given(frame.iloc[train]), y[train], own)
         frame, y = frame.iloc[test], y[test]
     levels = levels_of(model, y) if is_classifier(model) else None
-    actual = read_notches(y) if levels is None else rank_pairs(y, y, levels)[0].astype(float)
+    in_units = getattr(last_step(model), "_in_own_units", read_notches)
+    actual = in_units(y) if levels is None else rank_pairs(y, y, levels)[0].astype(float)
 
     def error(rows: pd.DataFrame) -> float:
         found = model.predict(as_given(rows))

@@ -17,6 +17,7 @@ from ordsurv._design.polars_columns import is_polars
 from ordsurv._design.scales import Scale, learn_scale, rating_column
 from ordsurv.credit import notch
 from ordsurv.credit._inputs import as_pandas
+from ordsurv.credit._spellings import bare_grade
 
 
 def is_frame(X: Any) -> bool:
@@ -137,7 +138,12 @@ def read_notches(y: Any, rows: int | None = None) -> Floats:
     column = read_vector(y, "y", rows)
     if convert.holds_numbers(column) or not convert.holds_labels(column):
         return convert.as_finite(column, "y")
-    notches = np.asarray(notch(pd.Series(column, name="y")))
+    notches = np.asarray(notch(pd.Series(column), errors="missing"))
+    if others := [x for x in pd.unique(column[np.isnan(notches)]) if not bare_grade(x)]:
+        raise ValueError(
+            f"column 'y' holds {convert.quote_some(others)}, not on the agencies' global long-term "
+            "scale; for a scale of your own give numbers, or levels= if the estimator takes it"
+        )
     convert.refuse_rows(np.isnan(notches), "y", "is not rated", "; leave those rows out")
     return notches
 

@@ -127,9 +127,13 @@ class OrdinalRegressor(RegressorMixin, _OrdinalFit):  # type: ignore[misc]
         is_text = self.levels_.dtype == object
         return chances @ (np.arange(1, len(self.levels_) + 1) if is_text else self.levels_)
 
+    def _in_own_units(self, y: Any) -> Floats:
+        """The ratings on the scale of the predictions."""
+        if self.levels_.dtype == object:
+            y = self._scale.positions(read_vector(y, "y"), "y") + 1
+        return read_notches(y)
+
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """R squared."""
         predicted = self.predict(X)
-        if self.levels_.dtype == object:
-            y = self._scale.positions(read_vector(y, "y"), "y") + 1
-        return float(r2_score(read_notches(y), predicted, sample_weight=sample_weight))
+        return float(r2_score(self._in_own_units(y), predicted, sample_weight=sample_weight))

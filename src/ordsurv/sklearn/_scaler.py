@@ -14,7 +14,7 @@ from ordsurv._design.options import as_list
 from ordsurv.credit._groups import GroupedRows, Groups
 from ordsurv.credit._preparation import Filling, moments, read_shares
 from ordsurv.credit._quantiles import median_of
-from ordsurv.sklearn._coding import learn_labels, read_numbers
+from ordsurv.sklearn._coding import Numbers, learn_labels
 from ordsurv.sklearn._inputs import find_column
 from ordsurv.sklearn._transformer import FrameTransformer
 
@@ -105,9 +105,9 @@ class RatioScaler(FrameTransformer):
         by = [] if self.by is None else [find_column(frame, x) for x in as_list(self.by)]
         self._labels = learn_labels(table := Table(frame), by)
         self._groups, group = Groups.learn(table, by)
-        rows = GroupedRows(group)
+        rows, self._read = GroupedRows(group), Numbers(table)
         self._scalings = {
-            name: _Scaling(read_numbers(table.column(name), name), rows, shares)
+            name: _Scaling(self._read(table, name), rows, shares)
             for name in frame
             if name not in self._labels
         }
@@ -120,7 +120,7 @@ class RatioScaler(FrameTransformer):
         return np.vstack([
             self._labels[name].indicators(table.column(name))
             if name in self._labels
-            else self._scalings[name](read_numbers(table.column(name), name), group)
+            else self._scalings[name](self._read(table, name), group)
             for name in frame
         ]).T  # fmt: skip
 

@@ -3,6 +3,7 @@
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from sklearn.base import RegressorMixin
 from sklearn.linear_model import LassoCV
 from sklearn.metrics import r2_score
@@ -12,6 +13,7 @@ from ordsurv._engine.progress import progress_bar
 from ordsurv.sklearn._coding import Feed
 from ordsurv.sklearn._folds import fit_by_firm, make_folds, read_groups
 from ordsurv.sklearn._inputs import FrameEstimator, read_notches
+from ordsurv.sklearn._measures import last_step
 
 
 class NotchRegressor(RegressorMixin, FrameEstimator):  # type: ignore[misc]
@@ -36,6 +38,8 @@ class StackedAverageRegressor(NotchRegressor):
         cv: A number of folds, a splitter, or pairs of positions.
         progress: Whether to show a bar; by default only a terminal shows a long run's.
     """
+
+    _group: str | None = None
 
     def __init__(
         self, estimators: Any, final_estimator: Any = None, cv: Any = 5, *,
@@ -64,35 +68,46 @@ class StackedAverageRegressor(NotchRegressor):
         return super().set_params(**settings)
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
-        """`groups` gives each row's firm, whose rows then share a fold, in any inner `cv` too."""
+        """`groups` gives each row's firm, whose rows then share a fold, in any inner `cv` too.
+
+        If it names a column of X, only a learner that has it as its own `group` sees that column.
+        """
         if not isinstance(self.estimators, list | tuple) or not self.estimators:
             raise ValueError(f"estimators must be a list of learners, not {self.estimators!r}")
         frame = self._read_training(X)
         notches, firms = read_notches(y, len(frame)), read_groups(frame, groups)
         folds = make_folds(self.cv, notches, firms)
+        self._group = groups if isinstance(groups, str) else None
         learners = [entry[1] if _is_named(entry) else entry for entry in self.estimators]
         self._copies: list[list[tuple[Any, Feed]]] = [[] for _ in learners]
         self.out_of_fold_ = np.empty((len(frame), len(learners)))
         with progress_bar("Stacking", len(folds) * len(learners), self.progress) as advance:
             for train, test in folds:
-                rows, own = frame.iloc[train], None if firms is None else firms[train]
+                own = None if firms is None else firms[train]
                 for k, learner in enumerate(learners):
-                    feed = Feed(learner, rows, self._is_named)
+                    seen = self._seen_by(learner, frame)
+                    feed = Feed(learner, rows := seen.iloc[train], self._is_named)
                     copy = fit_by_firm(learner, feed(rows), notches[train], own)
                     self._copies[k].append((copy, feed))
-                    self.out_of_fold_[test, k] = np.ravel(copy.predict(feed(frame.iloc[test])))
+                    self.out_of_fold_[test, k] = np.ravel(copy.predict(feed(seen.iloc[test])))
                     advance(1)
         self.estimators_ = [[copy for copy, _ in copies] for copies in self._copies]
         final = default_final(folds) if self.final_estimator is None else self.final_estimator
         self.final_estimator_ = fit_by_firm(final, self.out_of_fold_, notches, firms)
         return self
 
+    def _seen_by(self, learner: Any, frame: pd.DataFrame) -> pd.DataFrame:
+        if self._group in frame and getattr(last_step(learner), "group", None) != self._group:
+            return frame.drop(columns=self._group)
+        return frame
+
     def predict(self, X: Any) -> Floats:
-        frame = self._read_new(X)
-        averages = [
-            np.mean([np.ravel(copy.predict(feed(frame))) for copy, feed in copies], axis=0)
-            for copies in self._copies
-        ]
+        frame, averages = self._read_new(X, unused=self._group), []
+        for copies in self._copies:
+            seen = self._seen_by(copies[0][0], frame)
+            averages.append(
+                np.mean([np.ravel(x.predict(feed(seen))) for x, feed in copies], axis=0)
+            )
         return self.final_estimator_.predict(np.column_stack(averages))
 
 

@@ -24,7 +24,9 @@ def _read_spells(y: Any, rows: int) -> dict[str, Any]:
     if not is_frame(y):
         if y is not None and np.asarray(y).shape[1:] > (1,):
             raise ValueError("y must name its columns: pass a structured array or a frame")
-        return {"time": read_vector(y, "y", rows), "event": np.ones(rows, bool)}
+        if convert.are_flags(times := read_vector(y, "y", rows), "y"):
+            raise ValueError("y holds only flags; pass a frame of the times and the events")
+        return {"time": times, "event": np.ones(rows, bool)}
     table = Table(y)
     if len(table) != rows:
         raise ValueError(f"X has {convert.rows_text(rows)}, but y has {len(table):,}")

@@ -48,7 +48,7 @@ class Visits:
         assert sample.cluster is not None
         keys = [(sample.cluster, sample.clusters)]
         if roles["unit"] is not None:
-            keys.append(convert.number_groups(sample.column(roles["unit"])))
+            keys.append(convert.number_groups(sample.identifiers(roles["unit"])))
             keys += [] if roles["time"] is None else [_time_codes(sample, by_time)]
         elif roles["time"] is not None:
             sample.column(roles["time"])  # refuses gaps, like any column that is named

@@ -118,5 +118,7 @@ def test_predictions_are_found_by_their_times(frame):
         expected = score(frame, **ROLES, **given, times=TIMES)
         for times in TIMES[::-1], [15.0], [30, 8]:
             assert_allclose(score(frame, **ROLES, **given, times=times), expected[times])
+        nearly = np.array(TIMES[::-1]) * (1 - 1e-15)
+        assert_allclose(score(frame, **ROLES, **given, times=nearly), expected[::-1])
         with pytest.raises(ValueError, match="is at the times 8, 15, 30, and has no column for 9"):
             score(frame, **ROLES, **given, times=[9, 15, 30])

@@ -234,3 +234,11 @@ def test_aic_with_weights_counts_the_trace_of_the_sandwich():
     trace = np.trace(np.linalg.solve(counted.cov, weighted.cov))
     assert weighted.aic == pytest.approx(-2 * weighted.loglik + 2 * trace)
     assert counted.aic == pytest.approx(-2 * counted.loglik + 2 * 3)
+
+
+def test_terms_that_pick_out_clusters_are_not_free():
+    frame = make_frame().assign(one=1, branch=lambda d: d["firm"] % 6)
+    options = {"time": "time", "event": "event", "covariates": "a + C(branch)", "cluster": "branch"}
+    assert ordsurv.cox(frame, **options, weights="one").aic == pytest.approx(
+        ordsurv.cox(frame, **options).aic
+    )

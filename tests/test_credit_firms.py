@@ -226,3 +226,17 @@ def test_long_whole_numbers_keep_their_digits_beside_gaps():
     rows = pd.DataFrame({"firm": [1, 2], "date": day})
     joined = credit.join_statements(rows, filed, firm="firm", date="date", period_end="end")
     assert joined["filing"].dropna().tolist() == [10**17 + 1]
+
+
+@pytest.mark.parametrize(
+    ("spoil", "message"), [(lambda r: 100 * r, "percentages"), (lambda r: [-99, *r[1:]], "codes")]
+)
+def test_returns_in_percent_or_with_codes(spoil, message):
+    market = np.random.default_rng(0).normal(0, 0.01, 200)
+    days = pd.DataFrame({"firm": 1, "date": pd.date_range("2020", periods=200), "size": 1})
+    with pytest.raises(ValueError, match=f"'own' .*{message}"):
+        credit.market_measures(
+            days.assign(own=spoil(market), market=market), firm="firm", date="date",
+            stock_return="own", market_return="market", market_cap="size", market_total="size",
+            at=days[-1:],
+        )  # fmt: skip

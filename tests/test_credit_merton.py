@@ -204,3 +204,18 @@ def test_dates_in_the_index_order_the_rows_and_may_not_repeat():
     for index in "day", ["firm", "day"]:
         with pytest.raises(ValueError, match="repeats in 80 rows; give one firm's series"):
             credit.merton_series(pd.concat([rows, rows]).set_index(index), **options)
+
+
+def test_labelled_arguments_must_agree_along_each_axis():
+    equity = pd.DataFrame({"x": [3.0, 4], "y": [300, 400]})
+    debt = pd.DataFrame({"x": [10.0, 10], "y": [1000, 1000]})
+    expected = credit.merton(debt, 0.05, equity, 0.5).pd
+    assert_allclose(credit.merton(debt.iloc[0], 0.05, equity, 0.5).pd, expected)
+    for other in debt[["y", "x"]], debt.iloc[0][::-1], debt["x"]:
+        with pytest.raises(ValueError, match="debt has another index or columns"):
+            credit.merton(other, 0.05, equity, 0.5)
+
+
+def test_a_rate_in_percent():
+    with pytest.raises(ValueError, match="a rate is a fraction"):
+        credit.merton(10, 5, 3, 0.8)

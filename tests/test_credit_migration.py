@@ -253,3 +253,18 @@ def test_numbered_grades_in_a_column(rows):
     table = pd.DataFrame(PUBLISHED[:rows], columns=[*"1234", "NR"])
     table.insert(0, "from", range(1, rows + 1))
     assert_allclose(credit.remove_withdrawn(table)["4"], [0, 1 / 91, 16 / 85, 1])
+
+
+def test_a_live_grade_may_be_called_d():
+    table = pd.DataFrame(PUBLISHED[:3], [*"CDE"], [*"CDE", "Default", "NR"])
+    assert_allclose(credit.remove_withdrawn(table)["Default"], [0, 1 / 91, 16 / 85, 1])
+
+
+@pytest.mark.parametrize(
+    "order", [["A", "B", "D", "NR"], ["D", "B", "BB", "A"], ["A", "AA", "B", "D"]]
+)
+def test_grades_out_of_order_give_no_thresholds(order):
+    row = pd.Series([0.7, 0.2, 0.06, 0.04], order)
+    for call in credit.asset_thresholds, lambda row: credit.joint_migration(row, row, 0.3):
+        with pytest.raises(ValueError, match="must run from the best grade to default"):
+            call(row)

@@ -241,3 +241,11 @@ def test_misclassification_follows_ordered_numbers(levels):
     actual = pd.Categorical.from_codes([0, 1, 1, 2], levels, ordered=True)
     errors = credit.misclassification(actual=actual, predicted=np.take(levels, [1, 2, 1, 2]))
     assert (errors.levels, errors.mae, errors.bias) == (tuple(levels), 0.5, 0.5)
+
+
+@pytest.mark.parametrize("form", ["%Y%m", "%Y%m%d"])
+def test_no_gap_is_subtracted_from_dates_spelt_as_numbers(form):
+    dates = pd.date_range("2017", periods=36, freq="MS").strftime(form).astype(int)
+    assert len(credit.out_of_time(date=dates, cutoffs=[dates[24]])[0][0]) == 24
+    with pytest.raises(ValueError, match="spells dates as numbers"):
+        credit.out_of_time(date=dates, cutoffs=[dates[24]], gap=12)

@@ -5,6 +5,7 @@ import os
 import pickle
 import signal
 from contextlib import contextmanager
+from itertools import pairwise
 
 import dask
 import dask.dataframe as dd
@@ -35,9 +36,12 @@ def one_thread():
         yield
 
 
+def joined(*pieces):
+    return dd.from_map(lambda piece: piece, pieces, meta=pieces[0][:0], enforce_metadata=False)
+
+
 def cut(frame, bounds):
-    pieces = [frame[begin:end] for begin, end in zip([0, *bounds], [*bounds, None], strict=True)]
-    return dd.from_map(lambda piece: piece, pieces, meta=frame[:0], enforce_metadata=False)
+    return joined(*(frame[begin:end] for begin, end in pairwise([0, *bounds, None])))
 
 
 def awkwardly(frame):
@@ -329,3 +333,31 @@ def test_a_fit_survives_the_loss_of_a_worker(name, book, monkeypatch):
     assert len(steps) > 4
     assert_array_equal(fit.params, expected.params)
     assert_array_equal(fit.cov, expected.cov)
+
+
+def test_an_order_of_grades_that_partitions_do_not_share(frame):
+    worst_first = pd.CategoricalDtype([4, 3, 2, 1], ordered=True)
+    frame = frame.astype({"r0": int}).astype({"r0": worst_first})
+    poor, good = frame[frame["r0"] < 2], frame[frame["r0"] >= 2]
+    assert_same(MODELS["ordinal"](joined(poor, good)), MODELS["ordinal"](frame))
+    poor = poor.assign(r0=poor["r0"].cat.remove_unused_categories())
+    with pytest.raises(ValueError, match="'r0' has other ordered categories in some partitions"):
+        MODELS["ordinal"](joined(poor, good))
+
+
+def test_a_formula_may_name_a_level_that_a_partition_lacks(frame):
+    frame = frame.astype({"region": pd.CategoricalDtype(["west", "east", "north"], ordered=True)})
+    options = {"covariates": "a + I(region >= 'east')"}
+    assert_same(MODELS["cox"](awkwardly(frame), **options), MODELS["cox"](frame, **options))
+
+
+def test_dates_as_clusters_in_two_units(frame):
+    frame = frame.assign(day=pd.to_datetime(frame["firm"], unit="D").dt.as_unit("ns"))
+    spread = joined(frame[:100], frame[100:].astype({"day": "datetime64[ms]"}))
+    assert_same(*(MODELS["cox"](data, cluster="day") for data in (spread, frame)))
+
+
+def test_live_loans_with_no_cause_are_not_dropped(frame):
+    spread = cut(frame.assign(cause=frame["cause"].where(frame["cause"] > 0)), [100])
+    with pytest.raises(ValueError, match="'cause' has no censored row"):
+        ordsurv.cumulative_incidence(spread, time="time", cause="cause", missing="drop")

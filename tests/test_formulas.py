@@ -79,3 +79,25 @@ def test_an_ordered_categorical_compares_by_its_order(frame):
     assert_allclose(fit.linear_predictor(frame), fit.linear_predictor(ordered))
     with pytest.raises(ValueError, match="'region' has categories that no row has"):
         MODELS["cox"](ordered, covariates="I(region.cat.codes)")
+
+
+@pytest.mark.parametrize(
+    "text", ["I(p + q) + I(~p & q)", "C(p - q) + I(~p & ~q)", "I(-p):a + I(~p)"]
+)
+@pytest.mark.parametrize("kind", [bool, int])
+def test_flags_are_not_both_negated_and_added(frame, text, kind):
+    frame = frame.assign(p=frame["b"] > 0, q=frame["c"] > 0).astype({"p": kind, "q": kind})
+    if kind is int and text.startswith("I(p + q)"):  # q stays a number, so the sum is one
+        fit = MODELS["cox"](frame, covariates=text)
+        ready = frame.eval("s = p + q").eval("t = (1 - p) * q")
+        assert_allclose(fit.params, MODELS["cox"](ready, covariates="s + t").params)
+    else:
+        with pytest.raises(ValueError, match=r"both as true or false .* write 1 \* p"):
+            MODELS["cox"](frame, covariates=text)
+
+
+def test_a_column_that_is_only_tested_under_an_operator_stays_a_float(frame):
+    frame = frame.assign(owed=(3e6 * frame["weight"]).astype(int))
+    text = "I(owed.between(0, 4e6) & (a > 0)) + I(owed ** 3)"
+    fits = [MODELS["cox"](frame.astype({"owed": kind}), covariates=text) for kind in (int, float)]
+    assert_allclose(fits[0].params, fits[1].params)

@@ -326,3 +326,11 @@ def test_a_hazard_that_overflows_leaves_no_survivors():
     fit = ordsurv.parametric(frame, time="time", event="event", covariates=["a"])
     survival = fit.predict_survival({"a": [1e4], "age": [5]}, [4, 6], given="age")
     assert survival.to_numpy().tolist() == [[1, 0]]
+
+
+@pytest.mark.parametrize("missing", ["raise", "drop"])
+def test_live_loans_with_no_upper_end_are_not_dropped(missing):
+    frame = make_frame()
+    frame["upper"] = (frame["time"] + 1).where(frame["event"] == 1)
+    with pytest.raises(ValueError, match=r"'upper' .*is missing .* give a live loan infinity"):
+        ordsurv.parametric(frame, time="time", time_upper="upper", missing=missing)

@@ -207,3 +207,14 @@ def test_a_term_structure_refuses_times_in_another_order():
     result = credit.lifetime_pd(rows[::-1], "chance", entry="start", time="stop")
     with pytest.raises(ValueError, match="must have the same index"):
         plots.term_structure(result, rows["stop"])
+
+
+def test_survival_at_given_times():
+    curves = ordsurv.kaplan_meier(LOANS, **SPELL, event="default")
+    assert plots.survival(curves, times=[6, 12]).lines[0].get_xdata().max() == 12
+    fit = ordsurv.discrete_hazard(
+        LOANS, period="stop", event="default", covariates=["ltv"], baseline="np.log(stop)"
+    )
+    line = plots.survival(fit, {"ltv": [0.8]}, [12, 24]).lines[0]
+    assert_allclose(line.get_ydata(), fit.predict_survival({"ltv": [0.8]}, [12, 24]).iloc[0])
+    assert line.get_drawstyle() == "default"

@@ -307,15 +307,18 @@ def book_and_history(loan, column, values):
     return book, pd.DataFrame({"date": [0, 2, 4], column: values}), ROLES | {"loan": loan}
 
 
-@pytest.mark.parametrize("values", [[0, 0, 1], [1, 1, 2], [False, False, True]])
-def test_a_name_that_only_contains_the_identifiers_is_a_covariate(values):
-    book, economy, roles = book_and_history("id", "covid", values)
-    assert ordsurv.start_stop(book, economy, **roles)["covid"].tolist() == 3 * values
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [("covid", [0, 0, 1]), ("covid", [False, True, True]), ("covid_wave", [1, 1, 2])],
+)
+def test_a_name_that_only_contains_the_identifiers_is_a_covariate(name, values):
+    book, economy, roles = book_and_history("id", name, values)
+    assert ordsurv.start_stop(book, economy, **roles)[name].tolist() == 3 * values
 
 
 @pytest.mark.parametrize(
     ("loan", "column"),
-    [("loan_id", "LoanID"), ("loan_id", "id"), ("id", "loanid"), ("loan", "loanno")],
+    [("loan_id", "LoanID"), ("loan_id", "id"), ("id", "ACCTID"), ("loan", "loanno")],
 )
 def test_an_akin_identifier_with_a_loan_outside_the_book(loan, column):
     book, history, roles = book_and_history(loan, column, [0, 1, 7])

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.base import BaseEstimator, RegressorMixin, clone
+from sklearn.compose import ColumnTransformer
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.linear_model import LinearRegression, Ridge
 from sklearn.model_selection import GridSearchCV, GroupKFold, KFold, cross_val_predict
@@ -214,6 +215,12 @@ def test_a_stack_does_not_learn_from_the_column_of_its_groups():
     stack = sk.StackedAverageRegressor([Ridge()]).fit(X, y, "firm")
     for new in X.assign(firm=X["firm"] + 10_000), bare:
         assert stack.predict(new) == pytest.approx(expected)
+    for pick in ("passthrough", slice(1, None)), ("drop", ["firm"]):
+        columns = ColumnTransformer(
+            [("x", *pick)], remainder="passthrough" if "drop" in pick else "drop"
+        )
+        stack = sk.StackedAverageRegressor([make_pipeline(columns, Ridge())]).fit(X, y, "firm")
+        assert stack.predict(X) == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("model", [sk.OrdinalRegressor(), make_pipeline(sk.RatioScaler(), Ridge())])
@@ -234,3 +241,16 @@ def test_a_scale_of_ones_own_is_pointed_to_levels():
     y = pd.Categorical([*"ABCDEF"] * 5, ordered=True)
     with pytest.raises(ValueError, match=r"holds 'E', 'F', not on the agencies'.* levels="):
         sk.OrdinalRegressor().fit(np.arange(30.0)[:, None], y)
+
+
+def test_a_classifiers_score_whatever_the_spelling():
+    firms = rated_firms()
+    X, y = firms[["size"]], firms["sp"].astype(str)
+    model = sk.OrdinalClassifier(levels=datasets.GRADES).fit(X, y)
+    assert model.score(X, y.str.lower() + " ") == pytest.approx(np.mean(model.predict(X) == y))
+    assert model.score(X, ["unseen"] * len(y)) == 0
+
+
+def test_fractional_predictions_are_no_levels():
+    with pytest.raises(ValueError, match="y_pred has fractions"):
+        sk.mean_absolute_rank_error([1, 2, 3], [1.1, 2.2, 2.9])

@@ -56,6 +56,8 @@ def _cluster_keys(column: Column) -> Array:
         whole = labels == np.floor(labels) if labels.dtype.kind == "f" else True
         with np.errstate(invalid="ignore"):
             return np.where(whole, labels.astype(np.int64), labels.astype(float).view(np.int64))
+    if labels.dtype.kind in "mM":  # whose unit may differ between partitions
+        labels = labels.astype(f"{labels.dtype.kind}8[us]")
     return hash_array(labels).view(np.int64)
 
 

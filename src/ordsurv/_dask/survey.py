@@ -30,14 +30,23 @@ Keys = Callable[[Sample], Columns]
 _SPREAD_ROWS = 15  # for a column's centre
 
 
+def _may_be_sorted(column: Any) -> bool:
+    return not getattr(column, "ordered", False) or column.categories.is_monotonic_increasing
+
+
 def _concatenate(parts: Sequence[Columns]) -> dict[Hashable, Column]:
-    def joined(columns: list[Any]) -> Column:
+    def joined(name: Hashable, columns: list[Any]) -> Column:
         whole = pd.concat([pd.Series(column, copy=False) for column in columns], ignore_index=True)
         # Where the partitions' categories differ, sorting them is what no partitioning changes.
         is_factor = isinstance(columns[0], pd.Categorical)
+        if is_factor and whole.dtype != "category" and not all(map(_may_be_sorted, columns)):
+            raise ValueError(
+                f"column {name!r} has other ordered categories in some partitions; give it one "
+                "CategoricalDtype"
+            )
         return Table({0: whole.astype("category") if is_factor else whole}).column(0)
 
-    return {name: joined([part[name] for part in parts]) for name in parts[0]}
+    return {name: joined(name, [part[name] for part in parts]) for name in parts[0]}
 
 
 def one_row_of_each(codes: Codes, count: int) -> Array:

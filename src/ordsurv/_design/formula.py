@@ -14,7 +14,7 @@ from formulaic.transforms import TRANSFORMS
 from ordsurv._arrays import Array
 from ordsurv._design import columns as convert
 from ordsurv._design.covariates import MAX_LEVELS, Source, check_level_count, learn_levels
-from ordsurv._design.formula_columns import as_numbers, special_type, stored_type
+from ordsurv._design.formula_columns import as_numbers, learn_types, stored_type
 from ordsurv._design.formula_text import (
     columns_read,
     labelling_parts,
@@ -63,7 +63,7 @@ class Formula:
     state: Mapping[str, Any] = field(default_factory=dict)  # knots, means and the like, by call
     terms_of_columns: tuple[str, ...] = ()
     mixes_rows: bool = False
-    types: Mapping[Hashable, str] | None = None  # see special_type
+    types: Mapping[Hashable, str] | None = None  # see learn_types
 
     @classmethod
     def parse(cls, text: str, table: Table) -> "Formula":
@@ -95,7 +95,10 @@ class Formula:
 
     def factors(self, rows: Rows) -> list[Column]:
         found = {name: rows.column(name) for name in self._labelled(rows)}
-        levels = {name: tuple(convert.factorize(column)[1]) for name, column in found.items()}
+        levels = {  # a partition may lack a level that the formula names
+            name: tuple(x.categories if isinstance(x, pd.Categorical) else convert.factorize(x)[1])
+            for name, x in found.items()
+        }
         labels = list(found.values())
 
         def note(values: Any, *contrasts: Any, is_factor: bool = True, **options: Any) -> Array:
@@ -147,8 +150,7 @@ class Formula:
 
     def _typed(self, rows: Rows) -> "Formula":
         names = [name for name in self.variables if name not in self._split[0].values()]
-        kinds = {name: special_type(rows.column(name), name, self.text) for name in names}
-        return replace(self, types={name: kind for name, kind in kinds.items() if kind})
+        return replace(self, types=learn_types({x: rows.column(x) for x in names}, self.text))
 
     def _frame(self, rows: Rows) -> pd.DataFrame:
         columns: dict[Hashable, Any] = {}

@@ -19,7 +19,6 @@ from formulaic.utils.code import sanitize_variable_names
 MAX_TERMS = 100_000  # before repeats are merged
 
 _BUILT_IN = {*TRANSFORMS, *dir(builtins)}
-_BITWISE = ast.BitAnd | ast.BitOr | ast.BitXor | ast.Invert | ast.LShift | ast.RShift
 _STATEFUL = {"bs", "cc", "cr", "cs", "center", "poly", "scale", "standardize", "Q"}
 _CONTRASTS = {"Diff", "Helmert", "Poly", "Sum", "Treatment"} | {
     f"contr.{name}" for name in ("SAS", "diff", "helmert", "poly", "sum", "treatment")
@@ -69,7 +68,7 @@ def _factors(text: str, method: Any) -> list[str]:
 
 
 @lru_cache(maxsize=64)
-def _expressions(text: str) -> list[tuple[ast.expr, dict[str, str]]]:
+def expressions(text: str) -> list[tuple[ast.expr, dict[str, str]]]:
     """Each factor that is Python, and the `quoted names` behind its identifiers."""
     trees = []
     for expression in _factors(text, Factor.EvalMethod.PYTHON):
@@ -82,32 +81,13 @@ def _expressions(text: str) -> list[tuple[ast.expr, dict[str, str]]]:
 def columns_read(text: str, present: Collection[Hashable]) -> set[str]:
     """formulaic's own list omits the columns inside stateful transforms."""
     found = set(_factors(text, Factor.EvalMethod.LOOKUP))
-    for tree, aliases in _expressions(text):
+    for tree, aliases in expressions(text):
         calls = [node for node in ast.walk(tree) if isinstance(node, ast.Call)]
         called = {call.func for call in calls}
         names = [n.id for n in ast.walk(tree) if isinstance(n, ast.Name) and n not in called]
         names = [aliases.get(name, name) for name in names]
         found |= {name for name in names if name in present or name not in _BUILT_IN}
         found |= {ast.literal_eval(c.args[0]) for c in calls if ast.unparse(c.func) == "Q"}
-    return found
-
-
-@lru_cache(maxsize=64)
-def columns_as_codes(text: str) -> dict[str, set[type]]:
-    """Those whose whole numbers or flags must stay so, with the C() calls and &, |, ~ over them."""
-    found: dict[str, set[type]] = {}
-    for tree, aliases in _expressions(text):
-        for node in ast.walk(tree):
-            is_factor = isinstance(node, ast.Call) and ast.unparse(node.func) in ("C", "hashed")
-            if isinstance(user := getattr(node, "op", node), _BITWISE) or is_factor:
-                # A comparison gives flags, whatever it compares.
-                inside = [part for part in ast.walk(node) if isinstance(part, ast.Compare)]
-                compared = {leaf for part in inside for leaf in ast.walk(part)}
-                leaves = [leaf for leaf in ast.walk(node) if leaf not in compared]
-                names = {aliases.get(x.id, x.id) for x in leaves if isinstance(x, ast.Name)}
-                names |= {str(x.value) for x in leaves if isinstance(x, ast.Constant)}  # in Q()
-                for name in names:
-                    found.setdefault(name, set()).add(type(user))
     return found
 
 
@@ -133,7 +113,7 @@ def labelling_parts(text: str) -> list[str]:
 
 def learning_part(text: str) -> str | None:
     """The first transform whose knots, means or the like come from the rows."""
-    for tree, _ in _expressions(text):
+    for tree, _ in expressions(text):
         for call in (node for node in ast.walk(tree) if isinstance(node, ast.Call)):
             name = ast.unparse(call.func)
             given = {k.arg: ast.unparse(k.value) for k in call.keywords}
@@ -198,7 +178,7 @@ def unlisted_part(text: str, variables: tuple[Hashable, ...]) -> str | None:
 
     What is allowed runs no other code, and gives each row a value that the other rows leave alone.
     """
-    for tree, aliases in _expressions(text):
+    for tree, aliases in expressions(text):
         columns = {name for name in variables if isinstance(name, str) and name.isidentifier()}
         columns |= {alias for alias, name in aliases.items() if name in variables}
         calls = [node for node in ast.walk(tree) if isinstance(node, ast.Call)]

@@ -58,6 +58,11 @@ class Rows:
         convert.refuse_twins(column := self.column(name), name)
         return column
 
+    def refuse_dropped(self, name: Hashable, fault: str, cure: str) -> None:
+        """Refuses any gap in the column, even on rows that are out of use."""
+        if self.in_use is not None and (gaps := convert.missing_rows(self.whole(name))) is not None:
+            convert.refuse_rows(gaps, name, fault, cure)
+
     def numbers(self, name: Hashable) -> Floats:
         column = self.take(self.whole(name))
         if type(column) is np.ndarray and column.dtype == float:  # one pass settles the usual case
@@ -184,7 +189,13 @@ class Sample(Rows):
 
     def complexity(self, parameters: float, trace: float) -> float:
         """What AIC counts. Only the `trace`, tr(J H^-1), grows with the weights as loglik does."""
-        return parameters if self.roles.get("weights") is None else trace
+        if self.roles.get("weights") is None or self.weight is None:
+            return parameters
+        if self.roles.get("cluster") is None:
+            return trace
+        # A term that picks out one cluster has a score of zero, but must not come free.
+        least = (self.weight if self.counts is None else self.weight / self.counts).min()
+        return max(trace, parameters * float(least))
 
     def describe_errors(self, always: str = "") -> str:
         """`always` names a sandwich that the model uses even with no clusters or weights."""

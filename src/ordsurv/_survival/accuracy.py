@@ -53,15 +53,17 @@ def _at_times(given: Any, times: Any, role: str) -> Any:
     """A frame whose columns are times gives its predictions by label, not by position."""
     if not isinstance(given, pd.DataFrame) or isinstance(given.columns, pd.RangeIndex):
         return given
-    labels, wanted = given.columns, time_index(times)
-    if labels.equals(wanted) or not labels.is_unique:
+    labels = given.columns
+    if labels.dtype.kind not in "fium" or labels.equals(time_index(times)):
         return given
-    if (places := labels.get_indexer(wanted)).min(initial=0) >= 0:
-        return given.iloc[:, places]
+    wanted = read_times(times)
+    matches = np.isclose(wanted[:, None], read_times(labels), 1e-6, 0)
+    if (is_found := matches.any(axis=1)).all():
+        return given.iloc[:, matches.argmax(axis=1)]
     if labels.name == "time" and (len(labels) > 1 or role == "survival"):
         raise ValueError(
             f"{role} is at the times {convert.quote_some(labels)}, and has no column for "
-            f"{convert.quote_some(wanted[places < 0])}"
+            f"{wanted[~is_found][0]:g}"
         )
     return given
 

@@ -47,7 +47,11 @@ def tied_to(breaks: Floats, endings: Endings, sample: Sample) -> Endings:
 def _read_intervals(sample: Sample) -> Endings:
     roles, name = sample.roles, sample.roles["time_upper"]
     lower, entry = sample.numbers(roles["time"]), sample.optional("entry")
-    upper = np.asarray(convert.as_stored_numbers(sample.column(name), name), float)
+    upper = np.asarray(convert.as_stored_numbers(sample.take(sample.whole(name)), name), float)
+    cure = "; give a live loan infinity, and remove one whose end is unknown"
+    convert.refuse_rows(np.isnan(upper), name, "is missing", cure)
+    if upper.max() < np.inf:
+        sample.refuse_dropped(name, "is never infinite, and is missing", cure)
     convert.refuse_rows(lower < 0, roles["time"], "is negative")
     convert.refuse_rows(upper < just_below(lower), name, f"is below {roles['time']!r}")
     convert.refuse_rows(upper == 0, name, "is not positive")

@@ -101,11 +101,9 @@ def read_competing(sample: Sample, censored: Any) -> tuple[FollowUp, Codes, list
     name = sample.roles["cause"]
     column = sample.column(name)
     codes, labels = convert.factorize(column)
-    if sample.in_use is not None and censored not in labels and not sample.is_part:
-        cure = "; if those loans are live, fill in a value and pass it as censored="
-        gaps = convert.missing_rows(sample.whole(name))
-        if gaps is not None:
-            convert.refuse_rows(gaps, name, "has no censored row, and is missing", cure)
+    if censored not in labels:
+        cure = "; if those loans are live, fill in the value of censored=, and if not remove them"
+        sample.refuse_dropped(name, "has no censored row, and is missing", cure)
     is_number = convert.holds_numbers(column) and isinstance(censored, Number | np.bool_)
     may_lack = censored is None or sample.is_part or is_number
     if censored not in labels and not may_lack:

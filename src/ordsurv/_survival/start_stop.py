@@ -11,7 +11,7 @@ from pandas.api.extensions import take
 from ordsurv._arrays import Array, Floats
 from ordsurv._design import columns as convert
 from ordsurv._design.dates import Calendar
-from ordsurv._design.frames import Table
+from ordsurv._design.frames import Column, Table
 from ordsurv._design.sample import Rows
 from ordsurv._survival.follow_up import refuse_empty_spells
 from ordsurv._survival.pieces import add_columns, count_up, repeat_rows
@@ -56,12 +56,12 @@ def _words(name: Hashable) -> list[str]:
     return re.sub(r"(?<=[a-z])(?=[A-Z])|[\W_]", " ", str(name)).casefold().split()
 
 
-def _are_akin(one: list[str], other: list[str]) -> bool:
-    """As "id" is to "loan_id" and "loan" to "loanno", but not "id" to "covid"."""
-    short, long = sorted([one, other], key=lambda words: len("".join(words)))
-    return {*short} <= {*long} or "".join(long).startswith(
-        ("".join(short), "".join(["loan", *short]))
-    )
+def _could_identify(column: Column, words: list[str], own: list[str]) -> bool:
+    """As "loan_id", "idno" and "acctid" could stand for "id", but not a flag called "covid"."""
+    short, long = sorted(["".join(words), "".join(own)], key=len)
+    if {*words} <= {*own} or {*own} <= {*words} or long.startswith(short):
+        return True
+    return long.endswith(short) and not set(column) <= {0, 1}
 
 
 def _refuse_other_identifier(table: Table, loan: Hashable, identifiers: "pd.Index[Any]") -> None:
@@ -71,7 +71,7 @@ def _refuse_other_identifier(table: Table, loan: Hashable, identifiers: "pd.Inde
     own = _words(loan)
     for name in table.names:
         if "".join(words := _words(name)) == "".join(own) or (
-            _are_akin(words, own)
+            _could_identify(table.column(name), words, own)
             and 2 * pd.Index(table.column(name)).isin(identifiers).sum() > len(table)
         ):
             raise ValueError(

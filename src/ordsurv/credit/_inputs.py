@@ -152,9 +152,11 @@ def broadcast(arguments: Mapping[str, Any]) -> tuple[dict[str, Floats], Form]:
         raise ValueError(f"the arguments' shapes do not match: {shapes}") from None
     labelled = {name: form for name, (_, form) in read.items() if form.index is not None}
     common = next((form for form in labelled.values() if form.shape == shape), Form(shape))
+    seen: dict[int, Any] = {}  # by axis from the last, along which a Series runs
     for name, form in labelled.items():
-        if form.shape == shape and not form.index.equals(common.index):
-            raise ValueError(f"{name} has another index than the other Series")
+        for axis, labels in enumerate([form.index, form.columns][: len(form.shape)][::-1]):
+            if len(labels) == shape[~axis] and not seen.setdefault(axis, labels).equals(labels):
+                raise ValueError(f"{name} has another index or columns than the other arguments")
     flat = {
         name: values
         if len(values) == math.prod(shape)

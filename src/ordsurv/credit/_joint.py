@@ -11,6 +11,7 @@ from ordsurv._arrays import Floats
 from ordsurv._design.options import number_from
 from ordsurv.credit._inputs import Form
 from ordsurv.credit._printing import Report
+from ordsurv.credit._spellings import NOTCHES, bare_grade
 from ordsurv.credit._tables import read_probabilities
 from ordsurv.special import bvn_logprob
 
@@ -21,13 +22,27 @@ def _cuts(shares: Floats) -> Floats:
     return np.minimum.accumulate(np.where(above < below, -ndtri(above), ndtri(below)), axis=-1)
 
 
+def _read_rows(rows: Any, name: str) -> tuple[Floats, Form]:
+    """Labels that are the agencies' must bear out that the best is first and default last."""
+    shares, form = read_probabilities(rows, name)
+    labels = form.index if shares.ndim == 1 else form.columns
+    if labels is not None and None not in (grades := [*map(bare_grade, labels)]):
+        notches = [NOTCHES[grade] for grade in grades if grade and grade != "nr"]
+        if grades[-1] == "nr" or notches != sorted(notches):
+            raise ValueError(
+                f"{name} must run from the best grade to default, but is in the order "
+                f"{', '.join(map(str, labels))}; sort it, and see remove_withdrawn"
+            )
+    return shares, form
+
+
 def asset_thresholds(probabilities: Any) -> Any:
     """The falling cut points of a standard normal return that give a migration row.
 
     The row has the best grade first and default last. Each cut bears the label of the grade below
     it. A matrix gives a row of cuts for each of its rows.
     """
-    shares, form = read_probabilities(probabilities, "probabilities")
+    shares, form = _read_rows(probabilities, "probabilities")
     cuts = _cuts(shares)
     if form.index is None:
         return cuts
@@ -58,10 +73,7 @@ class JointMigration(Report):
 def joint_migration(first: Any, second: Any, rho: float) -> JointMigration:
     """Two obligors' migration rows, joined by the correlation `rho` of their asset returns."""
     number_from("rho", rho, -1, 1)
-    (p, rows), (q, columns) = (
-        read_probabilities(first, "first"),
-        read_probabilities(second, "second"),
-    )
+    (p, rows), (q, columns) = _read_rows(first, "first"), _read_rows(second, "second")
     if p.ndim != 1 or q.ndim != 1:
         raise ValueError("first and second must each be one row of a migration matrix")
     x, y = (np.concatenate([[np.inf], _cuts(row), [-np.inf]]) for row in (p, q))

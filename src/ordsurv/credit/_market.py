@@ -19,8 +19,11 @@ from ordsurv.credit._timelines import Timelines
 
 def _read_returns(table: Table, name: Hashable) -> Floats:
     returns = finite_or_missing(table, name)
-    if np.count_nonzero(returns > 0.5) > 0.9 * np.count_nonzero(returns == returns) > 0:
-        raise ValueError(f"column {name!r} looks like prices; give daily returns, such as 0.01")
+    if 2 * np.count_nonzero(abs(returns) > 0.2) > np.count_nonzero(abs(returns) > 0):
+        raise ValueError(
+            f"column {name!r} looks like prices or percentages; give daily returns, such as 0.01"
+        )
+    refuse_rows(returns < -10, name, "is below -10", "; make codes such as -99 missing")
     return returns
 
 

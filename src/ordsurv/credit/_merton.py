@@ -21,6 +21,7 @@ from ordsurv.credit._merton_result import MertonResult
 from ordsurv.credit._options import invert_call
 
 MAX_ITERATIONS = 2000
+_HIGHEST_RATE = 1.5  # above which it must be a percentage
 _MAY_BE_NEGATIVE = ("rate", "drift")
 
 
@@ -37,10 +38,11 @@ def _check_terms(x: dict[str, Floats], names: dict[str, Any]) -> None:
         if role not in _MAY_BE_NEGATIVE and not values.min(initial=1) > 0:
             convert.refuse_rows(x[role] <= 0, names.get(role, role), "is not positive")
     rate, longest = lean["rate"], lean["horizon"].max(initial=1)
-    if not _core.within(np.ascontiguousarray(rate), -99 / longest, 99 / longest):
-        growth = x["rate"] * x["horizon"]
+    limit = min(_HIGHEST_RATE, 99 / longest)
+    if not _core.within(np.ascontiguousarray(rate), -limit, limit):
+        wrong = (abs(x["rate"]) > _HIGHEST_RATE) | (abs(x["rate"] * x["horizon"]) > 100)
         name, cure = names.get("rate", "rate"), "; a rate is a fraction, and a horizon is in years"
-        convert.refuse_rows(abs(growth) > 100, name, "is out of range", cure)
+        convert.refuse_rows(wrong, name, "is out of range", cure)
 
 
 def merton(

@@ -99,7 +99,8 @@ def remove_withdrawn(matrix: Any, withdrawn: Any = "NR") -> pd.DataFrame:
         raise ValueError(f"matrix has a negative rate, {values.min():g}")
     live = sorted({*rows} - {gone})
     absorbing = [k for k in range(len(columns)) if k not in (*live, gone)]
-    has_default = any(bare_grade(columns[k]) == "d" for k in live)
+    stays = np.count_nonzero(values[:, live], axis=1) == 1
+    has_default = any(bare_grade(label) == "d" for label in frame.index[stays])
     if len(absorbing) > 1 - has_default or any(
         bare_grade(columns[k]) not in (None, "c", "d") or _is_whole_without(values, k)
         for k in absorbing

@@ -103,9 +103,10 @@ def term_structure(
     if not all(map(first.equals, others)):
         raise ValueError("the scenarios, time and weights must have the same index")
     ax, handles = style.axes(ax, getattr(time, "name", None) or "Time", _TERM_LABELS[column]), []
+    held = np.flatnonzero(totals := np.bincount(place, weight))
     for k, result in enumerate(named.values()):
-        mean = np.bincount(place, result[column] * weight) / np.bincount(place, weight)
-        handles += ax.plot(times, mean, **style.line_style(k))
+        mean = np.bincount(place, result[column] * weight)[held] / totals[held]
+        handles += ax.plot(times[held], mean, **style.line_style(k))
     style.legend(ax, handles, [*named])
     ax.set_ylim(0, None)
     style.in_percent(ax.yaxis)

@@ -10,6 +10,7 @@ from matplotlib.ticker import MaxNLocator
 
 from ordsurv._arrays import Floats
 from ordsurv._design.columns import quote_some
+from ordsurv._design.frames import table_of_new_rows
 from ordsurv._design.inputs import read_inputs
 from ordsurv._survival.cox_result import CoxResult
 from ordsurv._survival.curves import (
@@ -95,11 +96,14 @@ def _size(lines: int) -> tuple[float, float]:
 
 
 def _kaplan_meier(
-    curves: KaplanMeierResult, level: float | None, at_risk: bool, ax: Axes | None
+    curves: KaplanMeierResult, last: float, level: float | None, at_risk: bool, ax: Axes | None
 ) -> Axes:
-    times, ends = from_zero(_fits.step_times(curves)), _fits.last_steps(curves)
+    times, ends = from_zero(_fits.step_times(curves)), _fits.last_steps(curves).clip(None, last)
     style.check_series(len(ends), "groups")
-    times, groups = np.union1d(times, ends), pd.DataFrame(curves.survival(times[:1])).columns
+    times, groups = (
+        np.union1d(times[times <= last], ends),
+        pd.DataFrame(curves.survival(times[:1])).columns,
+    )
     table = curves.table(times, level or 0.95)[["survival", "lower", "upper"]].to_numpy()
     ax, handles = style.axes(ax, "Age", "Survival", _size(at_risk * (len(ends) + 1))), []
     for k, rows in enumerate(table.reshape(len(ends), len(times), 3)):
@@ -124,16 +128,18 @@ def survival(
     """Kaplan-Meier curves with the numbers at risk, or a regression's curve for each row of `new`.
 
     Bands are pointwise at `level`; None leaves them out, and a discrete hazard has none. A
-    parametric fit needs `times`. `data` is for a Cox fit that has left its rows behind.
+    regression's curve joins its values at `times`, which a parametric fit needs; Kaplan-Meier's
+    stops at their last. `data` is for a Cox fit that has left its rows behind.
     """
     style.check_kind(fit, KaplanMeierResult | HAZARD_FITS, "kaplan_meier or of a hazard fit")
     if isinstance(fit, KaplanMeierResult):
-        ax = _kaplan_meier(fit, level, at_risk, ax)
+        last = np.inf if times is None else read_times(times).max()
+        ax = _kaplan_meier(fit, last, level, at_risk, ax)
     else:
         if new is None:
             raise ValueError("pass new=, a frame with the covariates of each curve")
         ages = ages_of(fit, times)
-        style.check_series(len(fit.linear_predictor(new)), "rows")
+        style.check_series(len(table_of_new_rows(new)), "rows")
         table, bands = fit.predict_survival(new, ages), [None] * style.MAX_SERIES
         if level and not isinstance(fit, DiscreteHazardResult):
             if isinstance(fit, CoxResult) and data is None and not _fits.has_rows(fit):
@@ -141,10 +147,7 @@ def survival(
             rows = {"data": data} if isinstance(fit, CoxResult) else {}
             both = fit.predict_survival_interval(new, ages, level=level, **rows)
             bands = [*np.stack([both["lower"], both["upper"]], axis=1)]
-        ax, steps = (
-            style.axes(ax, "Age", "Predicted survival"),
-            not isinstance(fit, ParametricResult),
-        )
+        ax, steps = style.axes(ax, "Age", "Predicted survival"), times is None
         handles = [_draw(ax, k, ages, x, bands[k], steps) for k, x in enumerate(table.to_numpy())]
         style.legend(ax, handles, [*table.index], table.index.name or "Row")
     ax.set_ylim(max(ax.get_ylim()[0], 0), None)

@@ -5,11 +5,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from sklearn.base import ClassifierMixin
+from sklearn.metrics import accuracy_score
 
 from ordsurv._arrays import Array, Codes, Floats
 from ordsurv._design import columns as convert
 from ordsurv._design.frames import Table
 from ordsurv._design.scales import Scale
+from ordsurv.credit._spellings import find_level
 from ordsurv.sklearn._encoded import refuse_encoded, warn_if_out_of_order
 from ordsurv.sklearn._inputs import FrameEstimator, read_scale, read_vector
 
@@ -60,6 +62,15 @@ class LevelClassifier(ClassifierMixin, FrameEstimator):  # type: ignore[misc]
             self.levels_ = self.levels_.astype(column.dtype)
         self.classes_ = np.sort(self.levels_)
         return positions
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Accuracy, whatever the case and spacing in y."""
+        predicted, column = self.predict(X), read_vector(y, "y")
+        codes, found = convert.factorize(column, sort=False)
+        places = [find_level(label, self._scale.levels) for label in found]
+        actual = convert.recode(codes, [-1 if k is None else k for k in places])
+        guessed = pd.Index(self.levels_).get_indexer(predicted)
+        return float(accuracy_score(actual, guessed, sample_weight=sample_weight))
 
 
 class ProbabilityClassifier(LevelClassifier):

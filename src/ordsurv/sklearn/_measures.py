@@ -14,6 +14,10 @@ from ordsurv._design.scales import match_levels, spelling, stated_levels
 from ordsurv.sklearn._inputs import read_vector
 
 
+def _has_fraction(labels: list[Any]) -> bool:
+    return any(isinstance(label, float) and not label.is_integer() for label in labels)
+
+
 def rank_pairs(y_true: Any, y_pred: Any, levels: Any, ordered: bool = True) -> tuple[Array, Array]:
     """Both as positions among the levels, which by default are all the numbers that occur."""
     true, predicted = read_vector(y_true, "y_true"), read_vector(y_pred, "y_pred")
@@ -21,6 +25,8 @@ def rank_pairs(y_true: Any, y_pred: Any, levels: Any, ordered: bool = True) -> t
         raise ValueError(f"y_true has {len(true):,} rows, and y_pred has {len(predicted):,}")
     (first, own), (second, other) = (convert.factorize(x, sort=False) for x in (true, predicted))
     found = own + other
+    if levels is None and _has_fraction(other) and not _has_fraction(own):
+        raise ValueError("y_pred has fractions, which are no levels; round it, as RoundedRegressor")
     if levels is None and not ordered:
         levels = {spelling(label): label for label in found}.values()
     has_order = isinstance(y_pred := getattr(y_pred, "array", y_pred), pd.Categorical)

@@ -1,4 +1,5 @@
 PYTHON ?= python3
+NEWEST_PYTHON ?= python3.15
 VENV ?= .venv
 BIN := $(VENV)/bin
 NATIVE := setup.py $(shell find csrc src -name '*.[ch]' -o -name '*.pyx' -o -name '*.px[di]')
@@ -25,11 +26,11 @@ lint: $(VENV)/built $(VENV)/has-lint
 docs: $(VENV)/has-docs
 	$(BIN)/mkdocs build --quiet
 
-# The tests on the wheel, with the newest pandas and no lifelines. PYTHON may be a newer one.
+# The tests on the wheel, with the newest Python and libraries, which two of the peers rule out.
 test-wheel: build/wheel/done
 	$(BIN)/auditwheel show build/wheel/*.whl | tr '\n' ' ' | grep -q 'tag: *"manylinux'
-	$(PYTHON) -m venv --clear build/newest
-	$(BIN)/pip --python build/newest install -q build/wheel/*-cp311-abi3-*.whl --group base-test
+	$(NEWEST_PYTHON) -m venv --clear build/newest
+	$(BIN)/pip --python build/newest install -q build/wheel/*-cp314-abi3-*.whl --group base-test
 	$(ONE_THREAD) ORDSURV_SIMD=baseline build/newest/bin/python $(PYTEST)
 
 # The same wheel on the lowest version of each dependency and extra that pyproject.toml allows.
@@ -55,7 +56,7 @@ test-sanitized: build/sanitized/done $(VENV)/built $(VENV)/has-test
 
 # As a stranger would install it: from the wheel, the sdist and git, and with each extra.
 test-installs: build/wheel/done
-	tests/installs.sh $(PYTHON)
+	tests/installs.sh $(NEWEST_PYTHON)
 
 # The peers get one thread each, and the BLAS kernels that suit this CPU.
 bench: $(VENV)/built $(VENV)/has-bench
@@ -89,7 +90,6 @@ build/wheel/done build/sanitized/done: build/sdist/done
 
 $(VENV)/pyvenv.cfg:
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/pip install -q "pip>=25.1"
 
 $(VENV)/built: pyproject.toml $(NATIVE) | $(VENV)/pyvenv.cfg
 	$(BIN)/pip install -q -e .

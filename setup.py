@@ -23,11 +23,11 @@ core = Extension(
         "-Wextra",
         *os.environ.get("ORDSURV_CFLAGS", "").split(),  # last, so that these win
     ],
-    define_macros=[("Py_LIMITED_API", "0x030B0000")],
+    define_macros=[("Py_LIMITED_API", "0x030E0000")],
     py_limited_api=True,
 )
 
 setup(
     ext_modules=cythonize([core], build_dir="build/cython"),
-    options={"bdist_wheel": {"py_limited_api": "cp311"}},
+    options={"bdist_wheel": {"py_limited_api": "cp314"}},
 )

@@ -55,7 +55,8 @@ def test_columns_by_hand(form):
     ],
 )
 def test_fits_against_a_loop_over_their_predictions(models):
-    fits, rows, expected = [*map(fitted, models, ["default", "prepaid"])], scenario(), []
+    fits = [*map(fitted, models, ["default", "prepaid"], strict=True)]
+    rows, expected = scenario(), []
     for k, row in rows.iterrows():
         alive, _, failed, prepaid = (1, 0, 0, 0) if k % 12 == 0 else expected[-1]
         if models[0] == "discrete":

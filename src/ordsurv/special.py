@@ -44,7 +44,7 @@ def _apply(kernel: _Kernel, arguments: Sequence[ArrayLike], threads: int | None)
 
     with Workers(threads) as workers:
         workers.map(run, cut_blocks(out.size, 32_768))
-    return result[()]
+    return result[()]  # type: ignore[return-value]  # scalars give a scalar
 
 
 def _apply_by_df(

@@ -41,7 +41,7 @@ class _Sums(NamedTuple):
     shift: Floats | None
     sums: Floats
 
-    def __add__(self, other: Any) -> "_Sums":
+    def __add__(self, other: Any) -> _Sums:
         event_sum = self.event_sum + other.event_sum
         if self.shift is None or other.shift is None:
             return _Sums(event_sum, None, self.sums + other.sums)

@@ -4,7 +4,7 @@ import operator
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial, reduce
-from typing import Any, TypeVar
+from typing import Any
 
 import dask
 import numpy as np
@@ -14,8 +14,6 @@ from distributed import Client
 from distributed.system import MEMORY_LIMIT
 
 from ordsurv._design.columns import RowsError
-
-T = TypeVar("T")
 
 _FAN_IN = 8
 
@@ -55,11 +53,11 @@ def _combine(combine: Callable[[list[Any]], Any], *values: Any) -> Any:
     return _apply(combine, present or None)
 
 
-def add(values: Sequence[T]) -> T:
+def add[T](values: Sequence[T]) -> T:
     return reduce(operator.add, values)
 
 
-def join(values: Sequence[list[T]]) -> list[T]:
+def join[T](values: Sequence[list[T]]) -> list[T]:
     return [item for items in values for item in items]
 
 
@@ -72,19 +70,19 @@ class Partitions:
     def __init__(self, values: Sequence[Delayed]) -> None:
         self.values = values
 
-    def map(self, task: Callable[..., Any], *shared: Any) -> "Partitions":
+    def map(self, task: Callable[..., Any], *shared: Any) -> Partitions:
         """Lazily. `shared` goes to each worker once, and not with each task."""
         once = [delayed(value, traverse=False) for value in shared]
         apply = delayed(partial(_apply, task), traverse=False)
         return Partitions([apply(value, *once) for value in self.values])
 
-    def keep(self, task: Callable[[Any], Any], size: float) -> "Partitions":
+    def keep(self, task: Callable[[Any], Any], size: float) -> Partitions:
         """Map, and hold the results, about `size` bytes in all. Each says its own as `nbytes`."""
         hold = delayed(partial(_hold, task), traverse=False)
         held = [hold(value) for value in self.values]
         return Partitions(dask.persist(*held) if _has_room_for(size) else held)
 
-    def reduced(self, combine: Callable[[list[Any]], Any]) -> "Partitions":
+    def reduced(self, combine: Callable[[list[Any]], Any]) -> Partitions:
         """Lazily, to one value, by a tree whose shape fixes the order of the sums."""
         values, step = self.values, delayed(partial(_combine, combine), traverse=False)
         while True:
@@ -99,5 +97,5 @@ class Partitions:
             raise value
         return value
 
-    def sum(self, task: Callable[..., T], *shared: Any) -> T:
+    def sum[T](self, task: Callable[..., T], *shared: Any) -> T:
         return self.map(task, *shared).reduced(add).fetch()

@@ -4,7 +4,7 @@ import copyreg
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import dask.dataframe as dd
 import numpy as np
@@ -23,8 +23,7 @@ from ordsurv._design.sample import Sample
 from ordsurv._engine.blocks import Workers
 from ordsurv._engine.inference import cluster_products
 
-T = TypeVar("T")
-Build = Callable[[Sequence[Design], Sample, Workers], tuple[T, Floats]]
+type Build[T] = Callable[[Sequence[Design], Sample, Workers], tuple[T, Floats]]
 """Packs a partition's rows, and gives any totals that the client needs of them."""
 
 _OTHER_COLUMNS = 5  # beside the matrix, roughly: times, weights, keys
@@ -62,7 +61,7 @@ def _cluster_keys(column: Column) -> Array:
 
 
 @dataclass(frozen=True)
-class Part(Generic[T]):
+class Part[T]:
     rows: T
     clusters: Array | None  # the key of each of the partition's own cluster codes
     summaries: list[list[Floats]]  # by design
@@ -70,7 +69,7 @@ class Part(Generic[T]):
     nbytes: int
 
 
-def _prepare(
+def _prepare[T](
     reader: Reader, shared: Sequence[Design], build: Build[T], frame: pd.DataFrame
 ) -> Part[T] | None:
     if (sample := reader(frame)) is None:
@@ -111,7 +110,7 @@ def _cluster_sums(scores: pd.DataFrame) -> Floats:
     return np.append(cluster_products(parts, unit, clusters, Workers(1)), clusters)
 
 
-class Prepared(Generic[T]):
+class Prepared[T]:
     """Tasks get a partition's `rows`, and must not change them."""
 
     def __init__(self, tally: Tally, build: Build[T]) -> None:

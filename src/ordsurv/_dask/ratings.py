@@ -60,7 +60,7 @@ class SpreadRegression(Regression):
     def read(
         cls, data: Any, terms: Sequence[Any], roles: Mapping[str, Any], missing: str,
         levels: Any, family: str, link: str,
-    ) -> "SpreadRegression":  # fmt: skip
+    ) -> SpreadRegression:  # fmt: skip
         """`terms` are the covariates, the nominal ones and those of the scale."""
         covariates, *others = terms
         given = [term is not None and len(term) > 0 for term in others]

@@ -59,7 +59,7 @@ class _Counted:
     amounts: Floats  # rows of the counts, the weights and the squared weights
 
     @classmethod
-    def of(cls, keys: Columns, amounts: Sequence[Floats | None]) -> "_Counted":
+    def of(cls, keys: Columns, amounts: Sequence[Floats | None]) -> _Counted:
         first, *others = keys.values()
         codes, found = convert.factorize(first, sort=False)
         if codes.min() < 0:  # a gap is a value too
@@ -142,7 +142,7 @@ class Reader:
         table, roles = Table(witnesses or {0: np.zeros(1)}), _witness_roles(self.roles)
         return Sample(table, self.encoder.variables, roles, "raise", (), is_part)
 
-    def conclude(self, centred: bool, found: _Findings) -> "Survey":
+    def conclude(self, centred: bool, found: _Findings) -> Survey:
         sample = self._witness_rows(found.witnesses, is_part=False)
         sample.population = found.rows
         designs = [Design(part, sample, centred) for part in self.encoder.parts]

@@ -158,7 +158,7 @@ def as_stored_numbers(column: Column, name: Hashable) -> Array:
         return column
     content = _content(column)
     if content in _DURATIONS:
-        return np.asarray(pd.to_timedelta(np.asarray(column)) / pd.Timedelta(days=1))
+        return np.asarray(pd.to_timedelta(np.asarray(column)) / np.timedelta64(1, "D"))
     if content in _DATES:
         raise ValueError(
             f"column {name!r} holds dates, not numbers or durations; subtract a starting date"

@@ -38,7 +38,7 @@ class Encoder(Protocol):
     def terms_of_columns(self) -> Sequence[str]:
         """For each column of the matrix, its term: a factor's columns share one."""
 
-    def learn(self, rows: Rows) -> tuple["Encoder", list[str], list[Source]]:
+    def learn(self, rows: Rows) -> tuple[Encoder, list[str], list[Source]]:
         """The encoder fixed on a fit's rows, with the matrix's column names and columns."""
 
     def encode(self, rows: Rows) -> list[Source]:
@@ -123,7 +123,7 @@ class ColumnList:
     def terms_of_columns(self) -> list[str]:
         return [term.label for term in self.terms for _ in term.names]
 
-    def learn(self, rows: Rows) -> tuple["ColumnList", list[str], list[Source]]:
+    def learn(self, rows: Rows) -> tuple[ColumnList, list[str], list[Source]]:
         terms, sources = [], []
         for term in self.terms:
             name, codes = term.variable, None
@@ -160,7 +160,7 @@ class Joined:
     def terms_of_columns(self) -> list[str]:
         return [term for part in self.parts for term in part.terms_of_columns]
 
-    def learn(self, rows: Rows) -> tuple["Joined", list[str], list[Source]]:
+    def learn(self, rows: Rows) -> tuple[Joined, list[str], list[Source]]:
         parts, names, sources = zip(*(part.learn(rows) for part in self.parts), strict=True)
         return Joined(parts), list(chain(*names)), list(chain(*sources))
 

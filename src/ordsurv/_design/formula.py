@@ -66,7 +66,7 @@ class Formula:
     types: Mapping[Hashable, str] | None = None  # see learn_types
 
     @classmethod
-    def parse(cls, text: str, table: Table) -> "Formula":
+    def parse(cls, text: str, table: Table) -> Formula:
         return cls(text, tuple(sorted(columns_read(text, table.names))))
 
     def check_saved(self) -> None:
@@ -148,7 +148,7 @@ class Formula:
             cause = _PAST_THE_SPLINE if "beyond upper and/or lower bounds" in str(error) else error
             raise ValueError(f"cannot evaluate the formula {self.text!r}: {cause}") from error
 
-    def _typed(self, rows: Rows) -> "Formula":
+    def _typed(self, rows: Rows) -> Formula:
         names = [name for name in self.variables if name not in self._split[0].values()]
         return replace(self, types=learn_types({x: rows.column(x) for x in names}, self.text))
 
@@ -166,7 +166,7 @@ class Formula:
                 columns[name] = as_numbers(column, name, kind)
         return pd.DataFrame(columns, index=pd.RangeIndex(rows.count), copy=False)
 
-    def learn(self, rows: Rows) -> tuple["Formula", list[str], list[Source]]:
+    def learn(self, rows: Rows) -> tuple[Formula, list[str], list[Source]]:
         levels = {}
         for name in self._labelled(rows):
             is_asked = f"C({name}" in self.text
@@ -176,7 +176,7 @@ class Formula:
             return labelled._learn_plain(plain, rows)
         return labelled._typed(rows)._learn_by_formulaic(rows)
 
-    def _learn_by_formulaic(self, rows: Rows) -> tuple["Formula", list[str], list[Source]]:
+    def _learn_by_formulaic(self, rows: Rows) -> tuple[Formula, list[str], list[Source]]:
         frame, formula = self._frame(rows), self._split[1]
         for name in frame:
             if name not in self.levels and f"C({name})" in self.text:
@@ -203,7 +203,7 @@ class Formula:
 
     def _learn_plain(
         self, terms: list[PlainTerm], rows: Rows
-    ) -> tuple["Formula", list[str], list[Source]]:
+    ) -> tuple[Formula, list[str], list[Source]]:
         factors = {
             label: self.levels.get(name)
             or learn_levels(rows.column(name), name, True, rows.population)[1]

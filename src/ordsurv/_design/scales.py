@@ -91,7 +91,7 @@ class Scale:
         lookup[list(self.used)] = np.arange(len(self.used))
         return convert.recode(positions, lookup)
 
-    def match_thresholds(self, other: "Scale") -> list[tuple[int, int]]:
+    def match_thresholds(self, other: Scale) -> list[tuple[int, int]]:
         """The numbers of the thresholds that mean the same on both scales."""
         labels = self.levels, other.levels
         shifted = any(labels[1].index(x) != k for k, x in enumerate(labels[0]) if x in labels[1])

@@ -18,7 +18,7 @@ class Source:
     sample: Sample | None = None
 
     @classmethod
-    def of(cls, sample: Sample) -> "Source":
+    def of(cls, sample: Sample) -> Source:
         has_rows = type(sample) is Sample  # a Dask fit's is only a tally
         return cls(sample.roles, sample.missing, sample if has_rows else None)
 

@@ -7,9 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from itertools import pairwise
 from numbers import Integral
-from typing import Self, TypeVar
+from typing import Self
 
-T = TypeVar("T")
 Block = tuple[int, int]
 Jobs = Sequence[tuple[object, ...]]
 
@@ -51,11 +50,11 @@ class Workers:
             return self._asked or len(os.sched_getaffinity(0))
         return self._asked or os.cpu_count() or 1
 
-    def map(self, task: Callable[..., T], jobs: Jobs) -> list[T]:
+    def map[T](self, task: Callable[..., T], jobs: Jobs) -> list[T]:
         """`task(*job)` for each job, in order."""
         return [task(*jobs[0])] if len(jobs) == 1 else list(self._stream(task, jobs))
 
-    def sum(self, task: Callable[..., T], jobs: Jobs) -> T:
+    def sum[T](self, task: Callable[..., T], jobs: Jobs) -> T:
         """The tasks' results, added in order into the first as they come."""
         if len(jobs) == 1:
             return task(*jobs[0])
@@ -65,7 +64,7 @@ class Workers:
             total += part  # type: ignore[operator]
         return total
 
-    def _stream(self, task: Callable[..., T], jobs: Jobs) -> Iterator[T]:
+    def _stream[T](self, task: Callable[..., T], jobs: Jobs) -> Iterator[T]:
         """Threads draw the jobs themselves: a future for each would cost as much as the job."""
         # Only the queue holds the task, so a helper that starts late keeps no matrix alive.
         waiting = deque((number, task, job) for number, job in enumerate(jobs))

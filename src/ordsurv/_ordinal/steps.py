@@ -68,7 +68,7 @@ class Form:
         rest = by_column[[*self.location, *self.third]]
         return np.concatenate([np.array(own).repeat(self.levels - 1), rest])
 
-    def without_third(self) -> "Form":
+    def without_third(self) -> Form:
         return replace(self, third=(), steps=None)
 
 
@@ -105,7 +105,7 @@ class RatedRows:
             self.centre[j], self.reach[j] = 0.0, self.reach[j] + abs(shift)
         return shifts
 
-    def likelihood(self, form: Form, with_offset: bool = True) -> "StepLikelihood":
+    def likelihood(self, form: Form, with_offset: bool = True) -> StepLikelihood:
         return StepLikelihood(self, form, with_offset)
 
     @property

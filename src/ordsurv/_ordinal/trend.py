@@ -73,7 +73,7 @@ def _read_steps(steps: Any, scale: Scale, name: Any) -> Floats:
         raise ValueError(f"column {name!r} has two levels, and a trend needs at least three")
     try:
         given = np.array(range(count) if steps is None else steps, float)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise ValueError(f"steps must be {count} numbers, not {steps!r}") from None
     if given.shape == (len(scale.levels) - 1,):  # a level that no row has takes its step with it
         given = given[list(scale.used[:-1])]

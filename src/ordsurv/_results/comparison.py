@@ -22,12 +22,12 @@ class Basis:
     totals: tuple[float, ...]  # a few sums of the outcome, which the order of rows does not change
 
     @classmethod
-    def of(cls, kind: str, *totals: Array | Sequence[float]) -> "Basis":
+    def of(cls, kind: str, *totals: Array | Sequence[float]) -> Basis:
         return cls(kind, tuple(np.concatenate(totals).tolist()))
 
-    def has_same_totals(self, other: "Basis") -> bool:
+    def has_same_totals(self, other: Basis) -> bool:
         return len(self.totals) == len(other.totals) and all(
-            map(math.isclose, self.totals, other.totals)
+            map(math.isclose, self.totals, other.totals, strict=True)
         )
 
 

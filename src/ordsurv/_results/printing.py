@@ -40,7 +40,7 @@ def _blocks(summary: pd.DataFrame, sections: Sequence[Section]) -> list[list[lis
         [
             [section.title, *columns],
             *(
-                [label, *map(_cell, columns, values[position].tolist())]
+                [label, *map(_cell, columns, values[position].tolist(), strict=True)]
                 for label, position in zip(section.labels, section.positions, strict=True)
             ),
         ]
@@ -58,7 +58,8 @@ def as_text(heading: Sequence[str], summary: pd.DataFrame, sections: Sequence[Se
     widths = [max(map(len, cells)) for cells in zip(*all_rows, strict=True)]
 
     def line(row: list[str]) -> str:
-        return "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])])
+        cells = map(str.rjust, row[1:], widths[1:], strict=True)
+        return "  ".join([row[0].ljust(widths[0]), *cells])
 
     return "\n\n".join(["\n".join(heading), *("\n".join(map(line, block)) for block in blocks)])
 

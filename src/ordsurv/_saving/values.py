@@ -6,7 +6,6 @@ from base64 import b64decode, b64encode
 from collections.abc import Callable, Mapping
 from functools import cache
 from pkgutil import resolve_name
-from types import UnionType
 from typing import Any, Union, get_args, get_origin, get_type_hints
 
 import numpy as np
@@ -97,7 +96,7 @@ def _test_of(hint: Any) -> Callable[[Any], bool]:
             isinstance(value, np.ndarray) and issubclass(value.dtype.type, _ARRAYS[hint])
         )
     origin, parts = get_origin(hint) or hint, get_args(hint)
-    if origin in (Union, UnionType):
+    if origin is Union:
         return lambda value: any(_test_of(part)(value) for part in parts)
     if origin is tuple and ... in parts:
         return lambda value: isinstance(value, tuple) and all(map(_test_of(parts[0]), value))

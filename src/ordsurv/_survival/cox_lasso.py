@@ -30,7 +30,7 @@ _FEW = 24  # columns, which cost little to try
 class _Subset:
     """The problem among some columns, with all the others at zero."""
 
-    def __init__(self, whole: "WideLassoProblem", chosen: Array, penalty: Penalty) -> None:
+    def __init__(self, whole: WideLassoProblem, chosen: Array, penalty: Penalty) -> None:
         self.chosen, self.problem = chosen, whole.among(chosen)
         self.penalty = Penalty(penalty.lasso[chosen], penalty.ridge[chosen])
         self.objective = SparingObjective(self.problem.likelihood, self.penalty, whole.size)

@@ -116,7 +116,7 @@ class Totals(NamedTuple):
     log_stretch: float  # from the density on the clock's axis to that of the times
 
     @classmethod
-    def of(cls, endings: Endings, clock: Clock) -> "Totals":
+    def of(cls, endings: Endings, clock: Clock) -> Totals:
         def total(values: Any, weight: Floats | None = endings.weight) -> float:
             return float(values.sum() if weight is None else (values * weight).sum())
 

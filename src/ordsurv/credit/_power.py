@@ -53,7 +53,8 @@ def tally_scores(score: Array, failed: Mask, counts: Floats | None) -> tuple[Arr
     ends = np.flatnonzero(last_of_runs(ordered))
     values = ordered[ends]
     bad = np.bincount(values.searchsorted(np.sort(score[failed])), minlength=len(values))
-    return values, bad.astype(float), np.diff(ends, prepend=-1.0) - bad
+    failures = bad.astype(np.float64)
+    return values, failures, np.diff(ends, prepend=-1.0) - failures
 
 
 def _share_below(amounts: Floats) -> Floats:

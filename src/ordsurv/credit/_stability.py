@@ -59,7 +59,7 @@ def _edges(sides: list[Floats], bins: Any) -> list[float]:
 
 def _count_numbers(sides: dict[str, Column], bins: Any) -> tuple[Array, list[Any]]:
     """The labels are the bins' upper ends."""
-    rounded = as_float32 if any(map(convert.holds_float32, sides.values())) else np.asarray
+    rounded: Any = as_float32 if any(map(convert.holds_float32, sides.values())) else np.asarray
     values = [np.sort(rounded(as_floats(column, name))) for name, column in sides.items()]
     ends = [*_edges(values, bins), np.inf]
     cuts = rounded(np.array(ends))

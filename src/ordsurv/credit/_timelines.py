@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -66,11 +66,13 @@ class Timelines:
     def read(cls, rows: Rows, firm: Hashable, date: Hashable) -> Self:
         column, day = rows.identifiers(firm), as_days(rows.column(date), date)
         codes, found = pd.factorize(column)  # type: ignore[arg-type]
-        firms, order = pd.Index(np.asarray(found, object)), stable_order(codes, day)
+        firms: pd.Index[Any] = pd.Index(np.asarray(found, object))
+        order = stable_order(codes, day)
         codes, day = codes[order], day[order]
         if (repeats := ~last_of_runs(codes, day)).any():
             first = repeats.argmax()
-            example = f", as {firms[codes[first]]!r} on {day_text(day[first])}; keep one of each"
+            owner = firms[int(codes[first])]
+            example = f", as {owner!r} on {day_text(day[first])}; keep one of each"
             convert.refuse_rows(repeats, date, f"repeats for the same {firm!r}", example)
         return cls(order, codes, day, firms, firm, convert.holds_numbers(column))
 

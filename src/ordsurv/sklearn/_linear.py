@@ -1,7 +1,7 @@
 """What the linear estimators share: the columns that they can estimate, and x'b for new rows."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -12,7 +12,6 @@ from ordsurv._design.matrix import LARGEST_VALUE, check_parameters
 from ordsurv.sklearn._coding import Coding
 from ordsurv.sklearn._inputs import FrameEstimator, is_plain_matrix
 
-T = TypeVar("T")
 Columns = dict[str, Floats]
 
 _COLLINEAR = 1e-10  # a little wider than the core's limit, so that the core accepts the rest
@@ -40,7 +39,7 @@ def estimable(columns: Columns, has_ridge: bool) -> Columns:
     return {name: columns[name] for name in names}
 
 
-def fit_estimable(fit: Callable[[Columns], T], columns: Columns, has_ridge: bool) -> T:
+def fit_estimable[T](fit: Callable[[Columns], T], columns: Columns, has_ridge: bool) -> T:
     """The core refuses the other columns, but a fold makes them through no one's fault."""
     try:
         return fit(columns)

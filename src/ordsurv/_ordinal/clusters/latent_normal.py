@@ -117,7 +117,7 @@ def _starts(
     middles = [
         np.append(scipy.special.ndtri(own - np.diff(own, prepend=0) / 2), 0.0) for own in below
     ]
-    scores = np.column_stack([*map(np.ndarray.__getitem__, middles, some.T)])
+    scores = np.column_stack([*map(np.ndarray.__getitem__, middles, some.T, strict=True)])
     for number in count():
         centres = 0.7 * scores[rng.choice(len(scores), clusters)]
         centres += 0.1 * rng.standard_normal(centres.shape)

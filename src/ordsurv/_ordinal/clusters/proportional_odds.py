@@ -31,7 +31,8 @@ class OddsClustersResult(OrdinalClustersResult):
 
     def _memberships(self, grades: Codes) -> Floats:
         logprob = np.pad(self._logprob, ((0, 0), (0, 1), (0, 0)))  # grade -1 then adds nothing
-        logs = np.log(self._row_shares) + sum(map(np.ndarray.__getitem__, logprob, grades))
+        by_column = map(np.ndarray.__getitem__, logprob, grades, strict=True)
+        logs = np.log(self._row_shares) + sum(by_column)
         return scipy.special.softmax(logs, axis=-1)
 
     def _describe(self) -> tuple[str, str]:

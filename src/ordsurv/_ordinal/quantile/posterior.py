@@ -30,7 +30,7 @@ class Prior:
     log_gap_variance: float = 1.0
 
     @classmethod
-    def read(cls, given: Mapping[str, Any] | None) -> "Prior":
+    def read(cls, given: Mapping[str, Any] | None) -> Prior:
         if not isinstance(given, Mapping | None):
             raise TypeError(f"prior must be a dict, not a {type(given).__name__}")
         keys, checked = [field.name for field in fields(cls)], {}

@@ -6,7 +6,8 @@
 #pragma once
 #include "student.h"
 
-#define FAR_LIMIT 1e100 /* stands in for infinity, so that 0 times it is 0 */
+#define FAR_LIMIT 1e100  /* stands in for infinity, so that 0 times it is 0 */
+#define GUMBEL_LIMIT 300 /* on z, so that exp(z) can be squared */
 
 typedef struct {
     vec exponent;
@@ -24,7 +25,7 @@ INLINE link_value symmetric(vec z, link_value tail) {
 
 /* F = 1 - exp(-exp(z)) where `minimum` is set, else its mirror image exp(-exp(-z)). */
 INLINE link_value gumbel(vec z, vmask minimum) {
-    vec t = vexp(vmin(splat(300), pick(minimum, z, -z))), survival = vexp(-t);
+    vec t = vexp(vmin(splat(GUMBEL_LIMIT), pick(minimum, z, -z))), survival = vexp(-t);
     vmask above = z > 0;
     return (link_value){pick(minimum, keep(~above, z), -t),
                         pick(minimum, pick(above, 1 - survival, vexprel(-t, survival)), splat(1)),

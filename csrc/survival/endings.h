@@ -21,6 +21,13 @@ INLINE shaped_value law_at(os_link link, const gamma_law *g, vec z, vmask mirror
 
 /* Lanes in neither mask are right-censored. One look at the law serves all three endings. */
 INLINE ending point_ending(os_link link, const gamma_law *g, vec z, vmask exact, vmask left) {
+    if (link == OS_CLOGLOG && !any(left)) { /* log S = -exp(z), and log f = z + log S */
+        z = vmin(splat(GUMBEL_LIMIT), clamp(z, FAR_LIMIT));
+        vec minus = -vexp(z);
+        return (ending){.value = keep(exact, z) + minus,
+                        .by_z = {keep(exact, splat(1)) + minus},
+                        .by_zz = {minus}};
+    }
     vmask mirrored = (exact & (z > 0)) | ~(exact | left);
     vec sign = pick(mirrored, splat(-1), splat(1));
     shaped_value law = law_at(link, g, sign * z, mirrored, any(~exact));

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 _MOST_KEPT = 200  # labels
+_POSITIONS = np.arange(_MOST_KEPT)
 _PLAIN = {int, float, str}
 
 
@@ -24,7 +25,7 @@ def axis(labels: Any, name: Hashable = None) -> "pd.Index[Any]":
     """`pd.Index(labels, name=name)`, of which a short one is a copy of the last like it."""
     is_short = isinstance(labels, list | tuple) and len(labels) <= _MOST_KEPT
     if is_short and {*map(type, labels)} <= _PLAIN:
-        return _remembered(name, *labels).repeat(1)  # the quickest copy
+        return _remembered(name, *labels)[_POSITIONS[: len(labels)]]  # the quickest copy
     return _build(labels, name)
 
 

@@ -46,9 +46,7 @@ class Workers:
 
     @cached_property
     def threads(self) -> int:
-        if hasattr(os, "sched_getaffinity"):
-            return self._asked or len(os.sched_getaffinity(0))
-        return self._asked or os.cpu_count() or 1
+        return self._asked or os.process_cpu_count() or 1
 
     def map[T](self, task: Callable[..., T], jobs: Jobs) -> list[T]:
         """`task(*job)` for each job, in order."""

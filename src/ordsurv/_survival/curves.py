@@ -36,9 +36,13 @@ class _Curves(Saveable):
     _groups: tuple[Any, ...]
     nobs: int
 
+    @cached_property
+    def _group_codes(self) -> Array:
+        return np.arange(len(self._groups) or 1)
+
     def _latest(self, times: Any) -> Array:
         """Times by groups."""
-        return self._steps.latest(np.arange(len(self._groups) or 1), read_times(times)[:, None])
+        return self._steps.latest(self._group_codes, read_times(times)[:, None])
 
     def _overview(self) -> tuple[str, pd.DataFrame]:
         raise NotImplementedError
@@ -92,9 +96,8 @@ class KaplanMeierResult(_Curves):
         return self._shown(self._hazard[self._latest(times)], times, "cumulative_hazard")
 
     def _count_at_risk(self, times: Floats) -> Floats:
-        steps, groups = self._steps, np.arange(len(self._groups) or 1)
-        step = steps.first_from(groups, times[:, None])
-        return self._at_risk.take(step, mode="clip") * (step < steps.bounds[1:])
+        step = self._steps.first_from(self._group_codes, times[:, None])
+        return self._at_risk.take(step, mode="clip") * (step < self._steps.bounds[1:])
 
     def at_risk(self, times: Any) -> Any:
         """The weight of the rows with entry < t <= time."""

@@ -95,21 +95,23 @@ class PowerCurve(Report):
         margin = critical_value(level) * self.standard_error
         return max(self.accuracy_ratio - margin, -1.0), min(self.accuracy_ratio + margin, 1.0)
 
-    @property
-    def curve(self) -> pd.DataFrame:
-        """The shares of all `obligors` and of `defaulters` with at least each risk, from (0, 0)."""
-        shares = {
+    def _points(self) -> dict[str, Floats]:
+        return {
             "obligors": np.append(0, (self._bad + self._good)[::-1]).cumsum() / self.nobs,
             "defaulters": np.append(0, self._bad[::-1]).cumsum() / self.defaults,
         }
+
+    @property
+    def curve(self) -> pd.DataFrame:
+        """The shares of all `obligors` and of `defaulters` with at least each risk, from (0, 0)."""
         risk = pd.Index(np.append(np.inf, self._scores[::-1]), name="risk")
-        return pd.DataFrame(shares, risk, copy=False)
+        return pd.DataFrame(self._points(), risk, copy=False)
 
     def captured(self, shares: Any) -> Any:
         """The share of the defaulters that lie among these riskiest shares of all obligors."""
         asked, form = read_finite(shares, "shares")
         refuse_non_probabilities(asked, "shares")
-        curve = self.curve
+        curve = self._points()
         return form.give(np.interp(asked, curve["obligors"], curve["defaulters"]), "captured")
 
     def _overview(self) -> tuple[list[str], pd.DataFrame]:

@@ -305,7 +305,8 @@ typedef struct {
 
     os_horizon_score (*brier)(const os_outcomes *, double horizon, const double *survival,
                               ptrdiff_t stride);
-    os_horizon_score (*auc)(const os_outcomes *, double horizon, const double *risk);
+    void (*auc)(const os_outcomes *, const double *risk, const double *horizons, ptrdiff_t count,
+                double *out);
 
     bool (*lifetime_terms)(const os_spells *, os_lifetime, const double *beta, ptrdiff_t begin,
                            ptrdiff_t end, os_sums, double *loglik);
@@ -394,6 +395,9 @@ void os_risk_table(const int32_t *by_exit, const int32_t *by_entry, const uint8_
                    double *events);
 void os_product_limit(const double *at_risk, const double *events, const int32_t *bounds,
                       ptrdiff_t groups, double *survival, double *variance);
+void os_case_weights(const int32_t *by_exit, const uint8_t *event, const double *weight,
+                     ptrdiff_t rows, const double *at_risk, const double *survival, ptrdiff_t steps,
+                     double *share, double *as_case);
 
 /* credit/term_structure.c */
 void os_term_structure(const int32_t *order, const uint8_t *is_last, ptrdiff_t count,

@@ -71,6 +71,14 @@ def test_weights_undo_censoring_and_late_entry_on_tied_times():
     )
 
 
+@pytest.mark.parametrize("count", [0, 2, 11])
+def test_auc_at_many_horizons_is_that_at_each_alone(frame, count):
+    times, roles = np.linspace(25, 10, count), {"entry": "entry", "counts": "count", **ROLES}
+    alone = [ordsurv.time_dependent_auc(frame, risk="risk", times=t, **roles)[t] for t in times]
+    for risk in ("risk", np.tile(frame[["risk"]], count)):
+        assert_allclose(ordsurv.time_dependent_auc(frame, risk=risk, times=times, **roles), alone)
+
+
 def test_counts_and_dropped_rows(frame):
     frame = frame.assign(
         chance=1 / (1 + np.exp(frame["risk"])), event=frame["event"].mask(frame.index < 5)

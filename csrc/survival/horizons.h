@@ -9,14 +9,10 @@ typedef struct {
     vec failed, lasted;
 } standing;
 
-/* The weights of the rows from i on, as cases and as survivors; zero past the last row. */
-INLINE standing standing_at(const os_outcomes *rows, ptrdiff_t i, double horizon) {
-    ptrdiff_t left = rows->count - i;
-    vmask is_row = lane_numbers() < (double)left;
-    vmask ended = load_some(rows->time + i, left) <= horizon, watched = is_row & ~ended;
-    if (rows->entry) watched &= load_some(rows->entry + i, left) <= horizon;
-    return (standing){keep(is_row & ended, load_some(rows->as_case + i, left)),
-                      keep(watched, rows->weight ? load_some(rows->weight + i, left) : splat(1))};
+/* Weights as cases and as survivors. */
+INLINE standing standing_at(vec horizon, vec entry, vec time, vec as_case, vec weight) {
+    return (standing){keep(time <= horizon, as_case),
+                      keep((entry <= horizon) & (time > horizon), weight)};
 }
 
 /* Row i's predicted survival is survival[i * stride]. */
@@ -24,7 +20,13 @@ static os_horizon_score brier(const os_outcomes *rows, double horizon, const dou
                               ptrdiff_t stride) {
     vec cases = splat(0), survivors = cases, of_cases = cases, of_survivors = cases;
     for (ptrdiff_t i = 0; i < rows->count; i += LANES) {
-        standing own = standing_at(rows, i, horizon);
+        ptrdiff_t left = rows->count - i;
+        vmask is_row = lane_numbers() < (double)left;
+        vec entry = rows->entry ? load_some(rows->entry + i, left) : splat(-INFINITY);
+        vec weight = rows->weight ? load_some(rows->weight + i, left) : splat(1);
+        standing own =
+            standing_at(splat(horizon), entry, load_some(rows->time + i, left),
+                        keep(is_row, load_some(rows->as_case + i, left)), keep(is_row, weight));
         vec chance;
         UNROLL
         for (int lane = 0; lane < LANES; lane++)
@@ -39,21 +41,27 @@ static os_horizon_score brier(const os_outcomes *rows, double horizon, const dou
                               total(survivors)};
 }
 
-/* The rows are in the order of their risks, lowest first. Equal risks count a half. */
-static os_horizon_score auc(const os_outcomes *rows, double horizon, const double *risk) {
-    double cases = 0, survivors = 0, pairs = 0, tied_cases = 0, below = 0;
-    for (ptrdiff_t i = 0; i < rows->count; i += LANES) {
-        standing own = standing_at(rows, i, horizon);
-        UNROLL
-        for (int lane = 0; lane < LANES; lane++) {
-            tied_cases += own.failed[lane];
-            survivors += own.lasted[lane];
-            if (i + lane + 1 < rows->count && risk[i + lane + 1] == risk[i + lane]) continue;
+/* The rows are in the order of their risks, lowest first, and equal risks count a half. Each lane
+ * follows one horizon. `out` gets three rows of `count`: the AUC, the cases and the survivors. */
+static void auc(const os_outcomes *rows, const double *risk, const double *horizons,
+                ptrdiff_t count, double *out) {
+    for (ptrdiff_t k = 0; k < count; k += LANES) {
+        vec horizon = load_some(horizons + k, count - k);
+        vec cases = splat(0), survivors = cases, pairs = cases, tied_cases = cases, below = cases;
+        for (ptrdiff_t i = 0; i < rows->count; i++) {
+            standing own = standing_at(horizon, splat(rows->entry ? rows->entry[i] : -INFINITY),
+                                       splat(rows->time[i]), splat(rows->as_case[i]),
+                                       splat(rows->weight ? rows->weight[i] : 1));
+            tied_cases += own.failed;
+            survivors += own.lasted;
+            if (i + 1 < rows->count && risk[i + 1] == risk[i]) continue;
             pairs += tied_cases * (below + survivors);
             cases += tied_cases;
-            tied_cases = 0;
+            tied_cases = splat(0);
             below = survivors;
         }
+        store_some(out + k, pairs / (2 * cases * survivors), count - k);
+        store_some(out + count + k, cases, count - k);
+        store_some(out + 2 * count + k, survivors, count - k);
     }
-    return (os_horizon_score){pairs / (2 * cases * survivors), cases, survivors};
 }

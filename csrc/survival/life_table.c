@@ -63,3 +63,14 @@ void os_product_limit(const double *at_risk, const double *events, const int32_t
         }
     }
 }
+
+/* Each event's part of the curve's fall: its weight, times survival just before its step, over the
+ * weight at risk there. `share` is room for steps + 1 values. */
+void os_case_weights(const int32_t *by_exit, const uint8_t *event, const double *weight,
+                     ptrdiff_t rows, const double *at_risk, const double *survival, ptrdiff_t steps,
+                     double *share, double *as_case) {
+    share[0] = 0;
+    for (ptrdiff_t k = 0; k < steps; k++) share[k + 1] = (k ? survival[k - 1] : 1) / at_risk[k];
+    for (ptrdiff_t i = 0; i < rows; i++)
+        as_case[i] = share[by_exit[i]] * event[i] * (weight ? weight[i] : 1);
+}

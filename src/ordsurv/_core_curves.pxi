@@ -62,9 +62,24 @@ def product_limit(at_risk, events, starts):
     return survival, variance
 
 
-cdef class Outcomes:
-    """Its methods give a dict of the `value`, and the weight of the `cases` and `survivors`."""
+def case_weights(by_exit, event, weight, at_risk, survival):
+    """Each row's part of the fall of the curve, which is 0 if it is censored."""
+    cdef ptrdiff_t rows = len(by_exit), steps = len(at_risk)
+    share, as_case = np.empty(steps + 1), np.empty(rows)
+    cdef const int32_t *exits = indices(by_exit, rows)
+    cdef const unsigned char *flags = flags_of(event, rows)
+    cdef const double *weights = floats(weight, rows)
+    cdef const double *n = floats(at_risk, steps)
+    cdef const double *products = floats(survival, steps)
+    cdef double *room = output(share, 0)
+    cdef double *by_row = output(as_case, 0)
+    require(largest(exits, rows) <= steps)
+    with nogil:
+        os_case_weights(exits, flags, weights, rows, n, products, steps, room, by_row)
+    return as_case
 
+
+cdef class Outcomes:
     cdef os_outcomes c
     cdef object inputs
 
@@ -76,6 +91,7 @@ cdef class Outcomes:
         )
 
     def brier(self, double horizon, survival, ptrdiff_t column):
+        """A dict of the `value`, and the weight of the `cases` and `survivors`."""
         cdef ptrdiff_t columns = survival.shape[1]
         require_range(0, column, columns - 1)
         cdef const double *chances = floats(survival, self.c.count * columns)
@@ -84,9 +100,13 @@ cdef class Outcomes:
             score = kernels.brier(&self.c, horizon, chances + column, columns)
         return score
 
-    def auc(self, double horizon, sorted_risk):
+    def auc(self, sorted_risk, horizons):
+        """The same three, as rows with a value for each horizon."""
+        cdef ptrdiff_t count = len(horizons)
+        scores = np.empty((3, count))
         cdef const double *risk = floats(sorted_risk, self.c.count)
-        cdef os_horizon_score score
+        cdef const double *ends = floats(horizons, count)
+        cdef double *out = output(scores, 0)
         with nogil:
-            score = kernels.auc(&self.c, horizon, risk)
-        return score
+            kernels.auc(&self.c, risk, ends, count, out)
+        return scores

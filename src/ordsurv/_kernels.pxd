@@ -213,7 +213,8 @@ cdef extern from "ordsurv.h" nogil:
         int32_t (*largest_code)(const int32_t *, ptrdiff_t) noexcept nogil
         os_horizon_score (*brier)(const os_outcomes *, double, const double *,
                                   ptrdiff_t) noexcept nogil
-        os_horizon_score (*auc)(const os_outcomes *, double, const double *) noexcept nogil
+        void (*auc)(const os_outcomes *, const double *, const double *, ptrdiff_t,
+                    double *) noexcept nogil
         void (*index_grid)(const double *, ptrdiff_t, int32_t *, ptrdiff_t) noexcept nogil
         void (*rank)(const double *, ptrdiff_t, const int32_t *, ptrdiff_t, const double *,
                      ptrdiff_t, int32_t *) noexcept nogil
@@ -301,5 +302,7 @@ cdef extern from "ordsurv.h" nogil:
     void os_cholesky_solve(os_matrix, os_matrix)
     ptrdiff_t os_life_table(const void *, ptrdiff_t, const double *, double, double,
                             double *, double *, double *)
+    void os_case_weights(const int32_t *, const unsigned char *, const double *, ptrdiff_t,
+                         const double *, const double *, ptrdiff_t, double *, double *)
     void os_product_limit(const double *, const double *, const int32_t *, ptrdiff_t, double *,
                           double *)

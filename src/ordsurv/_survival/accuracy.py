@@ -114,29 +114,26 @@ class _Horizons:
     """
 
     def __init__(self, sample: Sample, times: Any, threads: int | None) -> None:
-        follow_up, self._name, self.times = (
-            read_follow_up(sample),
-            sample.roles["time"],
-            read_times(times),
-        )
+        follow_up = read_follow_up(sample)
+        self._name, self.times = sample.roles["time"], read_times(times)
         with Workers(threads) as workers:
             table = EventTable(follow_up, None, 0, workers)
         at_risk, events = table.risks(sample.weight)
         survival, _ = _core.product_limit(at_risk, events, table.steps.bounds)
-        share = np.concatenate([[0.0, 1.0], survival[:-2]])  # by the steps up to a row's exit
-        share[1:] /= at_risk
-        as_case = share.take(table.by_exit)
-        np.multiply(as_case, follow_up.event, out=as_case)
-        as_case = as_case if sample.weight is None else as_case * sample.weight
+        as_case = _core.case_weights(table.by_exit, table.event, sample.weight, at_risk, survival)
         self.by_row = follow_up.time, as_case, follow_up.entry, sample.weight
-        self.ends = just_above(table.steps.rounded(self.times)).tolist()
+        self.ends = just_above(table.steps.rounded(self.times))
 
-    def checked(self, k: int, score: dict[str, float]) -> float:
-        if not score["survivors"]:
+    def auc(self, risk: Floats, ends: Floats) -> Floats:
+        order = risk.argsort()
+        by_row: Any = [x if x is None else x[order] for x in self.by_row]
+        return _core.Outcomes(*by_row).auc(risk[order], ends)
+
+    def require_survivors(self, k: int, survivors: float) -> None:
+        if not survivors:
             raise ValueError(
                 f"no row of {self._name!r} goes beyond {self.times[k]:g}; choose another horizon"
             )
-        return score["value"]
 
 
 def brier_score(
@@ -170,9 +167,11 @@ def brier_score(
     chances = _read_predictions(sample, survival, "survival", count, are_chances=True)
     if chances.shape[1] != count:
         raise ValueError(f"survival needs a column for each of the {count} times")
-    scores = [
-        horizons.checked(k, rows.brier(end, chances, k)) for k, end in enumerate(horizons.ends)
-    ]
+    scores = []
+    for k, end in enumerate(horizons.ends.tolist()):
+        score = rows.brier(end, chances, k)
+        horizons.require_survivors(k, score["survivors"])
+        scores.append(score["value"])
     return pd.Series(np.array(scores), time_index(times), name="brier_score", copy=False)
 
 
@@ -198,18 +197,16 @@ def time_dependent_auc(
     sample = _read(data, roles, risk, missing)
     horizons = _Horizons(sample, times, threads)
     risk = _at_times(risk, times, "risk")
-    risks, areas = _read_predictions(sample, risk, "risk", len(horizons.ends)), []
-    for k, end in enumerate(horizons.ends):
-        if k < risks.shape[1]:
-            order = risks[:, k].argsort()
-            time, as_case, entry, weight = (
-                x if x is None else x.take(order) for x in horizons.by_row
-            )
-            rows, ordered = _core.Outcomes(time, as_case, entry, weight), risks[:, k].take(order)  # type: ignore[arg-type]
-        areas.append(horizons.checked(k, score := rows.auc(end, ordered)))
-        if not 0 < score["cases"] < 1 - 1e-12:
+    risks, ends = _read_predictions(sample, risk, "risk", len(horizons.ends)), horizons.ends
+    if risks.shape[1] > 1:
+        scores = np.hstack([horizons.auc(own, ends[k : k + 1]) for k, own in enumerate(risks.T)])
+    else:
+        scores = horizons.auc(risks.ravel(), ends) if len(ends) else np.empty((3, 0))
+    for k, (_, cases, survivors) in enumerate(scores.T.tolist()):
+        horizons.require_survivors(k, survivors)
+        if not 0 < cases < 1 - 1e-12:
             raise ValueError(
                 f"by {horizons.times[k]:g} either no row or every row has failed; choose another "
                 "horizon"
             )
-    return pd.Series(np.array(areas), time_index(times), name="auc", copy=False)
+    return pd.Series(scores[0], time_index(times), name="auc", copy=False)

@@ -2,6 +2,7 @@
 
 import threading
 import weakref
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from ordsurv import _core
+from ordsurv._axes import axis
 from ordsurv._design import columns
 from ordsurv._design.frames import Table
 from ordsurv._engine.blocks import Workers
@@ -185,6 +187,15 @@ def test_many_columns_read_at_once(order, step):
             pd.testing.assert_series_equal(pd.Series(column, name=name), data[name])
     with pytest.raises(ValueError, match="2 columns named 'x2'"):
         Table(frame.rename(columns={"x0": "x2"})).columns(frame.columns[1:].tolist())
+
+
+@pytest.mark.parametrize("labels", [["a", "b"], [1, 2], [1, "a"], [0.5, 2.0]])
+def test_writing_into_a_results_labels_leaves_later_results_alone(labels):
+    for handle in (np.asarray, pd.Series, lambda index: index.array):
+        with suppress(ValueError):  # pandas 3 makes some of them read-only
+            written = handle(axis(labels))
+            written[0] = labels[1]
+        assert axis(labels).tolist() == labels
 
 
 @pytest.mark.parametrize("keys", [1, 64, 65])

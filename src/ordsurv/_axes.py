@@ -25,7 +25,9 @@ def axis(labels: Any, name: Hashable = None) -> "pd.Index[Any]":
     """`pd.Index(labels, name=name)`, of which a short one is a copy of the last like it."""
     is_short = isinstance(labels, list | tuple) and len(labels) <= _MOST_KEPT
     if is_short and {*map(type, labels)} <= _PLAIN:
-        return _remembered(name, *labels)[_POSITIONS[: len(labels)]]  # the quickest copy
+        last = _remembered(name, *labels)
+        is_arrow = not isinstance(last.dtype, np.dtype)  # each has its own quickest copy
+        return last.copy(deep=True) if is_arrow else last[_POSITIONS[: len(labels)]]
     return _build(labels, name)
 
 

@@ -13,7 +13,7 @@ from ordsurv._design.polars_columns import Coded, from_polars, is_polars, polars
 
 Column = Array | ExtensionArray
 MAX_ROWS = 2**30 - 1  # twice a row's number fits the core's 32-bit indices
-_MANY_COLUMNS, _FEW_ROWS = 48, 3000
+_MANY_COLUMNS, _FEW_ROWS = 24, 3000
 
 
 def is_dask(data: Any) -> bool:

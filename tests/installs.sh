@@ -30,5 +30,7 @@ install "${wheel}[sklearn]"
 run_page estimators
 install "${wheel}[dask]"
 run_page dask
-CC=clang ORDSURV_CFLAGS=-Werror install "$(echo "$root"/build/sdist/*.tar.gz)"
+# Python passes on the flags that it was built with, some of which only GCC knows.
+CC=clang ORDSURV_CFLAGS="-Werror -Wno-ignored-optimization-argument" \
+    install "$(echo "$root"/build/sdist/*.tar.gz)"
 install "git+file://$root"

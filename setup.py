@@ -17,7 +17,7 @@ core = Extension(
         "-std=c11",
         "-O3",
         "-ffp-contract=fast",
-        "-fno-wrapv",
+        "-fstrict-overflow",  # undoes the flag that Python passes on
         "-g1",
         "-Wall",
         "-Wextra",

@@ -30,10 +30,7 @@ class Numbers:
         self.dates = {name for name in table.names if _holds_dates(table.column(name))}
 
     def __call__(self, table: Table, name: Hashable) -> Floats:
-        column = table.column(name)
-        if type(column) is np.ndarray and column.dtype == float and name not in self.dates:
-            return column
-        are_dates = _holds_dates(column)
+        are_dates = _holds_dates(column := table.column(name))
         if are_dates != (name in self.dates) and not pd.isna(column).all():
             now, before = ("dates", "numbers") if are_dates else ("no dates", "dates")
             raise ValueError(f"column {name!r} holds {now}, but held {before} in the fit")

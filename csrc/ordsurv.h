@@ -132,10 +132,6 @@ typedef struct {
     const double *entry, *weight; /* or NULL */
 } os_outcomes;
 
-typedef struct {
-    double value, cases, survivors; /* the value needs some weight of survivors */
-} os_horizon_score;
-
 /* ---- Parametric survival ----
  * P(T <= t) = F(x'b + offset + u(t)), where the link gives F and the clock gives u. */
 enum { OS_MAX_CLOCK = 512 };
@@ -303,8 +299,8 @@ typedef struct {
     void (*lingering_scores)(const os_lingering *, const os_cox_means *, const double *sums,
                              const double *own, ptrdiff_t begin, ptrdiff_t from, ptrdiff_t to);
 
-    os_horizon_score (*brier)(const os_outcomes *, double horizon, const double *survival,
-                              ptrdiff_t stride);
+    void (*brier)(const os_outcomes *, const double *survival, const double *horizons,
+                  ptrdiff_t count, double *out);
     void (*auc)(const os_outcomes *, const double *risk, const double *horizons, ptrdiff_t count,
                 double *out);
 

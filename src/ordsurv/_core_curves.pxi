@@ -80,6 +80,8 @@ def case_weights(by_exit, event, weight, at_risk, survival):
 
 
 cdef class Outcomes:
+    """Its methods give three rows, by horizon: the score, the cases and the survivors."""
+
     cdef os_outcomes c
     cdef object inputs
 
@@ -90,18 +92,17 @@ cdef class Outcomes:
             rows, floats(time, rows), floats(as_case, rows), floats(entry, rows), floats(weight, rows)
         )
 
-    def brier(self, double horizon, survival, ptrdiff_t column):
-        """A dict of the `value`, and the weight of the `cases` and `survivors`."""
-        cdef ptrdiff_t columns = survival.shape[1]
-        require_range(0, column, columns - 1)
-        cdef const double *chances = floats(survival, self.c.count * columns)
-        cdef os_horizon_score score
+    def brier(self, survival, horizons):
+        cdef ptrdiff_t count = len(horizons)
+        scores = np.empty((3, count))
+        cdef const double *chances = floats(survival, self.c.count * count)
+        cdef const double *ends = floats(horizons, count)
+        cdef double *out = output(scores, 0)
         with nogil:
-            score = kernels.brier(&self.c, horizon, chances + column, columns)
-        return score
+            kernels.brier(&self.c, chances, ends, count, out)
+        return scores
 
     def auc(self, sorted_risk, horizons):
-        """The same three, as rows with a value for each horizon."""
         cdef ptrdiff_t count = len(horizons)
         scores = np.empty((3, count))
         cdef const double *risk = floats(sorted_risk, self.c.count)

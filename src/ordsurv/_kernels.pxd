@@ -187,9 +187,6 @@ cdef extern from "ordsurv.h" nogil:
         const double *entry
         const double *weight
 
-    ctypedef struct os_horizon_score:
-        double value, cases, survivors
-
     ctypedef struct os_sums:
         double *gradient
         double *hessian
@@ -211,8 +208,8 @@ cdef extern from "ordsurv.h" nogil:
         void (*exp)(double *, ptrdiff_t) noexcept nogil
         cbool (*within)(const double *, ptrdiff_t, double, double) noexcept nogil
         int32_t (*largest_code)(const int32_t *, ptrdiff_t) noexcept nogil
-        os_horizon_score (*brier)(const os_outcomes *, double, const double *,
-                                  ptrdiff_t) noexcept nogil
+        void (*brier)(const os_outcomes *, const double *, const double *, ptrdiff_t,
+                      double *) noexcept nogil
         void (*auc)(const os_outcomes *, const double *, const double *, ptrdiff_t,
                     double *) noexcept nogil
         void (*index_grid)(const double *, ptrdiff_t, int32_t *, ptrdiff_t) noexcept nogil

@@ -163,16 +163,14 @@ def brier_score(
     roles = {"time": time, "event": event, "entry": entry, "counts": counts, "weights": weights}
     sample = _read(data, roles, survival, missing)
     horizons = _Horizons(sample, times, threads)
-    count, rows = len(horizons.ends), _core.Outcomes(*horizons.by_row)
+    count = len(horizons.ends)
     chances = _read_predictions(sample, survival, "survival", count, are_chances=True)
     if chances.shape[1] != count:
         raise ValueError(f"survival needs a column for each of the {count} times")
-    scores = []
-    for k, end in enumerate(horizons.ends.tolist()):
-        score = rows.brier(end, chances, k)
-        horizons.require_survivors(k, score["survivors"])
-        scores.append(score["value"])
-    return pd.Series(np.array(scores), time_index(times), name="brier_score", copy=False)
+    scores = _core.Outcomes(*horizons.by_row).brier(chances, horizons.ends)
+    for k, survivors in enumerate(scores[2].tolist()):
+        horizons.require_survivors(k, survivors)
+    return pd.Series(scores[0], time_index(times), name="brier_score", copy=False)
 
 
 def time_dependent_auc(
@@ -198,10 +196,10 @@ def time_dependent_auc(
     horizons = _Horizons(sample, times, threads)
     risk = _at_times(risk, times, "risk")
     risks, ends = _read_predictions(sample, risk, "risk", len(horizons.ends)), horizons.ends
-    if risks.shape[1] > 1:
-        scores = np.hstack([horizons.auc(own, ends[k : k + 1]) for k, own in enumerate(risks.T)])
-    else:
-        scores = horizons.auc(risks.ravel(), ends) if len(ends) else np.empty((3, 0))
+    scores = np.empty((3, len(ends)))
+    for k, own in enumerate(risks.T):
+        served = slice(k, None, risks.shape[1])  # its own horizon, or all if it is alone
+        scores[:, served] = horizons.auc(own, ends[served].copy())
     for k, (_, cases, survivors) in enumerate(scores.T.tolist()):
         horizons.require_survivors(k, survivors)
         if not 0 < cases < 1 - 1e-12:

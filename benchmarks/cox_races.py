@@ -57,24 +57,24 @@ def large(name: str, data, rows: int, columns: int, call: Call, peers: dict) -> 
     return Race(name, inputs, call, peers, True, rows * columns * 8, interfaces=bool(peers))
 
 
-def penalised_races(rows: int, columns: int, data=standardised, kinds: int = 3):
+def penalised_races(rows: int, columns: int, data=standardised, kinds: int = 3, size=0.02):
     """The answers are hazard ratios, since a coefficient may be zero."""
 
     def sksurv(share: float, frame):
         outcome = peer_module("sksurv.util").Surv.from_dataframe("event", "time", frame)
         kind = peer_module("sksurv.linear_model").CoxnetSurvivalAnalysis
-        return np.exp(kind(alphas=[0.02], l1_ratio=share).fit(frame[names(columns)], outcome).coef_)
+        return np.exp(kind(alphas=[size], l1_ratio=share).fit(frame[names(columns)], outcome).coef_)
 
     for title, share in [("lasso", 1), ("elastic net", 0.5), ("ridge", 0)][:kinds]:
         given = f'as.matrix(d[1:{columns}]), Surv(d$time, d$event), "cox", alpha = {share}'
-        call = f"exp(as.numeric(coef(glmnet({given}, lambda = 0.02))))"
+        call = f"exp(as.numeric(coef(glmnet({given}, lambda = {size}))))"
         peers = {"glmnet": RPeer("glmnet", call, "library(survival)", rtol=1e-3)}
         if share:
             peers["scikit-survival"] = Peer(partial(sksurv, share), rtol=1e-3)
         yield Race(
             f"{title} Cox, {rows:,} x {columns:,}" + ", correlated" * (data is correlated),
             partial(data, rows, columns),
-            ours(columns, lambda fit: fit.params, l1=0.02 * share, l2=0.02 * (1 - share)),
+            ours(columns, lambda fit: fit.params, l1=size * share, l2=size * (1 - share)),
             peers,
             read=lambda params: np.exp(params.to_numpy()),
         )
@@ -163,6 +163,9 @@ RACES = [
     ),
     large("Cox, 2,400,000 start-stop x 10, clustered", loan_months, 2_400_000, 10, CLUSTERED, {}),
     *penalised_races(1000, 8),
+    *penalised_races(1000, 100, kinds=1),
+    *penalised_races(2000, 300, kinds=1),
+    *penalised_races(500, 2000, kinds=1, size=0.05),
     *penalised_races(50_000, 50),
     *penalised_races(20_000, 100, correlated, 1),
     *penalised_races(20_000, 300, kinds=1),

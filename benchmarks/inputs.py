@@ -44,7 +44,7 @@ def loans(rows: int, columns: int, monthly: bool = False) -> pd.DataFrame:
 def standardised(rows: int, columns: int) -> pd.DataFrame:
     frame = loans(rows, columns)
     x = frame[names(columns)]
-    return frame.assign(**(x - x.mean()) / x.std(ddof=0))
+    return pd.DataFrame({**frame, **(x - x.mean()) / x.std(ddof=0)})
 
 
 def correlated(rows: int, columns: int) -> pd.DataFrame:

@@ -38,6 +38,7 @@ const os_kernels KERNELS = {
     .offset_wholes = offset_wholes,
     .gram = gram,
     .lasso = lasso,
+    .descend = descend,
     .cdf2 = cdf2_array,
     .cdf3 = cdf3_array,
     .logprob = logprob_array,

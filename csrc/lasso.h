@@ -1,7 +1,13 @@
-/* The lasso's Newton step: coordinate descent on a quadratic with an l1 penalty,
- *     maximise  slope'd - d' information d / 2 - sum of penalty_j |point_j + d_j|. */
+/* The lasso's step: coordinate descent on a quadratic with an l1 penalty,
+ *     maximise  slope'd - d' information d / 2 - sum of penalty_j |point_j + d_j|.
+ * The information is given, or else it is X' diag(curvature) X and is never formed. */
 #pragma once
-#include "simd.h"
+#include "design/predict.h"
+
+INLINE double best_coordinate(double slope, double curvature, double point, double penalty) {
+    double pull = slope + curvature * point, excess = fabs(pull) - penalty;
+    return excess > 0 && curvature > 0 ? copysign(excess, pull) / curvature : 0;
+}
 
 /* Moves `point` to the maximum, until the moves are `tolerance` times the first ones. `slope` is
  * kept as the quadratic's gradient there. */
@@ -13,8 +19,7 @@ static void lasso(os_matrix information, double *restrict slope, const double *p
         double largest = 0, noise = 0; /* both as losses in the quadratic */
         for (ptrdiff_t j = 0; j < size; j++, work += 20) {
             const double *row = information.values + j * size;
-            double pull = slope[j] + row[j] * point[j], excess = fabs(pull) - penalty[j];
-            double best = excess > 0 && row[j] > 0 ? copysign(excess, pull) / row[j] : 0;
+            double best = best_coordinate(slope[j], row[j], point[j], penalty[j]);
             double move = best - point[j];
             noise += 1e-28 * fabs(row[j]) * best * best;
             if (move == 0) continue;
@@ -27,4 +32,64 @@ static void lasso(os_matrix information, double *restrict slope, const double *p
         first = fmax(first, largest);
         if (largest <= tolerance * tolerance * first + noise) return;
     }
+}
+
+/* A column's move that the rows have yet to follow. */
+typedef struct {
+    const os_column *column;
+    double mean, size;
+} column_move;
+
+/* Adds the last move, if there is one, to the shift. In the same pass it finds the sums of
+ * (residual - curvature * shift) x, curvature * x and curvature * x^2, for x less its centre. */
+INLINE void weigh_column(const os_descent *d, const column_move *last, const os_column *c,
+                         double centre, double sums[3]) {
+    vec even[3] = {{0}}, odd[3] = {{0}}; /* which take turns, so that no sum waits for itself */
+    double mean = last ? last->mean : 0, size = last ? last->size : 0;
+    for (ptrdiff_t start = 0; start < d->rows; start += TILE) {
+        ptrdiff_t some = least(TILE, d->rows - start);
+        double values[2][TILE], *shifts = d->shift + start;
+        const char *view = view_tile(c, start, some, centre, values[0]);
+        const char *moved = last ? view_tile(last->column, start, some, mean, values[1]) : NULL;
+        const double *residual = d->residual + start, *curvature = d->curvature + start;
+#pragma GCC unroll 2
+        for (ptrdiff_t i = 0; i < some; i += LANES) {
+            vec shift = load(shifts + i), weight = load(curvature + i);
+            if (last) store(shifts + i, shift += size * (load_view(moved, i) - mean));
+            vec x = load_view(view, i) - centre;
+            vec factor[3] = {load(residual + i) - weight * shift, weight, weight * x};
+            UNROLL
+            for (int k = 0; k < 3; k++) {
+                vec sum = even[k] + factor[k] * x;
+                even[k] = odd[k];
+                odd[k] = sum;
+            }
+        }
+    }
+    for (int k = 0; k < 3; k++) sums[k] = total(even[k] + odd[k]);
+}
+
+/* A turn for each chosen column, centred on its mean under the curvature. Returns the sum of
+ * curvature * move^2. The order is shuffled, or columns that share a factor would crawl. */
+static double descend(const os_descent *d, int32_t *chosen, ptrdiff_t count, uint64_t seed) {
+    column_move last = {0};
+    double sums[3], moved = 0;
+    for (; count; count--) {
+        seed = seed * 6364136223846793005u + 1; /* Knuth's multiplier */
+        int32_t *drawn = chosen + ((seed >> 32) * count >> 32), j = *drawn;
+        *drawn = chosen[count - 1];
+        if (last.size != 0)
+            weigh_column(d, &last, &d->columns[j], d->centre[j], sums);
+        else
+            weigh_column(d, NULL, &d->columns[j], d->centre[j], sums);
+        double mean = sums[1] / d->total_curvature, scale = d->scale[j];
+        double curvature = (sums[2] - mean * sums[1]) * scale * scale + d->ridge[j];
+        d->slope[j] = sums[0] * scale - d->ridge[j] * d->point[j];
+        double best = best_coordinate(d->slope[j], curvature, d->point[j], d->lasso[j]);
+        last = (column_move){&d->columns[j], d->centre[j] + mean, (best - d->point[j]) * scale};
+        moved += curvature * (best - d->point[j]) * (best - d->point[j]);
+        d->point[j] = best;
+    }
+    if (last.size != 0) weigh_column(d, &last, last.column, last.mean, sums);
+    return moved;
 }

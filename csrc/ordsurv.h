@@ -46,6 +46,17 @@ typedef struct {
     const int32_t *unit;        /* by row, from the first of the range */
 } os_sums;
 
+/* A quadratic in the linear predictor, and a penalty on the scaled columns; see lasso.h. */
+typedef struct {
+    const os_column *columns;
+    ptrdiff_t rows;
+    const double *centre, *scale, *lasso, *ridge; /* by column */
+    double *point, *slope;                        /* by column; the slope as its turn came */
+    double total_curvature;
+    const double *curvature, *residual; /* by row, and padded with zeros */
+    double *shift;                      /* likewise: the linear predictor's move so far */
+} os_descent;
+
 /* ---- Probabilities ---- */
 enum { OS_MAX_RATERS = 64, OS_MAX_DF = 10000, OS_MAX_GAUSS = 20, OS_MAX_DIM = 3 };
 enum { OS_MAX_SLOTS = 2 * OS_MAX_DIM + 3 }; /* a rectangle's limits, then its correlations */
@@ -100,6 +111,7 @@ typedef struct {
     double *relief;  /* by tied step: the part of that jump which its events are spared; 0 at -1 */
     double *tree;    /* NULL, or 2 * steps nodes of os_node_size(columns): see risk_tree.h */
     double *shift;   /* by step, with a tree: hazard and relief are times exp(shift) */
+    bool is_rough;   /* the information is needed to only four digits */
 } os_cox;
 
 static inline ptrdiff_t os_node_size(ptrdiff_t width) { return 2 + os_padded(width); }
@@ -260,6 +272,7 @@ typedef struct {
     void (*gram)(os_matrix, const double *weight, ptrdiff_t begin, ptrdiff_t end, double *sums);
     void (*lasso)(os_matrix information, double *slope, const double *penalty, double tolerance,
                   double *point);
+    double (*descend)(const os_descent *, int32_t *chosen, ptrdiff_t count, uint64_t seed);
 
     void (*cdf2)(os_family, const os_argument *, ptrdiff_t count, double *out);
     void (*cdf3)(const os_argument *, ptrdiff_t count, double *out);

@@ -10,6 +10,7 @@ INLINE double *row_of(os_matrix x, ptrdiff_t row) { return x.values + row * x.co
 INLINE void dot_rows(const double *rows, ptrdiff_t columns, ptrdiff_t count, const double *beta,
                      double *out) {
     ptrdiff_t i = 0;
+    for (; columns == 1 && i + LANES <= count; i += LANES) store(out + i, *beta * load(rows + i));
     for (; i + 4 <= count; i += 4) {
         vec sum[4] = {{0}};
         for (ptrdiff_t j = 0; j < columns; j += LANES) {

@@ -163,3 +163,33 @@ def test_among_many_levels_a_thin_one_with_no_events_gets_its_own_error(l1):
     fit = cox(frame, covariates=["level"], l1=l1)
     penalty = len(frame) * l1 * (frame["level"] == "thin").std(ddof=0)
     assert fit.bse["level[T.thin]"] == pytest.approx(penalty**-0.5, 5e-3)
+
+
+@pytest.mark.parametrize("strata", [None, "region", "pair"])
+@pytest.mark.parametrize("seed", range(3))
+def test_untied_errors_among_many_columns_are_those_of_the_exact_information(
+    seed, strata, monkeypatch
+):
+    """Means of like risk sets are pooled, which heavy tails and rare flags must not disturb."""
+    frame, rng = make_frame(4000), np.random.default_rng(seed)
+    x = np.c_[rng.standard_t(1.5, (4000, 30)), rng.random((4000, 30)) < 0.004]
+    time = frame["time"] * np.exp(np.tanh(x[:, 0]) - 2 * x[:, 30])
+    groups = {"region": frame["region"], "pair": np.arange(4000) // 2}.get(strata)
+    given = {"time": time, "event": frame["event"], "covariates": x, "strata": groups, "l1": 0.002}
+    fit = ordsurv.cox(**given)
+    monkeypatch.setattr(sys.modules["ordsurv._survival.cox"], "WIDE", np.inf)
+    whole = ordsurv.cox(**given)
+    assert_allclose(fit.params * x.std(axis=0), whole.params * x.std(axis=0), 0, 1e-6)
+    assert_allclose(fit.bse, whole.bse, 2e-3)
+
+
+def test_many_columns_of_any_storage_and_with_dropped_rows():
+    frame, names = many_columns(1003, 60, 0.3)
+    frame = frame.round(dict.fromkeys(names[:20], 0) | {"x21": 0}).assign(x20=frame["x20"] > 50)
+    stored = frame.astype(dict.fromkeys(names[:10], "int64") | {"x21": "float32"})
+    stored = pd.concat([stored[:9].assign(x30=np.nan), stored])
+    names = [name for name in names if frame[name].nunique() > 1]
+    assert_same_fit(
+        cox(stored, covariates=names, l1=0.01, missing="drop"),
+        cox(frame.astype({"x20": float}), covariates=names, l1=0.01),
+    )

@@ -49,13 +49,17 @@ static void read_column(const os_column *c, ptrdiff_t begin, ptrdiff_t count,
 /* The median of a small sample, and the power of two that brings its range near 1. A mean would
  * cost a pass, and one wild ratio would drag it off and blur all the other rows. */
 static void find_centre(const os_column *c, ptrdiff_t rows, double *centre, double *scale) {
-    double sample[SAMPLE];
-    for (int k = 0; k < SAMPLE; k++) {
-        double value = 0;
-        read_column(c, (2 * k + 1) * rows / (2 * SAMPLE), 1, &value);
-        int place = k;
-        for (; place && sample[place - 1] > value; place--) sample[place] = sample[place - 1];
-        sample[place] = value;
+    double sample[SAMPLE] = {0};
+    for (int k = 0; k < SAMPLE; k++)
+        read_column(c, (2 * k + 1) * rows / (2 * SAMPLE), 1, sample + k);
+    for (int k = 1; k < SAMPLE; k++) { /* an insertion sort with no branch to mispredict */
+        vec rising = splat(sample[k]);
+        for (int i = 0; i < k; i++) {
+            vec there = splat(sample[i]);
+            sample[i] = vmin(there, rising)[0];
+            rising = vmax(there, rising);
+        }
+        sample[k] = rising[0];
     }
     double range = sample[SAMPLE - 1] - sample[0];
     double spread = sample[SAMPLE - 1 - SAMPLE / 4] - sample[SAMPLE / 4];

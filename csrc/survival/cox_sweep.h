@@ -16,6 +16,7 @@
 
 #define LARGEST_ETA 300  /* products of a risk and a hazard stay in range */
 #define LARGEST_FALL 1e7 /* of S0 within a sweep; each factor of 10 costs a digit */
+#define LIKE 1.01        /* while a risk set grows by less than this, its mean hardly moves */
 
 INLINE ptrdiff_t last_stratum_start(const os_cox *c, ptrdiff_t begin, ptrdiff_t end) {
     ptrdiff_t start = bound_after(c, end - 1)[-1];
@@ -78,10 +79,27 @@ static void cox_departures(const os_cox *c, ptrdiff_t begin, ptrdiff_t end, doub
 typedef struct {
     double *rows;
     double weight[TILE], at_risk[TILE];
+    bool is_like_last[TILE];
     ptrdiff_t count;
 } pending;
 
-static void flush(pending *queue, ptrdiff_t columns, double *loglik, double *outer) {
+/* Replaces each run of like means with their average, and returns how many rows that leaves. */
+static ptrdiff_t pool(pending *queue, ptrdiff_t columns) {
+    ptrdiff_t last = 0;
+    for (ptrdiff_t i = 1; i < queue->count; i++) {
+        last += !queue->is_like_last[i];
+        double *to = queue->rows + last * os_padded(columns), weight = queue->weight[i];
+        const double *mean = queue->rows + i * os_padded(columns);
+        queue->weight[last] = queue->is_like_last[i] ? queue->weight[last] + weight : weight;
+        double share = queue->is_like_last[i] ? weight / queue->weight[last] : 1;
+        for (ptrdiff_t j = 0; j < columns; j += LANES)
+            store(to + j, (1 - share) * load(to + j) + share * load(mean + j));
+    }
+    return least(last + 1, queue->count);
+}
+
+static void flush(const os_cox *c, pending *queue, double *loglik, double *outer) {
+    ptrdiff_t columns = c->x.columns;
     vec sum = splat(0);
     for (ptrdiff_t i = 0; i < queue->count; i += LANES) {
         ptrdiff_t left = queue->count - i;
@@ -91,11 +109,13 @@ static void flush(pending *queue, ptrdiff_t columns, double *loglik, double *out
     *loglik -= total(sum);
     if (outer)
         gram_tile(outer, os_padded(columns), queue->weight, queue->rows, os_padded(columns),
-                  columns, queue->count);
+                  columns, c->is_rough ? pool(queue, columns) : queue->count);
     queue->count = 0;
 }
 
-INLINE double *enqueue(pending *queue, ptrdiff_t columns, double weight, double at_risk) {
+INLINE double *enqueue(pending *queue, ptrdiff_t columns, double weight, double at_risk,
+                       bool is_like_last) {
+    queue->is_like_last[queue->count] = is_like_last;
     queue->weight[queue->count] = weight;
     queue->at_risk[queue->count] = at_risk;
     return queue->rows + queue->count++ * os_padded(columns);
@@ -129,7 +149,7 @@ static void cox_sweep(const os_cox *shared, ptrdiff_t begin, ptrdiff_t end, cons
     const os_cox *c = &copy;
     if (!outer && !means && !c->tree) copy.x.columns = 0; /* S0 alone is needed */
     ptrdiff_t columns = c->x.columns, stride = os_padded(columns);
-    double s0 = carry[0], *s1 = scratch, *e1 = scratch + stride;
+    double s0 = carry[0], like_until = 0, *s1 = scratch, *e1 = scratch + stride;
     pending queue = {.rows = scratch + 2 * stride};
     const int32_t *next_stratum = bound_after(c, begin - 1);
     memcpy(s1, carry + 1, columns * sizeof *s1);
@@ -147,7 +167,7 @@ static void cox_sweep(const os_cox *shared, ptrdiff_t begin, ptrdiff_t end, cons
             set_row(s1, 1, leaf + 2, columns);
         } else {
             for (; *next_stratum == k; next_stratum++) {
-                s0 = 0;
+                s0 = like_until = 0;
                 memset(s1, 0, stride * sizeof *s1);
             }
             if (c->leaves) s0 -= remove_leavers(c, c->leaves[k], c->leaves[k + 1], s1);
@@ -156,10 +176,12 @@ static void cox_sweep(const os_cox *shared, ptrdiff_t begin, ptrdiff_t end, cons
             if (ties > 1) add_row(s1, 1, e1, columns);
         }
 
-        if (queue.count + 2 > TILE) flush(&queue, columns, loglik, outer);
+        if (queue.count + 2 > TILE) flush(shared, &queue, loglik, outer);
         double unit = c->lingering && c->tree ? exp(-c->shift[k]) : 1;
         double at_risk = c->lingering ? s0 + unit * c->lingering[k - begin] : s0;
-        double inverse = 1 / at_risk, *mean = enqueue(&queue, columns, weight, at_risk);
+        bool is_like = at_risk < like_until;
+        like_until = ties > 1 || c->leaves || c->tree ? 0 : is_like ? like_until : LIKE * at_risk;
+        double inverse = 1 / at_risk, *mean = enqueue(&queue, columns, weight, at_risk, is_like);
         set_row(mean, inverse, s1, columns);
         if (c->lingering)
             add_row(mean, unit * inverse, c->lingering_x + (k - begin) * columns, columns);
@@ -173,7 +195,7 @@ static void cox_sweep(const os_cox *shared, ptrdiff_t begin, ptrdiff_t end, cons
         double share = fmin(1, e0 * inverse), each = weight / ties;
         efron_sums sums = efron(ties, share);
         double *gap =
-            enqueue(&queue, columns, each * (sums.tilt2 - sums.tilt * sums.tilt / ties), 1);
+            enqueue(&queue, columns, each * (sums.tilt2 - sums.tilt * sums.tilt / ties), 1, false);
         set_row(gap, share, mean, columns);
         add_row(gap, -inverse, e1, columns);
         add_row(mean, sums.tilt / ties, gap, columns);
@@ -188,7 +210,7 @@ static void cox_sweep(const os_cox *shared, ptrdiff_t begin, ptrdiff_t end, cons
         tilt[2] = c->relief[tied] + share * tilt[1];
         tilt[3] = share * tilt[2];
     }
-    flush(&queue, columns, loglik, outer);
+    flush(shared, &queue, loglik, outer);
 }
 
 /* Did the running sums keep their digits as rows left? The same bound protects the differences

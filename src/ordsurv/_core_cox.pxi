@@ -40,13 +40,16 @@ cdef class Cox:
             leaves=indices(sets.leaves, steps + 1), leavers=indices(sets.leavers, 0),
             risk=output(risk, 0), at_risk=NULL, hazard=self.hazard.c.values,
             relief=output(relief, 1) + 1, tree=NULL, shift=NULL, emphasis=NULL,
-            lingering=NULL, lingering_x=NULL,
+            lingering=NULL, lingering_x=NULL, is_rough=False,
         )
         require(self.c.bounds[0] == 0 and self.c.bounds[strata] == steps)
 
     def keep_at_risk(self, bint wanted):
         self.at_risk = np.empty(self.c.steps) if wanted else None
         self.c.at_risk = output(self.at_risk, 0)
+
+    def roughen(self):
+        self.c.is_rough = True
 
     def emphasise(self, emphasis):
         self.emphasis, self.c.emphasis = emphasis, floats(emphasis, self.c.steps)
@@ -107,10 +110,11 @@ cdef class Cox:
         """Running sums of the jumps, in their own memory if that has a spare row."""
         require(jumps.c.rows >= self.c.steps)
         cdef ptrdiff_t size = self.sums_size(jumps.c.columns)
-        cdef Matrix sums = jumps if jumps.c.rows * jumps.c.columns == size else Matrix(size, 1)
+        sums = jumps.values.reshape(-1) if jumps.c.rows * jumps.c.columns == size else np.empty(size)
+        cdef double *to = output(sums, 0)
         with nogil:
-            kernels.cox_accumulate(&self.c, jumps.c, sums.c.values)
-        return sums.values.reshape(-1)
+            kernels.cox_accumulate(&self.c, jumps.c, to)
+        return sums
 
     def information(self, cumulative, score, gross, ptrdiff_t begin, ptrdiff_t end):
         """This range is of rows."""
@@ -123,9 +127,10 @@ cdef class Cox:
             kernels.cox_information(&self.c, sums, begin, end, first, second)
 
     def exposures(self, cumulative):
-        result = np.empty(self.c.x.rows)
+        result = np.empty(self.c.x.rows + 1)
         cdef const double *sums = floats(cumulative, self.sums_size(1))
         cdef double *to = output(result, 0)
+        to[self.c.x.rows] = 0
         with nogil:
             kernels.cox_exposures(&self.c, sums, to)
         return result

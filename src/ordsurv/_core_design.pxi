@@ -93,6 +93,38 @@ cdef class Columns:
         return result
 
 
+cdef class Descent:
+    """Its arrays are os_descent's in ordsurv.h, less their padding."""
+
+    cdef os_descent c
+    cdef object inputs
+    cdef uint64_t rounds
+    cdef readonly object point, slope, curvature, residual, shift
+
+    def __cinit__(self, Columns x not None, centre, scale, lasso, ridge, double total_curvature):
+        cdef ptrdiff_t size = x.count, side = os_padded(x.rows)
+        cdef Matrix by_row = Matrix(3, side)
+        self.point, self.slope = np.zeros((2, size))
+        self.curvature, self.residual, self.shift = by_row.values[:, : x.rows]
+        self.inputs = x, centre, scale, lasso, ridge
+        self.c = os_descent(
+            x.c, x.rows, floats(centre, size), floats(scale, size), floats(lasso, size),
+            floats(ridge, size), output(self.point, 0), output(self.slope, 0), total_curvature,
+            by_row.c.values, by_row.c.values + side, by_row.c.values + 2 * side,
+        )
+
+    def take_turns(self, chosen):
+        turns = chosen.astype(np.int32)
+        cdef int32_t *left = <int32_t *> indices(turns, 0)
+        cdef ptrdiff_t count = len(turns)
+        cdef double moved
+        require(largest(left, count) < len(self.point))
+        self.rounds += 1
+        with nogil:
+            moved = kernels.descend(&self.c, left, count, self.rounds)
+        return moved
+
+
 def predict_rows(matrix, centre, beta):
     """Columns.predict, for a matrix in C order."""
     cdef os_matrix x

@@ -1,5 +1,5 @@
 # What csrc/ordsurv.h declares; that file says what each field holds.
-from libc.stdint cimport int32_t
+from libc.stdint cimport int32_t, uint64_t
 
 cdef extern from "ordsurv.h" nogil:
     ctypedef bint cbool "bool"
@@ -29,6 +29,20 @@ cdef extern from "ordsurv.h" nogil:
         const int32_t *rows
         os_storage storage
         int32_t level
+
+    ctypedef struct os_descent:
+        const os_column *columns
+        ptrdiff_t rows
+        const double *centre
+        const double *scale
+        const double *lasso
+        const double *ridge
+        double *point
+        double *slope
+        double total_curvature
+        const double *curvature
+        const double *residual
+        double *shift
 
     ctypedef int os_link
     enum:
@@ -76,6 +90,7 @@ cdef extern from "ordsurv.h" nogil:
         double *relief
         double *tree
         double *shift
+        cbool is_rough
 
     ctypedef struct os_lingering:
         os_matrix x
@@ -219,6 +234,7 @@ cdef extern from "ordsurv.h" nogil:
         void (*offset_wholes)(const os_column *, ptrdiff_t, double, ptrdiff_t, int32_t *,
                               cbool *) noexcept nogil
         void (*lasso)(os_matrix, double *, const double *, double, double *) noexcept nogil
+        double (*descend)(const os_descent *, int32_t *, ptrdiff_t, uint64_t) noexcept nogil
         void (*gram)(os_matrix, const double *, ptrdiff_t, ptrdiff_t, double *) noexcept nogil
         void (*cdf2)(os_family, const os_argument *, ptrdiff_t, double *) noexcept nogil
         void (*cdf3)(const os_argument *, ptrdiff_t, double *) noexcept nogil

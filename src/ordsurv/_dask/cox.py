@@ -22,7 +22,7 @@ from ordsurv._design.frames import Column
 from ordsurv._design.matrix import Design
 from ordsurv._design.sample import Sample
 from ordsurv._engine.blocks import Workers
-from ordsurv._engine.inference import mirror
+from ordsurv._engine.curvature import mirror
 from ordsurv._engine.newton import Evaluation
 from ordsurv._survival.cox_problem import CoxProblem
 from ordsurv._survival.follow_up import FollowUp, is_float32, read_follow_up, refuse_no_events, snap

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import chain
 from typing import Any, Protocol, runtime_checkable
 
@@ -115,15 +116,26 @@ class _Term:
 class ColumnList:
     terms: tuple[_Term, ...]
 
-    @property
-    def variables(self) -> list[Hashable]:
-        return [term.variable for term in self.terms]
+    @cached_property
+    def variables(self) -> tuple[Hashable, ...]:
+        return tuple([term.variable for term in self.terms])
+
+    @cached_property
+    def _has_factor(self) -> bool:
+        return any(term.as_factor or term.levels for term in self.terms)
+
+    def _as_they_lie(self, rows: Rows) -> list[Source] | None:
+        """The usual case, with no call for each column."""
+        found = None if self._has_factor else rows.stored_numbers(self.variables)
+        return None if found is None else [(values, rows.in_use, -1) for values in found]
 
     @property
     def terms_of_columns(self) -> list[str]:
         return [term.label for term in self.terms for _ in term.names]
 
     def learn(self, rows: Rows) -> tuple[ColumnList, list[str], list[Source]]:
+        if plain := self._as_they_lie(rows):
+            return self, [*map(str, self.variables)], plain
         terms, sources = [], []
         for term in self.terms:
             name, codes = term.variable, None
@@ -137,7 +149,7 @@ class ColumnList:
         return ColumnList(tuple(terms)), [name for term in terms for name in term.names], sources
 
     def encode(self, rows: Rows) -> list[Source]:
-        return [source for term in self.terms for source in term.sources(rows)]
+        return self._as_they_lie(rows) or [x for term in self.terms for x in term.sources(rows)]
 
     def factors(self, rows: Rows) -> list[Column]:
         return [rows.column(term.variable) for term in self.terms if term.is_factor(rows)]

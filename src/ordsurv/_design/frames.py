@@ -147,7 +147,9 @@ class Table:
     def columns(self, names: Sequence[Hashable]) -> dict[Hashable, Column]:
         if len(names) >= _MANY_COLUMNS and self._index is not None and len(self) <= _FEW_ROWS:
             self._read = self._read_floats(names) | self._read
-        return dict(zip(names, [*map(self.column, names)], strict=True))
+        read, column = self._read, self.column
+        found = [read[x] if type(x) is str and x in read else column(x) for x in names]
+        return dict(zip(names, found, strict=True))
 
     def _read_floats(self, names: Sequence[Hashable]) -> dict[Hashable, Column]:
         """All at once, since pandas is slower to hand over a short column than to copy it."""

@@ -135,9 +135,10 @@ class Design:
         part._use(self._sample, [self._sources[j] for j in columns])
         return part
 
-    def predictor(self, coefficients: Floats) -> Floats:
-        """Xb, with no matrix."""
-        return self._columns.predict(self.layout.centre, coefficients * self.scale)[0]
+    def descent(self, lasso: Floats, ridge: Floats, total_curvature: float) -> _core.Descent:
+        """Coordinate descent, with no matrix."""
+        centre = self.layout.centre
+        return _core.Descent(self._columns, centre, self.scale, lasso, ridge, total_curvature)
 
     def products(self, by_row: Floats, workers: Workers) -> Floats:
         """X'v, with no matrix."""

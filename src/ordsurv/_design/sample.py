@@ -5,7 +5,8 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from ordsurv._arrays import Codes, Floats, Mask
+from ordsurv import _core
+from ordsurv._arrays import Array, Codes, Floats, Mask
 from ordsurv._design import columns as convert
 from ordsurv._design.frames import MAX_ROWS, Column, Table
 
@@ -33,6 +34,12 @@ class Rows:
 
     def whole(self, name: Hashable) -> Column:
         return self._columns[name]
+
+    def stored_numbers(self, names: Sequence[Hashable]) -> list[Array] | None:
+        """These whole columns, if the core reads each as it is."""
+        found: list[Any] = [*map(self._columns.__getitem__, names)]
+        are_arrays = {*map(type, found)} == {np.ndarray}
+        return found if are_arrays and {x.dtype for x in found} <= _core.STORAGE.keys() else None
 
     def take(self, column: Any) -> Any:
         return column if self.in_use is None else column[self.in_use]
@@ -90,15 +97,16 @@ class Sample(Rows):
         is_part: bool = False,
     ) -> None:
         convert.check_choice("missing", missing, ("raise", "drop"))
-        needed = [*(name for name in roles.values() if name is not None), *variables]
-        super().__init__(table, [*needed, *raters], can_drop=True)
+        named = [name for name in roles.values() if name is not None]
+        super().__init__(table, [*named, *raters], can_drop=True)
+        self._columns |= table.columns(variables)  # apart, since they often lie in one block
         self.roles, self.raters, self.missing, self.is_part = roles, raters, missing, is_part
         gaps = [
             gap for name in raters if (gap := convert.missing_rows(self.whole(name))) is not None
         ]
         if gaps and len(gaps) == len(raters):
             self.drop(np.logical_and.reduce(gaps))
-        for name in needed if missing == "drop" else ():
+        for name in [*named, *variables] if missing == "drop" else ():
             self.drop_missing(name)
         for role in ("counts", "weights"):
             if roles.get(role) is not None:

@@ -25,7 +25,7 @@ def cut_blocks(count: int, smallest: int) -> list[Block]:
 
 def rows_in_block(width: int, most: int = 16_384) -> int:
     """For X'X. Wide rows come few at a time, so threads share them and Ctrl-C need not wait."""
-    return min(max(10**8 // max(width, 1) ** 2, 256), most)
+    return min(max(2 * 10**8 // max(width, 1) ** 2, 256), most)
 
 
 class Workers:

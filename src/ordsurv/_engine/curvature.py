@@ -4,6 +4,7 @@
 """
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 import scipy
@@ -14,6 +15,16 @@ from ordsurv._arrays import Floats, Mask
 COLLINEAR = 1e-11  # the share of a column's variance that earlier columns must leave unexplained
 ROUNDING = 1e-13  # curvature below this share of the gross is noise
 _SMALL = 40  # parameters, up to which the core is quicker than LAPACK
+
+
+@lru_cache(maxsize=8)
+def _lower_triangle(size: int) -> Mask:
+    return np.tri(size, dtype=bool)
+
+
+def mirror(lower: Floats) -> Floats:
+    """The symmetric matrix with this lower triangle."""
+    return np.where(_lower_triangle(len(lower)), lower, lower.T)
 
 
 def _factor(information: Floats, gross: Floats, tolerance: float) -> tuple[Floats, int | None]:
@@ -45,6 +56,16 @@ def solve(information: Floats, gross: Floats, right: Floats) -> Floats:
     values, vectors, root = _spectrum(information, gross)
     half = vectors / root / np.sqrt(np.maximum(np.abs(values), ROUNDING))
     return half @ (half.T @ right)
+
+
+def invert(information: Floats, gross: Floats) -> Floats:
+    """What `solve` multiplies by."""
+    if len(gross) > _SMALL:
+        factor, weak = _factor(information, gross, ROUNDING)
+        if weak is None:
+            upper = scipy.linalg.lapack.dpotri(factor, overwrite_c=True)[0]
+            return mirror(upper.T)
+    return solve(information, gross, np.eye(len(gross)))
 
 
 def with_positive_curvature(information: Floats, gross: Floats) -> Floats:

@@ -3,7 +3,6 @@
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 from itertools import compress, pairwise
 
 import numpy as np
@@ -11,7 +10,7 @@ import numpy as np
 from ordsurv import _core
 from ordsurv._arrays import Codes, Floats, Mask
 from ordsurv._engine.blocks import Workers, cut_blocks, rows_in_block
-from ordsurv._engine.curvature import solve
+from ordsurv._engine.curvature import invert, mirror
 
 
 class ConvergenceWarning(UserWarning):
@@ -29,16 +28,6 @@ class Estimates:
 
     def __post_init__(self) -> None:
         self.values.flags.writeable = self.covariance.flags.writeable = False
-
-
-@lru_cache(maxsize=8)
-def _lower_triangle(size: int) -> Mask:
-    return np.tri(size, dtype=bool)
-
-
-def mirror(lower: Floats) -> Floats:
-    """The symmetric matrix with this lower triangle."""
-    return np.where(_lower_triangle(len(lower)), lower, lower.T)
 
 
 def score_products(scores: _core.Matrix, weight: Floats | None, workers: Workers) -> Floats:
@@ -79,7 +68,7 @@ def covariance(
     """
     if not len(information):
         return information, 0.0
-    inverse = solve(information, gross, np.eye(len(information)))
+    inverse = invert(information, gross)
     if products is None:
         result, complexity = jacobian @ inverse @ jacobian.T, float(len(inverse))
     else:

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from ordsurv import _core
-from ordsurv._arrays import Floats
-from ordsurv._engine.curvature import solve
+from ordsurv._arrays import Array, Floats
+from ordsurv._engine.curvature import invert, mirror
 from ordsurv._engine.newton import Evaluation
 
 
@@ -18,7 +18,7 @@ class Penalty:
     ridge: Floats
 
     def size(self, point: Floats) -> float:
-        return float(self.lasso @ np.abs(point) + self.ridge @ point**2 / 2)
+        return float(self.lasso.dot(np.abs(point))) + float(self.ridge.dot(point * point)) / 2
 
     def apply(self, at: Evaluation, point: Floats, tolerance: float = 1e-8) -> Evaluation:
         """`tolerance` is relative, and that of the lasso's step."""
@@ -39,11 +39,23 @@ class Penalty:
     ) -> tuple[Floats, float, float]:
         """Among the coefficients left in the model; their effective number; and tr(J H^-1)."""
         kept = np.flatnonzero((point != 0) | (self.lasso == 0))
-        result, square = np.zeros(at.information.shape), np.ix_(kept, kept)
         if not len(kept):
-            return result, 0.0, 0.0
-        inverse = solve(at.information[square], at.gross[kept], np.eye(len(kept)))
-        result[square] = inverse if products is None else inverse @ products[square] @ inverse
-        count = len(kept) - float(inverse.diagonal() @ self.ridge[kept])
-        trace = count if products is None else float((products[square] * inverse).sum())
-        return (result + result.T) / 2, count, trace
+            return np.zeros(at.information.shape), 0.0, 0.0
+        result = inverse = invert(at.information[kept].take(kept, axis=1), at.gross[kept])
+        count = trace = len(kept) - float(inverse.diagonal() @ self.ridge[kept])
+        if products is not None:
+            products = products[kept].take(kept, axis=1)
+            result, trace = inverse @ products @ inverse, float((products * inverse).sum())
+        return among_zeros(mirror(result), kept, len(point)), count, trace
+
+
+def among_zeros(square: Floats, kept: Array, size: int) -> Floats:
+    """A larger matrix, in which these are the rows and columns `kept`."""
+    if len(kept) == size:
+        return square
+    source = np.full(size, len(kept))
+    source[kept] = np.arange(len(kept))
+    padded, result = np.zeros((len(kept), len(kept) + 1)), np.zeros((size, size))
+    padded[:, :-1] = square
+    result[kept] = padded.take(source, axis=1)
+    return result

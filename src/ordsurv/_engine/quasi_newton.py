@@ -16,7 +16,7 @@ _ROUNDS = 8
 _STEPS = 25  # for each exact Hessian
 
 
-def updated(information: Floats, move: Floats, fall: Floats) -> Floats:
+def _updated(information: Floats, move: Floats, fall: Floats) -> Floats:
     """BFGS's correction, for a `move` over which the gradient had this `fall`."""
     pull = information @ move
     if not (bend := move @ pull) > 0:
@@ -32,7 +32,7 @@ def _updating(slope: Slope, point: Floats, at: Evaluation) -> Objective:
         nonlocal point, at
         if (found := slope(trial)) is None or not np.isfinite(found[0] + found[1].sum()):
             return None
-        information = updated(at.information, trial - point, at.gradient - found[1])
+        information = _updated(at.information, trial - point, at.gradient - found[1])
         new = replace(at, loglik=found[0], gradient=found[1], information=information)
         point, at = (
             (trial, new)

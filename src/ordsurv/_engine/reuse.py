@@ -6,9 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from ordsurv._arrays import Floats
-from ordsurv._engine.newton import Evaluation, Objective, maximise
+from ordsurv._engine.newton import Evaluation
 from ordsurv._engine.penalty import Penalty
-from ordsurv._engine.quasi_newton import updated
 
 _STILL = 1e-5  # a mean square move of the linear predictor, over which the information holds
 _STILL_ROW = 2e-3  # and the most that one column may move any row
@@ -37,27 +36,3 @@ class SparingObjective:
                 return self._penalty.apply(at, point, 1e-6)
         self._kept = point, self._likelihood(point, True)
         return self._penalty.apply(self._kept[1], point, 1e-6)
-
-    def approach(self, start: Floats, diagonal: Floats | None) -> Floats:
-        """A point near the maximum: by BFGS, if the information is about this `diagonal`."""
-        if diagonal is None:
-            found = maximise(self, start, self(start), 300 * self._still)
-        else:
-            roughly = self._quasi_newton(diagonal)
-            found = maximise(roughly, start, roughly(start), 4 * self._still, iterations=10)
-        step = found.last.step
-        return found.point + step if found.converged and step is not None else found.point
-
-    def _quasi_newton(self, diagonal: Floats) -> Objective:
-        information = np.diag(diagonal)
-        before: tuple[Floats, Floats] | None = None
-
-        def objective(point: Floats) -> Evaluation:
-            nonlocal before, information
-            at = self._likelihood(point, False)
-            if before is not None and np.isfinite(at.gradient).all():
-                information = updated(information, point - before[0], before[1] - at.gradient)
-            before, at.information, at.gross = (point, at.gradient), information, diagonal
-            return self._penalty.apply(at, point, 1e-3)
-
-        return objective

@@ -11,7 +11,7 @@ from ordsurv import _core
 from ordsurv._arrays import Array, Codes, Floats
 from ordsurv._design.sample import Sample
 from ordsurv._engine.blocks import Workers, cut_blocks, rows_in_block
-from ordsurv._engine.inference import mirror
+from ordsurv._engine.curvature import mirror
 from ordsurv._engine.newton import Evaluation
 
 _BLOCK_COST = 8192

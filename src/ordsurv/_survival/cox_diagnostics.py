@@ -55,7 +55,7 @@ class Diagnostics:
         sample, likelihood, scale = problem.sample, problem.likelihood, problem.design.scale
         index = sample.index
         if kind in ("martingale", "deviance"):
-            expected = self._by_row(likelihood.exposures())
+            expected = self._by_row(likelihood.exposures()[:-1])
             values = event - expected
             if kind == "deviance":
                 excess = -2 * (values + np.log(np.where(event, expected.clip(1e-300), 1.0)))

@@ -1,21 +1,22 @@
-"""The lasso on many columns: fits of the few that may enter, until no other would.
+"""The lasso on many columns: coordinate descent, then Newton's method on those that may enter.
 
 Only those are packed. The gradient in the others comes straight from the frame, as their products
-with the martingale residuals.
+with the martingale residuals, and brings in any that would enter after all.
 """
 
 from copy import copy
 from dataclasses import replace
-from itertools import count as counting
 
 import numpy as np
 
-from ordsurv._arrays import Array, Floats
+from ordsurv import _core
+from ordsurv._arrays import Array, Floats, Mask
 from ordsurv._engine.blocks import Workers
 from ordsurv._engine.curvature import is_identified
+from ordsurv._engine.descent import NEAR, descend
 from ordsurv._engine.inference import Estimates
 from ordsurv._engine.newton import SETTLED, Maximum, maximise
-from ordsurv._engine.penalty import Penalty
+from ordsurv._engine.penalty import Penalty, among_zeros
 from ordsurv._engine.reuse import SparingObjective
 from ordsurv._survival.baseline import Baseline
 from ordsurv._survival.cox_problem import LASSO_SETTLED, CoxProblem
@@ -23,8 +24,6 @@ from ordsurv._survival.follow_up import FollowUp
 from ordsurv._survival.partial_likelihood import PartialLikelihood
 
 WIDE = 40  # columns
-_NEAR = 0.8  # of its penalty: a gradient that may soon bring its column in
-_FEW = 24  # columns, which cost little to try
 
 
 class _Subset:
@@ -33,6 +32,7 @@ class _Subset:
     def __init__(self, whole: WideLassoProblem, chosen: Array, penalty: Penalty) -> None:
         self.chosen, self.problem = chosen, whole.among(chosen)
         self.penalty = Penalty(penalty.lasso[chosen], penalty.ridge[chosen])
+        self.problem.likelihood.kernel.roughen()
         self.objective = SparingObjective(self.problem.likelihood, self.penalty, whole.size)
 
     def maximise(self, start: Floats, settled: float, must_be_unique: bool) -> Maximum:
@@ -55,7 +55,6 @@ class WideLassoProblem(CoxProblem):
         self._ended = follow_up.event * (1.0 if weight is None else weight)
         self.size = float(self._ended.sum())  # about the linear predictor's information
         self.design.pack(None, 0, workers)
-        self._deviations = self.design.deviations(self.sample.nobs)
 
     def among(self, chosen: Array) -> CoxProblem:
         part = copy(self)
@@ -65,66 +64,39 @@ class WideLassoProblem(CoxProblem):
         )
         return part
 
-    def _gradient(self, subset: _Subset) -> Floats:
-        """In every column, at the subset's last evaluation."""
-        expected = np.append(subset.problem.likelihood.exposures(), 0.0).take(self.place)
-        return self.design.products(self._ended - expected, self._workers)
+    def _approach(self, penalty: Penalty) -> tuple[Floats, Mask]:
+        """The likelihood has one column, which is overwritten with the linear predictor."""
+        likelihood, unit = self.among(np.zeros(1, np.intp)).likelihood, np.ones(1)
 
-    def _are_apart(self, excess: Floats) -> bool:
-        """Are the columns about uncorrelated, along the step that this gradient asks for?"""
-        entering = excess.nonzero()[0]
-        step = excess[entering] / (deviations := self._deviations[entering]) ** 2
-        return bool(
-            self.design.among(entering).predictor(step).var() <= 2 * step**2 @ deviations**2
-        )
+        def quadratic(eta: Floats, curvature: Floats, residual: Floats) -> float:
+            likelihood.x.values[:, 0] = _core.move(eta, self.place, len(self.sets.key))
+            loglik, _ = likelihood.move_to(unit, False)
+            likelihood.exposures().take(self.place, out=curvature, mode="wrap")
+            np.subtract(self._ended, curvature, out=residual)
+            return loglik
+
+        descent = self.design.descent(penalty.lasso, penalty.ridge, self.size)
+        return descend(descent, quadratic, penalty, self.size)
 
     def solve(
         self, robust: bool, l1: float = 0, l2: float = 0
     ) -> tuple[Estimates, Baseline, list[str]]:
         penalty, count = self.penalty(l1, l2), len(self.design.names)
-        point, subset = np.zeros(count), _Subset(self, np.zeros(0, np.intp), penalty)
-        subset.problem.likelihood.move_to(point[:0], False)
-        gradient = self._gradient(subset)
-        are_apart = self._are_apart(gradient - gradient.clip(-penalty.lasso, penalty.lasso))
-        pull = np.abs(gradient) / penalty.lasso
-
-        def pulls_in_more(share: float) -> bool:
-            if len(subset.chosen) == count:
-                return False
-            pull[:] = np.abs(self._gradient(subset)) / penalty.lasso
-            return bool((np.delete(pull, subset.chosen) > share).any())
-
-        for turn in counting():
-            chosen = _choose(point, pull, subset.chosen, are_apart, may_drop=turn < 10)
-            del subset  # before its successor's matrix is made
-            subset = _Subset(self, chosen, penalty)
-            diagonal = self.size * self._deviations[chosen] ** 2
-            is_rough = are_apart and WIDE <= len(chosen) < self.events / 4
-            point[chosen] = subset.objective.approach(point[chosen], diagonal if is_rough else None)
-            if len(chosen) < count:
-                subset.problem.likelihood.move_to(point[chosen], False)
-            if pulls_in_more(0.99):
-                continue
+        point, is_chosen = self._approach(penalty)
+        while True:
+            subset = _Subset(self, chosen := np.flatnonzero(is_chosen), penalty)
             settled = SETTLED if robust else LASSO_SETTLED
             best = subset.maximise(point[chosen], settled, self.must_be_unique(l1, l2))
             point[chosen] = best.point
-            if not pulls_in_more(1 - 1e-6):
+            if is_chosen.all():
                 break
+            residual = self._ended - subset.problem.likelihood.exposures().take(self.place)
+            pull = np.abs(self.design.products(residual, self._workers)) / penalty.lasso
+            if not (pull[~is_chosen] > 1 - 1e-6).any():
+                break
+            is_chosen |= pull > NEAR
+            del subset  # before its successor's matrix is made
         some, baseline, reasons = subset.problem.conclude(best, robust, subset.penalty)
-        values, cov = np.zeros(count), np.zeros((count, count))
-        values[chosen], cov[np.ix_(chosen, chosen)] = some.values, some.covariance
+        values, cov = point * self.design.scale, among_zeros(some.covariance, chosen, count)
         names = tuple(self.design.names)
         return replace(some, names=names, values=values, covariance=cov), baseline, reasons
-
-
-def _choose(point: Floats, pull: Floats, last: Array, are_apart: bool, may_drop: bool) -> Array:
-    """The columns to fit next, by their gradients over their penalties.
-
-    Correlated columns all pull until a few of them have entered, so they come a few at a time.
-    """
-    chosen = point != 0
-    chosen[last] |= (pull[last] > _NEAR) | (not may_drop)
-    waiting = np.flatnonzero(~chosen & (pull > _NEAR))
-    room = len(waiting) if are_apart else max(_FEW, np.count_nonzero(chosen))
-    chosen[waiting[(-pull[waiting]).argsort()[:room]]] = True
-    return np.flatnonzero(chosen | (chosen.mean() > 0.8))

@@ -159,7 +159,7 @@ class PartialLikelihood:
         return cluster_products(scores, self._cluster, self._clusters, self._workers)
 
     def exposures(self) -> Floats:
-        """Each row's weight times its expected number of events."""
+        """Each row's weight times its expected number of events, and a 0 for the place -1."""
         return self.kernel.exposures(self._cumulative)
 
     def means(self, columns: slice = slice(None)) -> _core.CoxMeans:

@@ -12,7 +12,7 @@ import numpy as np
 from ordsurv import _core
 from ordsurv._arrays import Codes, Floats
 from ordsurv._engine.blocks import Workers, cut_blocks
-from ordsurv._engine.inference import mirror
+from ordsurv._engine.curvature import mirror
 from ordsurv._engine.newton import Evaluation, Maximum, maximise
 
 _TERMS_IN_BLOCK = 16_384

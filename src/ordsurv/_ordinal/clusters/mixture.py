@@ -12,7 +12,7 @@ import scipy
 from ordsurv import _core
 from ordsurv._arrays import Array, Codes, Floats
 from ordsurv._engine.blocks import Workers, cut_blocks
-from ordsurv._engine.inference import mirror
+from ordsurv._engine.curvature import mirror
 from ordsurv._engine.newton import Evaluation
 from ordsurv._ordinal.clusters.cells import (
     CellModel,

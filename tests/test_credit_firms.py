@@ -240,3 +240,20 @@ def test_returns_in_percent_or_with_codes(spoil, message):
             stock_return="own", market_return="market", market_cap="size", market_total="size",
             at=days[-1:],
         )  # fmt: skip
+
+
+@pytest.mark.parametrize("shares", [(0.01, 0.99), (0, 1), (0.5, 0.5001)])
+@pytest.mark.parametrize("rows", [20_000, 20_001])
+def test_preparation_of_long_columns_against_pandas(rows, shares):
+    """These are partitioned, not sorted."""
+    rng = np.random.default_rng(rows)
+    odd = rng.choice([0, NAN, INF, -INF], rows, p=[0.9, 0.06, 0.03, 0.01])
+    sector = rng.choice(4, rows, p=[0.6, 0.3, 0.099, 0.001])
+    frame = pd.DataFrame({"a": rng.normal(size=rows) + sector, "sector": sector})
+    frame["b"] = frame["a"] + odd
+    learnt = credit.prepare(frame, ["a", "b"], "sector", lower=shares[0], upper=shares[1])
+    for name, values in learnt.cap_and_fill(frame.assign(a=NAN)).items():
+        capped = frame[name].clip(*frame[name][np.isfinite(frame[name])].quantile(shares))
+        medians = capped.groupby(sector).transform("median")
+        assert_allclose(values, medians if name == "a" else capped.fillna(medians), 1e-14)
+        assert learnt.table.loc[name, "median"] == pytest.approx(capped.median(), 1e-14)

@@ -1,7 +1,7 @@
 """Columns by name from any kind of frame, without copying them."""
 
 import difflib
-from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -14,6 +14,7 @@ from ordsurv._design.polars_columns import Coded, from_polars, is_polars, polars
 Column = Array | ExtensionArray
 MAX_ROWS = 2**30 - 1  # twice a row's number fits the core's 32-bit indices
 _MANY_COLUMNS, _FEW_ROWS = 24, 3000
+_IS_PANDAS_2 = pd.__version__.startswith("2.")
 
 
 def is_dask(data: Any) -> bool:
@@ -51,11 +52,11 @@ def as_column(values: Any, name: Hashable) -> Column:
         return values
     if is_polars(values, "Series"):
         return from_polars(values)
-    if isinstance(values, pd.Series | pd.Index):
+    if isinstance(values, (pd.Series, pd.Index)):
         return _from_pandas(values)
     if isinstance(values, ExtensionArray):
         return _from_pandas(pd.Series(values, copy=False))
-    if isinstance(values, list | tuple | np.ma.MaskedArray) and np.ndim(values) == 1:
+    if isinstance(values, (list, tuple, np.ma.MaskedArray)) and np.ndim(values) == 1:
         return _from_pandas(pd.Series(values))
     if not isinstance(values, np.ndarray):
         refuse_dask(values)
@@ -102,6 +103,8 @@ class Table:
     The first two are read directly, since narwhals would add a quarter to a small fit's time.
     """
 
+    matrix: Array | None = None  # if it was made of one
+
     def __init__(self, data: Any) -> None:
         self._index: pd.Index[Any] | None = None
         self._convert: Callable[[Any], Column] | None = None  # for a frame that is not pandas
@@ -110,13 +113,13 @@ class Table:
         if isinstance(data, pd.DataFrame):
             self._index, self.names = data.index, data.columns
             self._length = len(self._index)
-        elif isinstance(data, dict | Mapping):
+        elif isinstance(data, (dict, Mapping)):
             self.names = data.keys()
         else:
             is_direct = is_polars(data, "DataFrame")
             data = data if is_direct else _through_narwhals(data)
             self._convert = from_polars if is_direct else _from_narwhals
-            self.names, self._length = data.columns, len(data)
+            self.names, self._length = dict.fromkeys(data.columns).keys(), len(data)
         self._data = data
         self._read: dict[Hashable, Column] = {}
         self._aligned: pd.Index[Any] | None = None
@@ -125,7 +128,7 @@ class Table:
     def of_matrix(cls, matrix: Array) -> Self:
         """Its columns are x0, x1, ..."""
         table = cls(columns := columns_of_matrix(matrix, "x"))
-        table._read, table._length = columns, len(matrix)
+        table._read, table._length, table.matrix = columns, len(matrix), matrix
         return table
 
     def __len__(self) -> int:
@@ -162,6 +165,20 @@ class Table:
         part = self._data.iloc[:, slice(places[0], places[-1] + 1) if is_run else places]
         block = np.ascontiguousarray(part.to_numpy().T)
         return dict(zip([own[k] for k in places], block, strict=True))
+
+    def cells(self, names: Iterable[Hashable]) -> dict[Hashable, Column]:
+        """Those of these that are plain numbers in a frame of one row, as floats.
+
+        pandas 3 takes ten times as long over a column as over a cell; pandas 2 keeps its columns.
+        """
+        if self._length != 1 or self._index is None or self._read or _IS_PANDAS_2:
+            return {}
+        own, at, found = self._data.columns, self._data.iat, {}
+        for name in names:
+            place = own.get_loc(name) if type(name) is str and name in own else None
+            if type(place) is int and type(cell := at[0, place]) in (np.float64, np.int64):
+                found[name] = cell
+        return dict(zip(found, np.array([*found.values()], float)[:, None], strict=True))
 
     def labels(self, name: Hashable) -> Column | Coded:
         """The column, for `factorize` alone. Text in Polars then needs no Python strings."""
@@ -229,4 +246,4 @@ def table_of_new_rows(new: Any) -> Table:
     """Rows to predict for, which may be a bare matrix if the fit's covariates were."""
     if isinstance(new, Table):
         return new
-    return Table(columns_of_matrix(new, "x") if isinstance(new, np.ndarray | list) else new)
+    return Table(columns_of_matrix(new, "x") if isinstance(new, (np.ndarray, list)) else new)

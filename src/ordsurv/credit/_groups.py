@@ -13,6 +13,7 @@ from ordsurv._design import columns as convert
 from ordsurv._design.frames import Column, Table
 from ordsurv._design.polars_columns import Coded
 from ordsurv._design.scales import spelling
+from ordsurv.credit._quantiles import settle
 from ordsurv.credit._spellings import group_labels
 
 
@@ -80,9 +81,10 @@ class GroupedRows:
         """Of the capped values by group; last `otherwise`, which also serves one of only gaps."""
         starts = self._starts
         ordered = _core.move(values, self._place, starts[-1])
-        counts = np.empty(len(starts) - 1, np.intp)
+        is_known, counts = ordered == ordered, np.empty(len(starts) - 1, np.intp)
+        np.fmin(ordered, np.inf, out=ordered)  # gaps come last
         for group, (begin, end) in enumerate(pairwise(starts.tolist())):
-            (own := ordered[begin:end]).sort()
-            counts[group] = own.searchsorted(np.nan)  # gaps come last
+            counts[group] = count = int(np.count_nonzero(is_known[begin:end]))
+            settle(ordered[begin:end], range(max(count - 1, 0) // 2, count // 2 + 1))
         middle = ordered[starts[:-1] + (counts - np.array([[1], [0]])) // 2].clip(floor, cap)
         return np.append(np.where(counts, middle.sum(axis=0) / 2, otherwise), otherwise)

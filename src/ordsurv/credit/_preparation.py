@@ -17,7 +17,7 @@ from ordsurv._design.options import as_list, number_from
 from ordsurv.credit._groups import GroupedRows, Groups
 from ordsurv.credit._inputs import as_floats
 from ordsurv.credit._printing import Report
-from ordsurv.credit._quantiles import finite_span, quantiles_of
+from ordsurv.credit._quantiles import quantile_ranks, quantiles_of, settle
 
 _STATISTICS = ["floor", "cap", "median", "mean", "deviation"]
 
@@ -30,14 +30,17 @@ class Filling:
     """How one column is capped, and its gaps filled."""
 
     def __init__(self, values: Floats, name: Hashable, rows: GroupedRows, shares: Any) -> None:
-        ordered = np.sort(values)
-        first, last, known = finite_span(ordered)
+        kinds = values == -np.inf, values < np.inf, values == values
+        first, last, known = (int(np.count_nonzero(kind)) for kind in kinds)
         if first == last:
             raise ValueError(f"column {name!r} has no finite value to learn from")
+        ordered, ranks = np.fmin(values, np.inf), [0, (known - 1) // 2, known // 2, known - 1]
+        settle(
+            ordered, sorted({*ranks, *(first + k for k in quantile_ranks(last - first, shares))})
+        )
         floor, self.cap = quantiles_of(ordered[first:last], shares).tolist()
         self.name, self.floor = name, floor if ordered[0] < 0 else -np.inf
-        ends = ordered[[0, (known - 1) // 2, known // 2, known - 1]]
-        least, *middle, most = ends.clip(self.floor, self.cap).tolist()
+        least, *middle, most = ordered[ranks].clip(self.floor, self.cap).tolist()
         self.is_constant, self.median = least == most, sum(middle) / 2
         self._medians = rows.medians(
             np.ascontiguousarray(values), self.floor, self.cap, self.median

@@ -54,25 +54,43 @@ def learn_labels(table: Table, codes: Collection[Any] = ()) -> dict[Any, Labels]
     return learnt
 
 
+def _small_and_complete(table: Table) -> Floats | None:
+    """Its columns as rows, if it is such a matrix: a call for each would outweigh the work."""
+    if table.matrix is None or table.matrix.size > 100_000:
+        return None
+    return (
+        by_column if convert.are_finite(by_column := np.ascontiguousarray(table.matrix.T)) else None
+    )
+
+
 class Coding:
     """Codes text against its first label, as the core does, and fills a gap with the median."""
 
     def __init__(self, table: Table, fill: bool = True) -> None:
-        self._labels, self._read, self._fill = learn_labels(table), Numbers(table), fill
-        self._inputs, self._medians = [*table.names], dict[Any, float]()
+        self._inputs, self._fill, self._medians = [*table.names], fill, dict[Any, float]()
+        others = table if (matrix := _small_and_complete(table)) is None else Table({})
+        self._labels, self._read = learn_labels(others), Numbers(others)
         self.is_numeric = not self._labels
         self.names: list[str] = []
+        if matrix is not None:
+            self.names = [*map(str, self._inputs)]
+            self._medians = dict(zip(self._inputs, median_of(matrix).tolist(), strict=True))
+            return
         for name in self._inputs:
             if name in self._labels:
                 self.names += [f"{name}[T.{label}]" for label in self._labels[name].labels[1:]]
                 continue
             values = np.ascontiguousarray(self._read(table, name))
             finite = values if convert.are_finite(values) else values[np.isfinite(values)]
-            self._medians[name] = median_of(finite) if len(finite) else 0.0
+            self._medians[name] = float(median_of(finite)) if len(finite) else 0.0
             self.names.append(str(name))
 
     def columns(self, table: Table) -> Iterator[Floats]:
         """One for each of `names`."""
+        is_as_learnt = self.is_numeric and not self._read.dates
+        if is_as_learnt and (matrix := _small_and_complete(table)) is not None:
+            yield from matrix
+            return
         for name in self._inputs:
             if name in self._labels:
                 yield from self._labels[name].indicators(table.column(name))[1:]

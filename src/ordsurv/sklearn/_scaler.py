@@ -29,7 +29,9 @@ class _Power:
     def __init__(self, values: Floats) -> None:
         self._range = values.min(), values.max()
         self._is_positive = values.min() > 0
-        self._unit = median_of(values) if self._is_positive else 1.0  # the same curve, more digits
+        self._unit = (
+            float(median_of(values)) if self._is_positive else 1.0
+        )  # the same curve, more digits
         step = 1 + len(values) // _MOST_VALUES
         sample = np.sort(values)[step // 2 :: step] / self._unit
         self.exponent = minimize_scalar(self._loss(self._parts(sample)), bounds=_POWERS).x

@@ -15,7 +15,7 @@ from ordsurv._engine.blocks import Workers
 from ordsurv._ordinal.boxes import log_cells
 from ordsurv._ordinal.results import RatingResult
 from ordsurv._results.printing import Section
-from ordsurv._results.result import wald_table
+from ordsurv._results.result import summary_frame, wald_tests
 
 
 def _alike_rows(group: Codes, rated: Mask) -> Iterator[tuple[int, Array, Array]]:
@@ -146,7 +146,8 @@ class MultivariateOrdinalResult(RatingResult):
         values, cov = self._estimates.values, self._estimates.covariance
         variance = cov[own, own] + cov[other, other] - 2 * cov[own, other]
         names = pd.Index([model.names[k] for k in own])
-        return wald_table(values[own] - values[other], np.sqrt(np.abs(variance)), names, level)
+        tests = wald_tests(values[own] - values[other], np.sqrt(np.abs(variance)), level)
+        return summary_frame(tests, names)
 
     def _number_of(self, rater: Hashable) -> int:
         if rater not in self.raters:

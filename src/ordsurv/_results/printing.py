@@ -3,11 +3,11 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from html import escape
-from itertools import accumulate, pairwise
+from itertools import accumulate, chain, pairwise
 
-import pandas as pd
+from ordsurv._arrays import Floats
 
-_FORMATS = {"z": "{:.2f}", "p": "{:.3g}"}
+COLUMNS = ("estimate", "std_error", "z", "p", "lower", "upper")
 
 
 @dataclass(frozen=True)
@@ -26,36 +26,32 @@ def sections_of(parts: Mapping[str, Sequence[str]]) -> list[Section]:
     ]
 
 
-def _cell(column: str, value: float) -> str:
-    if column == "p" and value < 1e-16:
-        return "<1e-16"
-    fixed = value == 0 or 0.01 <= abs(value) < 1e6
-    return _FORMATS.get(column, "{:.4f}" if fixed else "{:.3e}").format(value)
+def _amounts(values: list[float]) -> list[str]:
+    return [f"{x:.4f}" if 0.01 <= abs(x) < 1e6 or x == 0 else f"{x:.3e}" for x in values]
 
 
-def _blocks(summary: pd.DataFrame, sections: Sequence[Section]) -> list[list[list[str]]]:
-    """For each section, a heading row and then its parameters' rows."""
-    columns, values = list(summary.columns), summary.to_numpy()
+def _blocks(summary: Floats, sections: Sequence[Section], indent: str) -> list[list[list[str]]]:
+    """For each section, a heading row and then its parameters' rows. `summary` is by COLUMNS."""
+    estimate, error, z, p, lower, upper = summary.tolist()
+    tests = [f"{x:.2f}" for x in z], ["<1e-16" if x < 1e-16 else f"{x:.3g}" for x in p]
+    cells = _amounts(estimate), _amounts(error), *tests, _amounts(lower), _amounts(upper)
+    rows = [*zip(*cells, strict=True)]
     return [
         [
-            [section.title, *columns],
-            *(
-                [label, *map(_cell, columns, values[position].tolist(), strict=True)]
+            [section.title, *COLUMNS],
+            *[
+                [f"{indent}{label}", *rows[position]]
                 for label, position in zip(section.labels, section.positions, strict=True)
-            ),
+            ],
         ]
         for section in sections
         if section.labels
     ]
 
 
-def as_text(heading: Sequence[str], summary: pd.DataFrame, sections: Sequence[Section]) -> str:
-    blocks = _blocks(summary, sections)
-    for block in blocks:
-        for row in block[1:]:
-            row[0] = f"  {row[0]}"
-    all_rows = [row for block in blocks for row in block]
-    widths = [max(map(len, cells)) for cells in zip(*all_rows, strict=True)]
+def as_text(heading: Sequence[str], summary: Floats, sections: Sequence[Section]) -> str:
+    blocks = _blocks(summary, sections, "  ")
+    widths = [max(map(len, cells)) for cells in zip(*chain(*blocks), strict=True)]
 
     def line(row: list[str]) -> str:
         cells = map(str.rjust, row[1:], widths[1:], strict=True)
@@ -64,7 +60,7 @@ def as_text(heading: Sequence[str], summary: pd.DataFrame, sections: Sequence[Se
     return "\n\n".join(["\n".join(heading), *("\n".join(map(line, block)) for block in blocks)])
 
 
-def as_html(heading: Sequence[str], summary: pd.DataFrame, sections: Sequence[Section]) -> str:
+def as_html(heading: Sequence[str], summary: Floats, sections: Sequence[Section]) -> str:
     def line(row: list[str], tag: str) -> str:
         label, *cells = map(escape, row)
         numbers = "".join(f"<{tag}>{cell}</{tag}>" for cell in cells)
@@ -73,7 +69,7 @@ def as_html(heading: Sequence[str], summary: pd.DataFrame, sections: Sequence[Se
     title, *facts = map(escape, heading)
     bodies = "".join(
         f"<tbody>{line(head, 'th')}{''.join(line(row, 'td') for row in rows)}</tbody>"
-        for head, *rows in _blocks(summary, sections)
+        for head, *rows in _blocks(summary, sections, "")
     )
     return (
         f"<div><p><strong>{title}</strong><br>{'<br>'.join(facts)}</p><table>{bodies}</table></div>"

@@ -16,7 +16,7 @@ from ordsurv._design.matrix import Layout
 from ordsurv._engine.inference import Estimates
 from ordsurv._results.comparison import Basis
 from ordsurv._results.lazy import by_partition
-from ordsurv._results.printing import Section, as_html, as_text
+from ordsurv._results.printing import COLUMNS, Section, as_html, as_text
 from ordsurv._saving.files import Saveable
 
 
@@ -26,16 +26,20 @@ def critical_value(level: float) -> float:
     return NormalDist().inv_cdf(0.5 + level / 2)
 
 
-def wald_table(
-    estimate: Floats, error: Floats, names: "pd.Index[str]", level: float
-) -> pd.DataFrame:
-    fixed = np.where(estimate == 0, 0.0, np.copysign(np.inf, estimate))  # such as a tied score
-    z = np.divide(estimate, error, out=fixed, where=error != 0)
+def wald_tests(estimate: Floats, error: Floats, level: float) -> Floats:
+    """A row for each of COLUMNS."""
+    if np.count_nonzero(error) == len(error):
+        z = estimate / error
+    else:
+        fixed = np.where(estimate == 0, 0.0, np.copysign(np.inf, estimate))  # such as a tied score
+        z = np.divide(estimate, error, out=fixed, where=error != 0)
     margin = critical_value(level) * error
     p = [math.erfc(abs(value) / math.sqrt(2)) for value in z.tolist()]
-    table = np.array([estimate, error, z, p, estimate - margin, estimate + margin])
-    columns = axis(["estimate", "std_error", "z", "p", "lower", "upper"])
-    return pd.DataFrame(table.T, names, columns, copy=False)
+    return np.array([estimate, error, z, p, estimate - margin, estimate + margin])
+
+
+def summary_frame(tests: Floats, names: "pd.Index[str]") -> pd.DataFrame:
+    return pd.DataFrame(tests.T, names, axis(COLUMNS), copy=False)
 
 
 def lacking(name: str, reason: str) -> Any:
@@ -102,8 +106,11 @@ class Result(Saveable, ABC):
 
     def summary(self, level: float = 0.95) -> pd.DataFrame:
         """Estimates, standard errors, Wald tests against zero, and intervals at `level`."""
+        return summary_frame(self._tests(level), self._names())
+
+    def _tests(self, level: float) -> Floats:
         errors = np.sqrt(self._estimates.covariance.diagonal())
-        return wald_table(self._estimates.values, errors, self._names(), level)
+        return wald_tests(self._estimates.values, errors, level)
 
     def _linear_predictor(self, new: Any, beta: Floats, intercept: float = 0) -> "pd.Series[float]":
         rows = self._layout.read(new)
@@ -131,7 +138,7 @@ class Result(Saveable, ABC):
         return lines if self.converged else [*lines, "NOT CONVERGED: this is not a maximum"]
 
     def __repr__(self) -> str:
-        return as_text(self._heading(), self.summary(), self._sections())
+        return as_text(self._heading(), self._tests(0.95), self._sections())
 
     def _repr_html_(self) -> str:
-        return as_html(self._heading(), self.summary(), self._sections())
+        return as_html(self._heading(), self._tests(0.95), self._sections())

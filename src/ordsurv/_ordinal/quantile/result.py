@@ -66,9 +66,12 @@ class OrdinalQuantileResult(OutcomeResult):
 
     def summary(self, level: float = 0.95) -> pd.DataFrame:
         """Posterior means and deviations, their ratio, its normal tail, and central intervals."""
-        table = super().summary(level)
-        ends = np.quantile(self._draws, [0.5 - level / 2, 0.5 + level / 2], axis=(0, 1))
-        return table.assign(lower=ends[0], upper=ends[1])
+        return super().summary(level)
+
+    def _tests(self, level: float) -> Floats:
+        tests = super()._tests(level)
+        tests[-2:] = np.quantile(self._draws, [0.5 - level / 2, 0.5 + level / 2], axis=(0, 1))
+        return tests
 
     def linear_predictor(self, new: Any) -> "pd.Series[float]":
         """The intercept plus x'b: the posterior mean of the latent variable's quantile."""

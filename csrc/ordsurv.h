@@ -314,8 +314,8 @@ typedef struct {
 
     void (*brier)(const os_outcomes *, const double *survival, const double *horizons,
                   ptrdiff_t count, double *out);
-    void (*auc)(const os_outcomes *, const double *risk, const double *horizons, ptrdiff_t count,
-                double *out);
+    void (*auc)(const os_outcomes *, const double *risk, const ptrdiff_t *order,
+                const double *horizons, ptrdiff_t count, double *out);
 
     bool (*lifetime_terms)(const os_spells *, os_lifetime, const double *beta, ptrdiff_t begin,
                            ptrdiff_t end, os_sums, double *loglik);

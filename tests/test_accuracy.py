@@ -71,7 +71,7 @@ def test_weights_undo_censoring_and_late_entry_on_tied_times():
     )
 
 
-@pytest.mark.parametrize("count", [0, 2, 11])
+@pytest.mark.parametrize("count", [0, 2, 11, 70])
 def test_auc_at_many_horizons_is_that_at_each_alone(frame, count):
     times, roles = np.linspace(25, 10, count), {"entry": "entry", "counts": "count", **ROLES}
     alone = [ordsurv.time_dependent_auc(frame, risk="risk", times=t, **roles)[t] for t in times]
@@ -130,3 +130,13 @@ def test_predictions_are_found_by_their_times(frame):
         assert_allclose(score(frame, **ROLES, **given, times=nearly), expected[::-1])
         with pytest.raises(ValueError, match="is at the times 8, 15, 30, and has no column for 9"):
             score(frame, **ROLES, **given, times=[9, 15, 30])
+
+
+@pytest.mark.parametrize("rows", [128, 129, 700])
+@pytest.mark.parametrize("risks", [1, 3, 1000])
+def test_auc_with_no_censoring_counts_pairs(rows, risks):
+    rng = np.random.default_rng(rows)
+    time, risk = rng.uniform(1, 40, rows), rng.integers(risks, size=rows)
+    pairs = [np.sign(risk[time <= t, None] - risk[time > t]).mean() / 2 + 0.5 for t in TIMES]
+    found = ordsurv.time_dependent_auc(time=time, event=time > 0, risk=risk, times=TIMES)
+    assert_allclose(found, pairs, 1e-12)

@@ -25,6 +25,9 @@ POOLS = {
     "sparse": np.array([-900, -1, 0, 5, 3000], np.int32),
     "far apart": np.array([0, 10**9, -(10**12)]),
     "beyond a float's digits": 2**60 + np.arange(3),
+    "about 32 bits": np.array([2**31 - 2, 2**31 - 1, 2**31]),
+    "about minus 32 bits": np.array([-(2**31) - 1, -(2**31), 1 - 2**31]),
+    "alike in 32 bits": np.array([5, 2**32 + 5, -(2**32) + 6]),
     "narrow": np.array([-128, 0, 127], np.int8),
     "unsigned": np.array([0, 2**64 - 1], np.uint64),
     "flags": np.array([True, False]),
@@ -45,7 +48,11 @@ POOLS = {
 def test_factorize(pool, rows):
     column = RNG.choice(pool, 2 * rows)[::-2]
     expected, labels = pd.factorize(column, sort=True)
-    for given in (column, pd.Categorical(column, pd.Series(pool).dropna().sort_values())):
+    for given in (
+        column,
+        column.copy(),
+        pd.Categorical(column, pd.Series(pool).dropna().sort_values()),
+    ):
         codes, found = columns.factorize(given)
         assert_array_equal(codes, expected)
         assert [(type(x), x) for x in found] == [(type(x), x) for x in labels.tolist()]
@@ -64,7 +71,7 @@ def test_equal_text_in_separate_objects_is_one_label():
 
 @pytest.mark.parametrize("dtype", [pl.String, pl.Categorical, pl.Enum(["z", "b", "a", "c"])])
 @pytest.mark.parametrize("pool", [["b", "c", "a"], ["c", None, "a"], [None]])
-@pytest.mark.parametrize("rows", [0, 5, 3000])
+@pytest.mark.parametrize("rows", [0, 5, 3000, 5000])
 def test_polars_labels(dtype, pool, rows):
     values = RNG.choice(np.array(pool, object), rows + 3).tolist()
     series = pl.Series("x", ["z", *values], dtype)[4:]
@@ -212,3 +219,10 @@ def test_tally(keys, rows):
 def test_a_polars_column_of_arrays_is_refused():
     with pytest.raises(ValueError, match="'x' must be one-dimensional"):
         Table(pl.DataFrame({"x": np.ones((6, 2))})).column("x")
+
+
+def test_whole_numbers_of_any_size_are_read_as_numpy_casts_them():
+    ends = [0, -1, 2**63 - 1, -(2**63), 2**53 + 1, 2**32, -(2**32), 2**31]
+    values = np.append(RNG.integers(-(2**63), 2**63, 999) >> RNG.integers(64, size=999), ends)
+    read, _ = _core.Columns([(values, None, -1)], len(values)).predict(np.zeros(1), np.ones(1))
+    assert_array_equal(read, values.astype(float))

@@ -160,3 +160,16 @@ def test_summary_and_printing(model, frame):
     assert name in str(fit)
     assert "&lt;script&gt;" in fit._repr_html_()
     assert "<script>" not in fit._repr_html_()
+
+
+@pytest.mark.parametrize("kind", ["float64", "float32", "int64", "Float64", "object", "category"])
+def test_a_row_scored_alone_gets_what_it_gets_among_others(model, frame, kind):
+    fit = model(frame, covariates=[*COLUMNS, "region"])
+    new = frame[3:6].assign(a=[2, -1, 0]).astype({"a": kind})
+    assert_allclose(model.predict(fit, new[1:2]), model.predict(fit, new)[1:2], 1e-12)
+    assert model.predict(fit, new[1:2]).index.equals(new.index[1:2])
+    for gap in (np.nan, None):
+        with pytest.raises(ValueError, match="'b' is missing in 1 row"):
+            model.predict(fit, new[1:2].assign(b=gap))
+    with pytest.raises(ValueError, match="2 columns named 'b'"):
+        model.predict(fit, pd.concat([new, new["b"]], axis=1)[1:2])

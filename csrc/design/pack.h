@@ -20,6 +20,16 @@ enum { SAMPLE = 15, PACK_COLUMNS = 16 };
     }                                                                                              \
     break
 
+/* The cast, from the two halves: only AVX-512 has a vector instruction for it. */
+INLINE double from_int64(int64_t value) {
+    union {
+        uint64_t bits;
+        double number;
+    } low = {(uint32_t)value | 0x4330000000000000u},
+      high = {(uint64_t)value >> 32 ^ 0x4530000080000000u};
+    return high.number - (0x1p84 + 0x1p63 + 0x1p52) + low.number;
+}
+
 INLINE bool is_contiguous(const os_column *c) {
     return c->storage == OS_FLOAT64 && !c->rows && c->stride == sizeof(double);
 }
@@ -39,7 +49,7 @@ static void read_column(const os_column *c, ptrdiff_t begin, ptrdiff_t count,
     switch (c->storage) {
     case OS_FLOAT64: READ_COLUMN(double, value);
     case OS_FLOAT32: READ_COLUMN(float, value);
-    case OS_INT64: READ_COLUMN(int64_t, (double)value);
+    case OS_INT64: READ_COLUMN(int64_t, from_int64(value));
     case OS_INT32: READ_COLUMN(int32_t, value);
     case OS_UINT8: READ_COLUMN(uint8_t, value);
     case OS_INDICATOR: READ_COLUMN(int32_t, value == c->level);

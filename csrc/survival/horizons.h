@@ -45,27 +45,56 @@ static void brier(const os_outcomes *rows, const double *survival, const double 
     }
 }
 
-/* The rows are in the order of their risks, lowest first, and equal risks count a half. Each lane
- * follows one horizon. */
-static void auc(const os_outcomes *rows, const double *risk, const double *horizons,
-                ptrdiff_t count, double *out) {
-    for (ptrdiff_t k = 0; k < count; k += LANES) {
-        vec horizon = load_some(horizons + k, count - k);
-        vec cases = splat(0), survivors = cases, pairs = cases, tied_cases = cases, below = cases;
-        for (ptrdiff_t i = 0; i < rows->count; i++) {
-            standing own = standing_at(horizon, splat(rows->entry ? rows->entry[i] : -INFINITY),
-                                       splat(rows->time[i]), splat(rows->as_case[i]),
-                                       splat(rows->weight ? rows->weight[i] : 1));
-            tied_cases += own.failed;
-            survivors += own.lasted;
-            if (i + 1 < rows->count && risk[i + 1] == risk[i]) continue;
-            pairs += tied_cases * (below + survivors);
-            cases += tied_cases;
-            tied_cases = splat(0);
-            below = survivors;
+typedef struct {
+    double entry, time, as_case, weight, risk;
+} outcome;
+
+typedef struct {
+    vec cases, survivors, pairs, tied_cases, below;
+} auc_sums;
+
+/* `rows` has one more than `count`. */
+INLINE void add_pairs(auc_sums *sums, vec horizon, const outcome *rows, ptrdiff_t count) {
+    auc_sums s = *sums;
+    for (const outcome *row = rows; row < rows + count; row++) {
+        standing own = standing_at(horizon, splat(row->entry), splat(row->time),
+                                   splat(row->as_case), splat(row->weight));
+        s.tied_cases += own.failed;
+        s.survivors += own.lasted;
+        if (row[1].risk == row->risk) continue;
+        s.pairs += s.tied_cases * (s.below + s.survivors);
+        s.cases += s.tied_cases;
+        s.tied_cases = splat(0);
+        s.below = s.survivors;
+    }
+    *sums = s;
+}
+
+/* `order` lists the rows from the lowest risk up, and equal risks count a half. Each lane follows
+ * one horizon. */
+static void auc(const os_outcomes *rows, const double *risk, const ptrdiff_t *order,
+                const double *horizons, ptrdiff_t count, double *out) {
+    enum { AT_ONCE = 64 }; /* horizons */
+    for (ptrdiff_t first = 0; first < count; first += AT_ONCE) {
+        auc_sums sums[AT_ONCE / LANES] = {0}, *s;
+        ptrdiff_t last = least(first + AT_ONCE, count), k;
+        for (ptrdiff_t start = 0; start < rows->count; start += TILE) {
+            outcome tile[TILE + 1];
+            ptrdiff_t some = least(TILE, rows->count - start);
+            for (ptrdiff_t i = 0; i < some; i++) {
+                ptrdiff_t row = order[start + i];
+                tile[i] =
+                    (outcome){rows->entry ? rows->entry[row] : -INFINITY, rows->time[row],
+                              rows->as_case[row], rows->weight ? rows->weight[row] : 1, risk[row]};
+            }
+            tile[some].risk = start + some < rows->count ? risk[order[start + some]] : NAN;
+            for (k = first, s = sums; k < last; k += LANES, s++)
+                add_pairs(s, load_some(horizons + k, count - k), tile, some);
         }
-        store_some(out + k, pairs / (2 * cases * survivors), count - k);
-        store_some(out + count + k, cases, count - k);
-        store_some(out + 2 * count + k, survivors, count - k);
+        for (k = first, s = sums; k < last; k += LANES, s++) {
+            store_some(out + k, s->pairs / (2 * s->cases * s->survivors), count - k);
+            store_some(out + count + k, s->cases, count - k);
+            store_some(out + 2 * count + k, s->survivors, count - k);
+        }
     }
 }

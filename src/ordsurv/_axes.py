@@ -23,7 +23,7 @@ def _remembered(name: Hashable, *labels: Any) -> "pd.Index[Any]":
 
 def axis(labels: Any, name: Hashable = None) -> "pd.Index[Any]":
     """`pd.Index(labels, name=name)`, of which a short one is a copy of the last like it."""
-    is_short = isinstance(labels, list | tuple) and len(labels) <= _MOST_KEPT
+    is_short = isinstance(labels, (list, tuple)) and len(labels) <= _MOST_KEPT
     if is_short and {*map(type, labels)} <= _PLAIN:
         last = _remembered(name, *labels)
         is_arrow = not isinstance(last.dtype, np.dtype)  # each has its own quickest copy

@@ -21,9 +21,10 @@ def cholesky_solve(factor, right):
 
 
 def symmetric_difference(first, second, ptrdiff_t size):
-    """From the lower triangles of two padded, flat sums; also the diagonal of the first."""
+    """From the lower triangles of two padded, flat sums; also the diagonal of the first, which
+    comes after a padded vector."""
     cdef ptrdiff_t side = os_padded(size), i, j
-    cdef const double *plus = floats(first, side * side)
+    cdef const double *plus = floats(first, side + side * side) + side
     cdef const double *minus = floats(second, side * side)
     difference, diagonal = np.empty((size, size)), np.empty(size)
     cdef double *to = output(difference, 0)

@@ -81,8 +81,9 @@ cdef class Cox:
         with nogil:
             kernels.cox_grow_tree(&self.c)
 
-    def sweep(self, carry, outer, CoxMeans means, ptrdiff_t begin, ptrdiff_t end,
+    def sweep(self, carry, bint products, CoxMeans means, ptrdiff_t begin, ptrdiff_t end,
               lingering=None, Matrix lingering_x=None):
+        """The means' products, if asked for, and then these steps' part of the log-likelihood."""
         require_range(begin, end, self.c.steps)
         cdef os_cox c = self.c
         if lingering is not None:
@@ -91,12 +92,15 @@ cdef class Cox:
         cdef ptrdiff_t side = os_padded(self.c.x.columns)
         cdef Matrix scratch = Matrix(1, os_sweep_scratch(self.c.x.columns))
         cdef const double *start = floats(carry, 1 + side)
-        cdef double *products = output(outer, side * side)
+        sums = np.zeros(products * side * side + 1)
+        cdef double *outer = output(sums, 0)
         cdef const os_cox_means *kept = NULL if means is None else self.checked(means)
-        cdef double loglik = 0
         with nogil:
-            kernels.cox_sweep(&c, begin, end, start, scratch.c.values, &loglik, products, kept)
-        return loglik
+            kernels.cox_sweep(
+                &c, begin, end, start, scratch.c.values, outer + products * side * side,
+                outer if products else NULL, kept,
+            )
+        return sums
 
     cdef os_cox_means *checked(self, CoxMeans means) except NULL:
         require(means.mean.c.rows > self.c.steps and means.gap.c.rows > len(self.relief))
@@ -116,15 +120,16 @@ cdef class Cox:
             kernels.cox_accumulate(&self.c, jumps.c, to)
         return sums
 
-    def information(self, cumulative, score, gross, ptrdiff_t begin, ptrdiff_t end):
-        """This range is of rows."""
+    def information(self, cumulative, bint gross, ptrdiff_t begin, ptrdiff_t end):
+        """The score, and then X'WX if it is asked for. This range is of rows."""
         require_range(begin, end, self.c.x.rows)
         cdef ptrdiff_t side = os_padded(self.c.x.columns)
-        cdef const double *sums = floats(cumulative, self.sums_size(1))
-        cdef double *first = output(score, side)
-        cdef double *second = output(gross, side * side)
+        cdef const double *hazards = floats(cumulative, self.sums_size(1))
+        sums = np.zeros(side + gross * side * side)
+        cdef double *to = output(sums, 0)
         with nogil:
-            kernels.cox_information(&self.c, sums, begin, end, first, second)
+            kernels.cox_information(&self.c, hazards, begin, end, to, to + side if gross else NULL)
+        return sums
 
     def exposures(self, cumulative):
         result = np.empty(self.c.x.rows + 1)

@@ -102,12 +102,15 @@ cdef class Outcomes:
             kernels.brier(&self.c, chances, ends, count, out)
         return scores
 
-    def auc(self, sorted_risk, horizons):
+    def auc(self, risk, order, horizons):
+        """`order` is the risks' argsort."""
         cdef ptrdiff_t count = len(horizons)
         scores = np.empty((3, count))
-        cdef const double *risk = floats(sorted_risk, self.c.count)
+        require(order.itemsize == sizeof(ptrdiff_t) and len(order) == self.c.count)
+        cdef const ptrdiff_t *rows = <const ptrdiff_t *> entries(order, 0, 0, 0)
+        cdef const double *risks = floats(risk, self.c.count)
         cdef const double *ends = floats(horizons, count)
         cdef double *out = output(scores, 0)
         with nogil:
-            kernels.auc(&self.c, risk, ends, count, out)
+            kernels.auc(&self.c, risks, rows, ends, count, out)
         return scores

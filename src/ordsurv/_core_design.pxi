@@ -161,16 +161,16 @@ def index_grid(grid, ptrdiff_t buckets):
     return starts
 
 
-def rank(grid, starts, values, ranks):
-    """Sets ranks to np.searchsorted(grid, values, side="right")."""
-    cdef ptrdiff_t size = len(grid), count = len(values), buckets = len(starts) - 1
+def rank(grid, starts, values, ranks, ptrdiff_t begin, ptrdiff_t end):
+    """Sets a range of ranks to np.searchsorted(grid, values, side="right")."""
+    cdef ptrdiff_t size = len(grid), buckets = len(starts) - 1
     cdef const double *marks = floats(grid, max(size, 1))
     cdef const int32_t *index = indices(starts, 2)
-    require(index[buckets] == size)
-    cdef const double *given = floats(values, count)
-    cdef int32_t *to = <int32_t *> entries(ranks, count, b"i", PyBUF_WRITABLE)
+    require(index[buckets] == size and 0 <= begin <= end)
+    cdef const double *given = floats(values, end)
+    cdef int32_t *to = <int32_t *> entries(ranks, end, b"i", PyBUF_WRITABLE)
     with nogil:
-        kernels.rank(marks, size, index, buckets, given, count, to)
+        kernels.rank(marks, size, index, buckets, given + begin, end - begin, to + begin)
 
 
 def offset_wholes(values):

@@ -225,8 +225,8 @@ cdef extern from "ordsurv.h" nogil:
         int32_t (*largest_code)(const int32_t *, ptrdiff_t) noexcept nogil
         void (*brier)(const os_outcomes *, const double *, const double *, ptrdiff_t,
                       double *) noexcept nogil
-        void (*auc)(const os_outcomes *, const double *, const double *, ptrdiff_t,
-                    double *) noexcept nogil
+        void (*auc)(const os_outcomes *, const double *, const ptrdiff_t *, const double *,
+                    ptrdiff_t, double *) noexcept nogil
         void (*index_grid)(const double *, ptrdiff_t, int32_t *, ptrdiff_t) noexcept nogil
         void (*rank)(const double *, ptrdiff_t, const int32_t *, ptrdiff_t, const double *,
                      ptrdiff_t, int32_t *) noexcept nogil

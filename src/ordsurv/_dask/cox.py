@@ -92,7 +92,7 @@ class _Rows:
             kernel.grow_tree()
         means = _core.CoxMeans(_core.Matrix(steps + 1, columns), 0, 0)
         kernel.keep_at_risk(True)
-        kernel.sweep(np.zeros(len(beta) + 1), None, means, 0, steps)
+        kernel.sweep(np.zeros(len(beta) + 1), False, means, 0, steps)
         moments = np.where(kernel.at_risk != 0, kernel.at_risk * means.mean.values[:-1].T, 0.0)
 
         shift = None if kernel.shift is None else kernel.shift.values[:, 0]
@@ -115,10 +115,8 @@ class _Rows:
         return kernel, kernel.accumulate(kernel.hazard)
 
     def information(self, baseline: _Baseline) -> Floats:
-        (kernel, cumulative), side = self._under(baseline), len(baseline.beta)
-        sums = np.zeros(side + side * side)
-        kernel.information(cumulative, sums, sums[side:], 0, len(self.sets.key))
-        return sums
+        kernel, cumulative = self._under(baseline)
+        return kernel.information(cumulative, True, 0, len(self.sets.key))
 
     def _scores(self, baseline: _Baseline, shared: _Means) -> _core.Matrix:
         scores, mean = matrix_of(self.x.values), matrix_of(shared.mean)
@@ -212,11 +210,11 @@ class _Likelihood:
         self._means = means = _core.CoxMeans(
             _core.Matrix(steps + 1, columns), len(kernel.relief), 0
         )
-        outer, others = np.zeros(self._side**2), (s0 - e0, matrix_of((s1 - e1).T))
-        loglik = kernel.sweep(np.zeros(self._side + 1), outer, means, 0, steps, *others)
+        others = s0 - e0, matrix_of((s1 - e1).T)
+        sums = kernel.sweep(np.zeros(self._side + 1), True, means, 0, steps, *others)
         self._baseline = _Baseline(beta, found.shift, kernel.hazard.values[:, 0], kernel.relief)
         shifted = 0.0 if found.shift is None else self._weight @ found.shift
-        return found.event_sum + loglik - shifted, outer
+        return found.event_sum + sums[-1] - shifted, sums
 
     def __call__(self, coefficients: Floats) -> Evaluation:
         loglik, products = self.move_to(coefficients)

@@ -186,6 +186,9 @@ class Tally(Sample):
     def square_weight(self) -> Floats | None:
         return self._square
 
+    def release(self) -> None:
+        pass
+
 
 def role_columns(check: Callable[[Sample], Any], roles: Sequence[str], sample: Sample) -> Columns:
     """`Keys` that are whole roles."""

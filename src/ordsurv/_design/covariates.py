@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
-from typing import Any, Protocol, runtime_checkable
+from typing import Any, ClassVar, Protocol, runtime_checkable
 
 import pandas as pd
 
@@ -34,6 +34,10 @@ class Encoder(Protocol):
     @property
     def variables(self) -> Sequence[Hashable]:
         """The frame's columns that it reads."""
+
+    @property
+    def numbers(self) -> Sequence[Hashable]:
+        """Some of those that, once it has learnt, it reads only as floats."""
 
     @property
     def terms_of_columns(self) -> Sequence[str]:
@@ -121,12 +125,16 @@ class ColumnList:
         return tuple([term.variable for term in self.terms])
 
     @cached_property
-    def _has_factor(self) -> bool:
-        return any(term.as_factor or term.levels for term in self.terms)
+    def _factors(self) -> set[Hashable]:
+        return {term.variable for term in self.terms if term.as_factor or term.levels}
+
+    @cached_property
+    def numbers(self) -> tuple[Hashable, ...]:
+        return tuple([name for name in self.variables if name not in self._factors])
 
     def _as_they_lie(self, rows: Rows) -> list[Source] | None:
         """The usual case, with no call for each column."""
-        found = None if self._has_factor else rows.stored_numbers(self.variables)
+        found = None if self._factors else rows.stored_numbers(self.variables)
         return None if found is None else [(values, rows.in_use, -1) for values in found]
 
     @property
@@ -163,6 +171,7 @@ class Joined:
     """Several encoders' columns, side by side."""
 
     parts: tuple[Encoder, ...]
+    numbers: ClassVar[tuple[()]] = ()
 
     @property
     def variables(self) -> list[Hashable]:

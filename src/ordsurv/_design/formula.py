@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, ClassVar
 
 import formulaic
 import numpy as np
@@ -64,6 +64,7 @@ class Formula:
     terms_of_columns: tuple[str, ...] = ()
     mixes_rows: bool = False
     types: Mapping[Hashable, str] | None = None  # see learn_types
+    numbers: ClassVar[tuple[()]] = ()
 
     @classmethod
     def parse(cls, text: str, table: Table) -> Formula:

@@ -64,7 +64,7 @@ def _uses(text: str) -> _Uses:
             if _is_bitwise(node):
                 uses.operands.update(names := {_name(x, aliases) for x in _operands(node)})
                 uses.inverted.update(names if isinstance(operator, ast.Invert) else ())
-            elif isinstance(operator, ast.Add | ast.Sub | ast.USub):
+            elif isinstance(operator, (ast.Add, ast.Sub, ast.USub)):
                 uses.sums.append({_name(x, aliases) for x in _sides(node)})
     return uses
 

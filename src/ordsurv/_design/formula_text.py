@@ -128,7 +128,7 @@ def learning_part(text: str) -> str | None:
 def _is_number(node: ast.expr, largest: float = math.inf) -> bool:
     node = node.operand if isinstance(node, ast.UnaryOp) else node
     value = node.value if isinstance(node, ast.Constant) else None
-    return isinstance(value, int | float) and value <= largest
+    return isinstance(value, (int, float)) and value <= largest
 
 
 def _first_unlisted(node: ast.expr, columns: set[str]) -> ast.expr | None:
@@ -148,9 +148,9 @@ def _first_unlisted(node: ast.expr, columns: set[str]) -> ast.expr | None:
         case ast.BinOp(left, operator, right):
             parts = [left, right]
             # Python's own sequences and whole numbers can be made to fill the memory.
-            literals = [p for p in parts if isinstance(p, ast.Constant | ast.List | ast.Tuple)]
+            literals = [p for p in parts if isinstance(p, (ast.Constant, ast.List, ast.Tuple))]
             has_column = any(getattr(part, "id", None) in columns for part in ast.walk(node))
-            grows = isinstance(operator, ast.Pow | ast.LShift) and not has_column
+            grows = isinstance(operator, (ast.Pow, ast.LShift)) and not has_column
             if not all(map(_is_number, literals)) or (
                 grows and not (_is_number(left) and _is_number(right, 300))
             ):

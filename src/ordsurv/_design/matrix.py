@@ -62,8 +62,10 @@ class Layout:
             raise ValueError("the covariates do not match the matrix's columns")
 
     def read(self, new: Any, *others: Hashable | None) -> Rows:
-        names = [*self.encoder.variables, self.offset, *others]
-        return Rows(table_of_new_rows(new), [n for n in names if n is not None], can_drop=False)
+        more = [name for name in (self.offset, *others) if name is not None]
+        numbers = self.encoder.numbers
+        numbers = [name for name in numbers if name not in more] if more else numbers
+        return Rows(table_of_new_rows(new), [*self.encoder.variables, *more], False, numbers)
 
     def centred_matrix(self, rows: Rows) -> Floats:
         matrix = _core.Matrix(rows.count, len(self.names), zeroed=False)

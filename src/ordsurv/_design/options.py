@@ -8,7 +8,7 @@ import pandas as pd
 
 
 def _is_number(value: Any) -> bool:
-    return not isinstance(value, bool) and isinstance(value, float | int | Real)
+    return not isinstance(value, bool) and isinstance(value, (float, int, Real))
 
 
 def _limits(least: float, most: float) -> str:

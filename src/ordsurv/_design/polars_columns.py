@@ -27,8 +27,10 @@ class Coded(NamedTuple):
 
 
 def polars_labels(series: Any) -> Coded:
-    is_text = type(series.dtype).__name__ == "String"
-    codes, firsts = _core.number_arrow(series if is_text else series.to_physical())
+    stored = series
+    if type(series.dtype).__name__ != "String":  # its codes take Polars 50 microseconds to give
+        stored = series.to_physical() if len(series) > 4000 else series.cast(str)
+    codes, firsts = _core.number_arrow(stored)
     if len(firsts) > 100:
         return Coded(codes, series[firsts].to_list())
     return Coded(codes, [*map(series.item, firsts.tolist())])

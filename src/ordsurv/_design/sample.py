@@ -1,6 +1,7 @@
 """The rows that a fit or a prediction uses, and the roles that all models share."""
 
 from collections.abc import Hashable, Mapping, Sequence
+from functools import cached_property
 from typing import Any, NoReturn
 
 import numpy as np
@@ -19,12 +20,21 @@ def refuse_no_rows(was_empty: bool) -> NoReturn:
 
 
 class Rows:
-    """Some of a table's columns, on the rows that are in use."""
+    """Some of a table's columns, on the rows that are in use.
 
-    def __init__(self, table: Table, names: Sequence[Hashable], can_drop: bool) -> None:
+    Of the columns `numbers`, only the values matter and not how they are stored.
+    """
+
+    def __init__(
+        self, table: Table, names: Sequence[Hashable], can_drop: bool,
+        numbers: Sequence[Hashable] = (),
+    ) -> None:  # fmt: skip
         self.table = table
         self.can_drop = can_drop
-        self._columns = table.columns(names)
+        if numbers and (cells := table.cells(numbers)):
+            self._columns = cells | table.columns([name for name in names if name not in cells])
+        else:
+            self._columns = table.columns(names)
         self.count = len(table)
         self.in_use: Codes | None = None  # None for all
         self.counts: Floats | None = None
@@ -99,7 +109,8 @@ class Sample(Rows):
         convert.check_choice("missing", missing, ("raise", "drop"))
         named = [name for name in roles.values() if name is not None]
         super().__init__(table, [*named, *raters], can_drop=True)
-        self._columns |= table.columns(variables)  # apart, since they often lie in one block
+        if variables:  # read apart, since they often lie in one block
+            self._columns |= table.columns(variables)
         self.roles, self.raters, self.missing, self.is_part = roles, raters, missing, is_part
         gaps = [
             gap for name in raters if (gap := convert.missing_rows(self.whole(name))) is not None
@@ -130,11 +141,19 @@ class Sample(Rows):
         if self.counts is not None:
             self.weight = self.counts if self.weight is None else self.weight * self.counts
         self.nobs = self.count if self.counts is None else int(self.counts.sum())
-        self.offset, self.offset_centre = self.optional("offset"), 0.0
-        if self.offset is not None:
-            self.offset_centre = float(np.median(self.offset[:: 1 + self.count // 1000]))
-            self.offset = self.offset - self.offset_centre
+        offset, stride = self.optional("offset"), 1 + self.count // 1000
+        self.offset_centre = 0.0 if offset is None else float(np.median(offset[::stride]))
         self.cluster, self.clusters = self._read_clusters()
+
+    @cached_property
+    def offset(self) -> Floats | None:
+        offset = self.optional("offset")
+        return None if offset is None else offset - self.offset_centre
+
+    def release(self) -> None:
+        """Frees what a likelihood has copied into its own order. The clusters are gone for good."""
+        self.cluster = None
+        self.__dict__.pop("offset", None)
 
     def require(self, *roles: str) -> None:
         for role in roles:

@@ -41,7 +41,7 @@ def rating_column(column: Column) -> Column:
 
 def stated_levels(column: Column, name: Hashable, found: list[Any], levels: Any) -> list[Any]:
     if levels is not None:
-        if isinstance(levels, str | set | frozenset | Mapping) or not isinstance(levels, Iterable):
+        if isinstance(levels, (str, set, frozenset, Mapping)) or not isinstance(levels, Iterable):
             raise TypeError(f"levels must be a list from lowest to highest, not {levels!r}")
         return list(levels)
     if isinstance(column, pd.Categorical) and column.ordered:

@@ -32,7 +32,7 @@ class Workers:
     """Threads that live for one call, so that nothing is left to break after a fork."""
 
     def __init__(self, threads: int | None) -> None:
-        if threads is not None and (not isinstance(threads, Integral) or threads < 1):
+        if threads is not None and (not isinstance(threads, (int, Integral)) or threads < 1):
             raise ValueError(f"threads must be a whole number from 1 up, not {threads!r}")
         self._asked = threads
         self._pool: ThreadPoolExecutor | None = None

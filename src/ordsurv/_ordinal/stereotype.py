@@ -111,7 +111,7 @@ def stereotype(
         missing: "raise", or "drop" to leave out rows with a missing value.
         threads: Defaults to the usable cores; the result does not depend on it.
     """
-    if not isinstance(ordered, bool | np.bool_):
+    if not isinstance(ordered, (bool, np.bool_)):
         raise ValueError(f"ordered must be True or False, not {ordered!r}")
     roles = {"outcome": outcome, "cluster": cluster, "counts": counts, "weights": weights}
     encoder, sample = read_inputs(data, covariates, roles, missing)

@@ -17,6 +17,8 @@ from ordsurv._saving.labels import LABELS
 
 _NAMES = {f"ordsurv.{place}": name for name, place in CLASSES.items()}
 _DTYPES = {name: np.dtype(name).newbyteorder("<") for name in ("float64", "int64", "int32", "bool")}
+_DTYPE_NAMES = {np.dtype(name): name for name in _DTYPES}
+_SCALARS = np.number, np.bool_, np.str_
 _LONGEST_READABLE = 2500  # values; a longer array is stored as bytes, which is far quicker
 _ARRAYS: dict[Any, Any] = {Floats: np.float64, Codes: np.int32, Mask: np.bool_, Array: np.generic}
 
@@ -36,52 +38,45 @@ def _checked(value: Any) -> Any:
 
 
 def _encode_array(array: Array) -> dict[str, Any]:
-    flat, head = (
-        array.ravel(),
-        {"type": "array", "dtype": array.dtype.name, "shape": [*array.shape]},
-    )
+    flat, name = array.ravel(), _DTYPE_NAMES[array.dtype]
+    head = {"type": "array", "dtype": name, "shape": [*array.shape]}
     if len(flat) > _LONGEST_READABLE:
-        return head | {"base64": b64encode(flat.astype(_DTYPES[array.dtype.name]).data).decode()}
+        return head | {"base64": b64encode(np.asarray(flat, _DTYPES[name]).data).decode()}
     values = flat.tolist()
-    for k in np.flatnonzero(~np.isfinite(flat)).tolist():
+    for k in (~np.isfinite(flat)).nonzero()[0].tolist():
         values[k] = repr(values[k])
     return head | {"values": values}
 
 
 def _decode_array(fields: dict[str, Any]) -> Array:
-    dtype = _DTYPES[fields["dtype"]]
-    values = (
-        np.frombuffer(b64decode(fields["base64"]), dtype)
-        if "base64" in fields
-        else fields["values"]
-    )
-    return np.array(values, dtype.name).reshape(fields["shape"])
+    dtype = _DTYPES[name := fields["dtype"]]
+    is_bytes = "base64" in fields
+    values = np.frombuffer(b64decode(fields["base64"]), dtype) if is_bytes else fields["values"]
+    return np.array(values, name).reshape(fields["shape"])
 
 
 def encode(value: Any) -> Any:
-    if value is None or type(value) in (str, int, bool):
-        return value
-    if isinstance(value, np.number | np.bool_ | np.str_):
+    if isinstance(value, _SCALARS):
         value = value.item()
-    if isinstance(value, Sample):  # the borrowers' rows stay behind
-        return None
-    if isinstance(value, str | int):
+    if value is None or isinstance(value, (str, int)):
         return value
     if isinstance(value, float) and math.isfinite(value):
         return value
     if isinstance(value, tuple):
         return [*map(encode, value)]
-    if isinstance(value, list):
-        return {"type": "list", "parts": encode(tuple(value))}
-    if isinstance(value, Mapping):
-        return {"type": "dict", "parts": encode(tuple(value.items()))}
-    if isinstance(value, np.ndarray) and value.dtype.name in _DTYPES:
-        return _encode_array(value)
     kind: type = type(value)
     if name := _NAMES.get(f"{kind.__module__}:{kind.__qualname__}"):
         _checked(value)
         fields = {key: encode(getattr(value, own)) for key, (own, _) in _arguments(kind).items()}
         return {"type": name, **fields}
+    if isinstance(value, np.ndarray) and value.dtype in _DTYPE_NAMES:
+        return _encode_array(value)
+    if isinstance(value, Sample):  # the borrowers' rows stay behind
+        return None
+    if isinstance(value, list):
+        return {"type": "list", "parts": encode(tuple(value))}
+    if isinstance(value, Mapping):
+        return {"type": "dict", "parts": encode(tuple(value.items()))}
     for name, label in LABELS.items():
         if isinstance(value, label.kind):
             return {"type": name, "parts": encode(label.parts(value))}
@@ -97,7 +92,8 @@ def _test_of(hint: Any) -> Callable[[Any], bool]:
         )
     origin, parts = get_origin(hint) or hint, get_args(hint)
     if origin is Union:
-        return lambda value: any(_test_of(part)(value) for part in parts)
+        tests = [*map(_test_of, parts)]
+        return lambda value: any(test(value) for test in tests)
     if origin is tuple and ... in parts:
         return lambda value: isinstance(value, tuple) and all(map(_test_of(parts[0]), value))
     kind = object if hint is Any else float | int if hint is float else origin

@@ -28,15 +28,16 @@ def _read_predictions(
     sample: Sample, given: Any, role: str, columns: int, are_chances: bool = False
 ) -> Floats:
     """A column's name, or values with a row for each of the data's; as rows by 1 or `columns`."""
-    if isinstance(given, str | int):
+    if isinstance(given, (str, int)):
         given, role = sample.table.column(given), given
-    elif isinstance(given, pd.Series | pd.DataFrame) and sample.table.has_other_index(given.index):
+    elif isinstance(given, (pd.Series, pd.DataFrame)) and sample.table.has_other_index(given.index):
         raise ValueError(f"{role} has another index than the data")
-    refuse_dask(given)
+    else:
+        refuse_dask(given)
     values = np.asarray(given)
     values = values[:, None] if values.ndim == 1 else values
-    if values.shape not in [(len(sample.table), 1), (len(sample.table), columns)]:
-        wanted = len(sample.table), columns
+    wanted = len(sample.table), columns
+    if values.shape not in (wanted, (wanted[0], 1)):
         raise ValueError(f"{role} must be rows by times, {wanted}, not of shape {values.shape}")
     values, (least, most) = sample.take(values), (0, 1) if are_chances else (-1e308, 1e308)
     if values.dtype == float and _core.within(values := np.ascontiguousarray(values), least, most):
@@ -71,7 +72,7 @@ def _at_times(given: Any, times: Any, role: str) -> Any:
 def _read(data: Any, roles: dict[str, Any], risk: Any, missing: str) -> Sample:
     """A risk that names a column takes part in missing="drop"."""
     named = data is not None and isinstance(risk, str)
-    return read_inputs(data, None, roles | {"risk": risk if named else None}, missing)[1]
+    return read_inputs(data, None, roles | {"risk": risk} if named else roles, missing)[1]
 
 
 def concordance(
@@ -121,18 +122,14 @@ class _Horizons:
         at_risk, events = table.risks(sample.weight)
         survival, _ = _core.product_limit(at_risk, events, table.steps.bounds)
         as_case = _core.case_weights(table.by_exit, table.event, sample.weight, at_risk, survival)
-        self.by_row = follow_up.time, as_case, follow_up.entry, sample.weight
+        self.outcomes = _core.Outcomes(follow_up.time, as_case, follow_up.entry, sample.weight)
         self.ends = just_above(table.steps.rounded(self.times))
 
-    def auc(self, risk: Floats, ends: Floats) -> Floats:
-        order = risk.argsort()
-        by_row: Any = [x if x is None else x[order] for x in self.by_row]
-        return _core.Outcomes(*by_row).auc(risk[order], ends)
-
-    def require_survivors(self, k: int, survivors: float) -> None:
-        if not survivors:
+    def require(self, survivors: list[float]) -> None:
+        if 0 in survivors:
+            time = self.times[survivors.index(0)]
             raise ValueError(
-                f"no row of {self._name!r} goes beyond {self.times[k]:g}; choose another horizon"
+                f"no row of {self._name!r} goes beyond {time:g}; choose another horizon"
             )
 
 
@@ -167,10 +164,13 @@ def brier_score(
     chances = _read_predictions(sample, survival, "survival", count, are_chances=True)
     if chances.shape[1] != count:
         raise ValueError(f"survival needs a column for each of the {count} times")
-    scores = _core.Outcomes(*horizons.by_row).brier(chances, horizons.ends)
-    for k, survivors in enumerate(scores[2].tolist()):
-        horizons.require_survivors(k, survivors)
+    scores = horizons.outcomes.brier(chances, horizons.ends)
+    horizons.require(scores[2].tolist())
     return pd.Series(scores[0], time_index(times), name="brier_score", copy=False)
+
+
+def _auc(horizons: _Horizons, risk: Floats, ends: Floats) -> Floats:
+    return horizons.outcomes.auc(risk, risk.argsort(axis=None), ends)
 
 
 def time_dependent_auc(
@@ -196,13 +196,15 @@ def time_dependent_auc(
     horizons = _Horizons(sample, times, threads)
     risk = _at_times(risk, times, "risk")
     risks, ends = _read_predictions(sample, risk, "risk", len(horizons.ends)), horizons.ends
-    scores = np.empty((3, len(ends)))
-    for k, own in enumerate(risks.T):
-        served = slice(k, None, risks.shape[1])  # its own horizon, or all if it is alone
-        scores[:, served] = horizons.auc(own, ends[served].copy())
-    for k, (_, cases, survivors) in enumerate(scores.T.tolist()):
-        horizons.require_survivors(k, survivors)
-        if not 0 < cases < 1 - 1e-12:
+    if risks.shape[1] == 1:
+        scores = _auc(horizons, risks, ends)
+    else:
+        by_time = zip(np.ascontiguousarray(risks.T), ends[:, None], strict=True)
+        scores = np.hstack([np.empty((3, 0)), *(_auc(horizons, *pair) for pair in by_time)])
+    _, cases, survivors = scores.tolist()
+    horizons.require(survivors)
+    for k, share in enumerate(cases):
+        if not 0 < share < 1 - 1e-12:
             raise ValueError(
                 f"by {horizons.times[k]:g} either no row or every row has failed; choose another "
                 "horizon"

@@ -13,7 +13,7 @@ from ordsurv._arrays import Array, Floats
 from ordsurv._axes import axis
 from ordsurv._design import columns as convert
 from ordsurv._engine.blocks import Workers
-from ordsurv._engine.curvature import solve
+from ordsurv._engine.curvature import invert
 from ordsurv._engine.newton import Evaluation
 from ordsurv._results.score_tests import score_test
 from ordsurv._survival.cox_problem import CoxProblem
@@ -38,8 +38,7 @@ class Diagnostics:
         return self.problem.likelihood(self.point)
 
     def _inverse_information(self) -> Floats:
-        size = len(self.point)
-        return solve(self.at.information, self.at.gross, np.eye(size)) if size else np.eye(0)
+        return invert(self.at.information, self.at.gross) if len(self.point) else np.eye(0)
 
     def _by_row(self, packed: Floats) -> Floats:
         """In the frame's order, for one copy of each row; zero for a row that is never at risk."""

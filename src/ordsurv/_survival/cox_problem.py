@@ -9,7 +9,7 @@ from ordsurv._design.columns import check_choice
 from ordsurv._design.matrix import Design
 from ordsurv._design.sample import Sample
 from ordsurv._engine.blocks import Workers
-from ordsurv._engine.curvature import check_identified
+from ordsurv._engine.curvature import check_identified, is_identified
 from ordsurv._engine.inference import Estimates, covariance, describe_separation
 from ordsurv._engine.newton import SETTLED, Evaluation, Maximum, maximise
 from ordsurv._engine.penalty import Penalty
@@ -61,6 +61,8 @@ class CoxProblem:
         return not l2 and not (l1 and len(self.design.names) >= self.events)
 
     def check(self, at_zero: Evaluation) -> None:
+        if is_identified(at_zero.information, at_zero.gross):
+            return
         where = " within each stratum's risk sets" if self.labels else " within the risk sets"
         if self.sample.offset is not None and (span := np.ptp(self.sample.offset)) > 30:
             where += f" under exp(offset), where the offset spans {span:,.0f}"
@@ -71,7 +73,8 @@ class CoxProblem:
     ) -> tuple[Estimates, Baseline, list[str]]:
         """Also gives the reasons why it did not converge, if any."""
         likelihood, start = self.likelihood, np.zeros(len(self.design.names))
-        self.place, self.sample.cluster = np.empty(0, np.int32), None  # the likelihood has its own
+        self.place = np.empty(0, np.int32)
+        self.sample.release()
         penalty = self.penalty(l1, l2) if l1 or l2 else None
 
         def objective(point: Floats) -> Evaluation:

@@ -36,13 +36,13 @@ class _Curves(Saveable):
     _groups: tuple[Any, ...]
     nobs: int
 
-    @cached_property
-    def _group_codes(self) -> Array:
-        return np.arange(len(self._groups) or 1)
+    def _ask(self, times: Any) -> tuple[Any, Floats]:
+        """Groups and ages that broadcast to times by groups, or to times if there are none."""
+        ages = read_times(times)
+        return (0, ages) if self._by is None else (np.arange(len(self._groups)), ages[:, None])
 
     def _latest(self, times: Any) -> Array:
-        """Times by groups."""
-        return self._steps.latest(self._group_codes, read_times(times)[:, None])
+        return self._steps.latest(*self._ask(times))
 
     def _overview(self) -> tuple[str, pd.DataFrame]:
         raise NotImplementedError
@@ -74,7 +74,7 @@ class KaplanMeierResult(_Curves):
 
     def _shown(self, values: Floats, times: Any, name: str) -> Any:
         if self._by is None:
-            return pd.Series(values[:, 0], time_index(times), name=name, copy=False)
+            return pd.Series(values, time_index(times), name=name, copy=False)
         return pd.DataFrame(values, time_index(times), self._group_index, copy=False)
 
     def survival(self, times: Any) -> Any:
@@ -95,13 +95,16 @@ class KaplanMeierResult(_Curves):
         """Nelson and Aalen's estimate."""
         return self._shown(self._hazard[self._latest(times)], times, "cumulative_hazard")
 
-    def _count_at_risk(self, times: Floats) -> Floats:
-        step = self._steps.first_from(self._group_codes, times[:, None])
-        return self._at_risk.take(step, mode="clip") * (step < self._steps.bounds[1:])
+    @cached_property
+    def _at_risk_or_none(self) -> Floats:
+        return np.append(self._at_risk, 0.0)
+
+    def _count_at_risk(self, times: Any) -> Floats:
+        return self._at_risk_or_none[self._steps.first_from(*self._ask(times))]
 
     def at_risk(self, times: Any) -> Any:
         """The weight of the rows with entry < t <= time."""
-        return self._shown(self._count_at_risk(read_times(times)), times, "at_risk")
+        return self._shown(self._count_at_risk(times), times, "at_risk")
 
     def table(self, times: Any = None, level: float = 0.95) -> pd.DataFrame:
         """`at_risk`, `events` so far, `survival`, `std_error`, `lower` and `upper`, by time.
@@ -109,11 +112,11 @@ class KaplanMeierResult(_Curves):
         `times` defaults to the event times. Under `by`, the rows are groups and then times.
         """
         if times is None and self._by is None:
-            step = self._events.nonzero()[0][:, None]
-            times, at_risk = self._steps.times[step[:, 0]], self._at_risk[step]
+            step = self._events.nonzero()[0]
+            times, at_risk = self._steps.times[step], self._at_risk[step]
         else:
             times = np.unique(self._steps.times[self._events > 0]) if times is None else times
-            step, at_risk = self._latest(times), self._count_at_risk(read_times(times))
+            step, at_risk = self._latest(times), self._count_at_risk(times)
         survival, variance = self._survival[step], self._log_variance[step]
         with np.errstate(divide="ignore"):
             _, lower, upper = survival_bounds(-np.log(survival), variance, level)
@@ -231,7 +234,7 @@ class CumulativeIncidenceResult(_Curves):
         return pd.DataFrame(values, time_index(times), columns, copy=False)
 
     def _overview(self) -> tuple[str, pd.DataFrame]:
-        last, causes = self._incidence[self._latest(np.inf)[0]], axis(self.causes, "cause")
+        last, causes = self._incidence[self._latest(np.inf).ravel()], axis(self.causes, "cause")
         return "Cumulative incidence at the end of follow-up", pd.DataFrame(
             last, self._group_index, causes
         )

@@ -104,7 +104,7 @@ def read_competing(sample: Sample, censored: Any) -> tuple[FollowUp, Codes, list
     if censored not in labels:
         cure = "; if those loans are live, fill in the value of censored=, and if not remove them"
         sample.refuse_dropped(name, "has no censored row, and is missing", cure)
-    is_number = convert.holds_numbers(column) and isinstance(censored, Number | np.bool_)
+    is_number = convert.holds_numbers(column) and isinstance(censored, (Number, np.bool_))
     may_lack = censored is None or sample.is_part or is_number
     if censored not in labels and not may_lack:
         raise ValueError(

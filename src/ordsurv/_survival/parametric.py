@@ -36,8 +36,11 @@ def _set_up(
     encoder, sample = read_inputs(data, covariates, roles, missing)
     endings = read_endings(sample)
     ended = endings.kind != RIGHT
-    weight = None if endings.weight is None else endings.weight.compress(ended)
-    clock = family.clock.for_events(endings.middles.compress(ended), weight, option)
+    clock = family.clock.for_events(
+        endings.middles.compress(ended),
+        None if endings.weight is None else endings.weight.compress(ended),
+        option,
+    )
     endings = tied_to(clock.breaks, endings, sample)
     design, totals = Design(encoder, sample), Totals.of(endings, clock)
     likelihood = LifetimeLikelihood(clock, family.link, design, sample, endings, workers)

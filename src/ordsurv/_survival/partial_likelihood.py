@@ -15,14 +15,13 @@ from ordsurv._engine.newton import Evaluation
 from ordsurv._survival.risk_sets import RiskSets
 
 _APART = 32  # floats between two threads' sums, so that they share no cache line
+_NOTHING = np.empty(0)
 
 
 def evaluation(loglik: float, row_sums: Floats, products: Floats, reach: Floats) -> Evaluation:
     """From the rows' score and X'WX, and the products of the steps' means."""
     count = len(reach)
-    information, gross = _core.symmetric_difference(
-        row_sums[_core.padded(count) :], products, count
-    )
+    information, gross = _core.symmetric_difference(row_sums, products, count)
     return Evaluation(loglik, row_sums[:count], information, gross, reach)
 
 
@@ -47,9 +46,8 @@ class PartialLikelihood:
         rows = len(sets.key)
         self.x, self._reach = design.pack(place, rows + spare, workers)
         design.release()
-        weight, offset = (
-            _core.move(x, place, rows + spare) for x in (sample.weight, sample.offset)
-        )
+        weight = _core.move(sample.weight, place, rows + spare)
+        offset = _core.move(sample.offset, place, rows + spare)
         self._cluster = _core.move(sample.cluster, place, rows + spare)
         is_count = sample.counts is sample.weight
         self._counts = weight if is_count else _core.move(sample.counts, place, rows + spare)
@@ -57,7 +55,7 @@ class PartialLikelihood:
         tied = sets.number_ties(self._counts) if efron else None
         self.kernel = _core.Cox(self.x, sets, weight, self._counts, offset, tied)
         self._held = [*vars(sets).values(), weight, offset, self._cluster, tied]
-        self._cumulative = np.empty(0)
+        self._cumulative = _NOTHING
         self._side = _core.padded(len(self._reach))
 
         # The sweep's blocks hold whole steps, with about equal numbers of rows.
@@ -65,7 +63,8 @@ class PartialLikelihood:
         starts = sorted({int(sets.key[begin]) // 2 for begin, _ in self._row_blocks})
         self._blocks = list(pairwise([*starts, sets.steps]))
         self._numbers = [(number,) for number in range(len(starts))]
-        self._carry = np.zeros((len(starts), 1 + self._side))
+        self._sweeps = [[(*job, products, None) for job in self._numbers] for products in (0, 1)]
+        self._beta, self._carry = np.zeros(self._side), np.zeros((len(starts), 1 + self._side))
         # Does the stratum that a block is handed last through it?
         self._go_on = np.diff(sets.bounds.searchsorted(starts)) == 0 if starts[1:] else ()
 
@@ -79,50 +78,40 @@ class PartialLikelihood:
 
     def move_to(self, coefficients: Floats, products: bool = True) -> tuple[float, Floats]:
         """Finds the baseline. Gives the log-likelihood, and the products of the steps' means."""
-        beta = np.zeros(self._side)
-        beta[: len(coefficients)] = coefficients
-        self._cumulative = np.empty(0)  # its memory is free for the sweep
-        found = self._sweep(beta, products, tree=False)
-        if math.isnan(found[0]):
-            found = self._sweep(beta, products, tree=True)
+        self._beta[: len(coefficients)] = coefficients
+        self._cumulative = _NOTHING  # its memory is free for the sweep
+        found = self._sweep(products, tree=False) or self._sweep(products, tree=True)
         self._cumulative = self.kernel.accumulate(self.kernel.hazard)
-        return found
+        return found or (math.nan, np.full(self._side**2, math.nan))
 
     def _all_row_sums(self) -> Floats:
         return self._workers.sum(self._row_sums, self._row_blocks)
 
     def _row_sums(self, begin: int, end: int, gross: bool = True) -> Floats:
-        side = self._side
-        sums = np.zeros(side + gross * side * side)
-        self.kernel.information(self._cumulative, sums, sums[side:] if gross else None, begin, end)
-        return sums
+        return self.kernel.information(self._cumulative, gross, begin, end)
 
-    def _sweep(self, beta: Floats, products: bool, tree: bool) -> tuple[float, Floats]:
-        """The log-likelihood is NaN if it needs the tree."""
+    def _sweep(self, products: bool, tree: bool) -> tuple[float, Floats] | None:
+        """None if the risks are out of range, or lost their digits."""
         kernel = self.kernel
         kernel.use_tree(tree)
-        loglik = self._find_risks(beta, tree)
+        loglik = self._find_risks(self._beta, tree)
         if math.isnan(loglik):
-            return loglik, beta
+            return None
         if tree:
             kernel.grow_tree()
+        if may_cancel := not tree and self._sets.leaves is not None:
+            kernel.keep_at_risk(True)
+        sums = self._workers.sum(self._sweep_block, self._sweeps[products])
+        if may_cancel:
+            is_sound = _core.kept_digits(kernel.at_risk, self._sets.bounds)
+            kernel.keep_at_risk(False)
+            if not is_sound:
+                return None
+        loglik += sums.item(-1)
+        return None if math.isnan(loglik) else (loglik, sums)
 
-        def sweep(number: int) -> Floats:
-            sums = np.zeros(products * self._side**2 + 1)
-            sums[-1] = self._sweep_block(number, sums if products else None, None)
-            return sums
-
-        may_cancel = not tree and self._sets.leaves is not None
-        kernel.keep_at_risk(may_cancel)
-        sums = self._workers.sum(sweep, self._numbers)
-        is_sound = not may_cancel or _core.kept_digits(kernel.at_risk, self._sets.bounds)
-        kernel.keep_at_risk(False)
-        return (loglik + sums[-1], sums[:-1]) if is_sound else (math.nan, beta)
-
-    def _sweep_block(
-        self, number: int, outer: Floats | None, means: _core.CoxMeans | None
-    ) -> float:
-        return self.kernel.sweep(self._carry[number], outer, means, *self._blocks[number])
+    def _sweep_block(self, number: int, products: bool, means: _core.CoxMeans | None) -> Floats:
+        return self.kernel.sweep(self._carry[number], products, means, *self._blocks[number])
 
     def _find_risks(self, beta: Floats, tree: bool) -> float:
         """Also finds the running sums that each block starts from."""
@@ -144,14 +133,14 @@ class PartialLikelihood:
 
     def log_jumps(self) -> Floats:
         """The logarithms of the baseline hazard's jumps, in the order of `Steps`. It comes last."""
-        self._cumulative = np.empty(0)
+        self._cumulative = _NOTHING
         jumps = np.log(self.kernel.hazard.values[:, 0])[::-1]
         shift = self.kernel.shift
         return jumps if shift is None else jumps - shift.values[::-1, 0]
 
     def score_products(self) -> Floats:
         """The sandwich's middle. This uses up the matrix."""
-        scores, self._cumulative = self.score_residuals(), np.empty(0)
+        scores, self._cumulative = self.score_residuals(), _NOTHING
         if self._cluster is None:
             # A row's score is `count` times each copy's, and the copies' products add up.
             weight = None if self._counts is None else 1 / self._counts
@@ -166,7 +155,7 @@ class PartialLikelihood:
         first, last, _ = columns.indices(len(self._reach))
         mean = _core.Matrix(self._sets.steps + 1, last - first)
         means = _core.CoxMeans(mean, len(self.kernel.relief), first)
-        self._workers.map(self._sweep_block, [(*job, None, means) for job in self._numbers])
+        self._workers.map(self._sweep_block, [(*job, False, means) for job in self._numbers])
         return means
 
     def score_residuals(self) -> _core.Matrix:

@@ -124,7 +124,7 @@ def start_stop(
     if identifiers is not None:
         convert.refuse_rows(identifiers.duplicated(), loan, "repeats a loan")
 
-    tables = [*map(Table, histories if isinstance(histories, list | tuple) else [histories])]
+    tables = [*map(Table, histories if isinstance(histories, (list, tuple)) else [histories])]
     dates = [calendar.read(Rows(table, [date], can_drop=False), date) for table in tables]
     grid = np.sort(pd.unique(np.concatenate([*dates, []])))
     records = []

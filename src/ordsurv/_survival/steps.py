@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
@@ -57,7 +58,7 @@ class Steps:
     def rounded(self, times: Floats) -> Floats:
         return as_float32(times) if self.is_float32 else times
 
-    def latest(self, stratum: Array, times: Floats) -> Array:
+    def latest(self, stratum: Any, times: Floats) -> Array:
         """The stratum's last step up to each time, or -1. The arguments broadcast."""
         ranks = self._starts.searchsorted(self.rounded(times), "right")
         if len(self.bounds) == 2:
@@ -65,12 +66,13 @@ class Steps:
         passed = self._keys.searchsorted(stratum * np.int64(len(self._times)) + ranks)
         return np.where(passed > self.bounds[stratum], passed - 1, -1)
 
-    def first_from(self, stratum: Array, times: Floats) -> Array:
-        """The stratum's first step at or after each time, or else the end of its steps."""
+    def first_from(self, stratum: Any, times: Floats) -> Array:
+        """The stratum's first step at or after each time, or else an index past all steps."""
         ranks = self._ends.searchsorted(self.rounded(times))
         if len(self.bounds) == 2:
             return ranks
-        return self._keys.searchsorted(stratum * np.int64(len(self._times)) + ranks)
+        found = self._keys.searchsorted(stratum * np.int64(len(self._times)) + ranks)
+        return np.where(found < self.bounds[stratum + 1], found, len(self.times))
 
     def count_up_to(self, stratum: Codes | None, times: Floats, workers: Workers) -> Codes:
         """The steps of earlier strata, and those of each row's own up to its time."""

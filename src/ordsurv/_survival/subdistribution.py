@@ -118,14 +118,12 @@ class SubdistributionLikelihood(PartialLikelihood):
         self._beyond = np.cumsum([np.zeros(1 + self._side), *sums[:0:-1]], axis=0)[::-1]
         return super()._find_risks(beta, tree)
 
-    def _sweep_block(
-        self, number: int, outer: Floats | None, means: _core.CoxMeans | None
-    ) -> float:
+    def _sweep_block(self, number: int, products: bool, means: _core.CoxMeans | None) -> Floats:
         block = self._blocks[number]
         table = self._lingering.table(self._beyond[number], self._spans[number][1], *block)
-        loglik = self.kernel.sweep(self._carry[number], outer, means, *block, *table)
+        sums = self.kernel.sweep(self._carry[number], products, means, *block, *table)
         self._hazards[number + 1] = self._accumulate(self.kernel.hazard, 0, number)[-1, 0]
-        return loglik
+        return sums
 
     def _accumulate(self, jumps: _core.Matrix, before: Floats | float, number: int) -> Floats:
         return self._lingering.accumulate(jumps, self.kernel.shift, before, *self._blocks[number])

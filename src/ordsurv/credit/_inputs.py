@@ -112,18 +112,18 @@ class Form:
 
 
 def flatten(values: Any, name: str) -> tuple[Column, Form]:
-    if isinstance(values, float | int):
+    if isinstance(values, (float, int)):
         return np.array([values]), Form(())
     if isinstance(values, pd.Series):
         return as_column(values, name), Form(values.shape, values.index)
     refuse_dask(values)
     if isinstance(values, pd.DataFrame):
         return values.to_numpy().ravel(), Form(values.shape, values.index, values.columns)
-    if isinstance(values, list | tuple) and len(values) and np.isscalar(values[0]):
+    if isinstance(values, (list, tuple)) and len(values) and np.isscalar(values[0]):
         return pd.Series(values).values, Form((len(values),))  # NumPy is slow to shape text
     shape = np.shape(values)
     if len(shape) != 1:
-        array: Array = np.asarray(values, object if isinstance(values, list | tuple) else None)
+        array: Array = np.asarray(values, object if isinstance(values, (list, tuple)) else None)
         return array.ravel(), Form(shape)
     return as_column(values, name), Form(shape)
 

@@ -35,7 +35,7 @@ def _gives_hazards(causes: dict[str, Any]) -> bool:
             source, CoxResult | ParametricResult | DiscreteHazardResult
         ):
             raise TypeError(f"{role} must be a hazard fit or a column, not {type(source).__name__}")
-    kinds = {isinstance(source, CoxResult | ParametricResult) for source in causes.values()}
+    kinds = {isinstance(source, (CoxResult, ParametricResult)) for source in causes.values()}
     if len(kinds) > 1:
         raise ValueError(
             "default and prepayment must both give hazards (cox, parametric), or both give "

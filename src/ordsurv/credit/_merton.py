@@ -121,7 +121,7 @@ class MertonSeriesResult(MertonResult):
 def _index_dates(index: Any) -> Array | None:
     """Numbers in the order of the index's dates, or of those of its first level that has them."""
     for level in map(index.get_level_values, range(index.nlevels)):
-        if isinstance(level, pd.DatetimeIndex | pd.PeriodIndex):
+        if isinstance(level, (pd.DatetimeIndex, pd.PeriodIndex)):
             return np.asarray(level.astype("int64"))
         if convert.holds_dates(labels := level.to_numpy()) or written_as_dates(labels):
             return as_days(labels, "the index")

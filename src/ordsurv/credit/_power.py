@@ -163,7 +163,7 @@ def compare_power(
     data: Any = None, *, default: Any, risk: Any, counts: Any = None, missing: str = "raise"
 ) -> PowerComparison:
     """Test whether the two scores in `risk` rank the same obligors equally well."""
-    if not isinstance(risk, list | tuple) or len(risk) != 2:
+    if not isinstance(risk, (list, tuple)) or len(risk) != 2:
         raise ValueError("risk must be a list of two scores to compare")
     scores = {"risk[0]": risk[0], "risk[1]": risk[1]}
     sample = read_sample(data, {"default": default, **scores, "counts": counts}, missing)

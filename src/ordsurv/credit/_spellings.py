@@ -72,7 +72,7 @@ def positions_among(levels: Sequence[Any], column: Column, name: Hashable) -> Co
 
 
 def read_levels(levels: Any) -> list[Any]:
-    if isinstance(levels, set | frozenset | Mapping) or not pd.api.types.is_list_like(levels):
+    if isinstance(levels, (set, frozenset, Mapping)) or not pd.api.types.is_list_like(levels):
         raise TypeError(f"levels must be a list in order, not {levels!r}")
     stated = [convert.plain(level) for level in levels]
     if not stated or len(set(stated)) < len(stated):

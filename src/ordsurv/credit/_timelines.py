@@ -58,15 +58,14 @@ class Timelines:
     order: Codes
     firm: Array
     day: Array
-    firms: "pd.Index[str]"
+    firms: list[Any]
     name: Hashable
     are_numbers: bool
 
     @classmethod
     def read(cls, rows: Rows, firm: Hashable, date: Hashable) -> Self:
         column, day = rows.identifiers(firm), as_days(rows.column(date), date)
-        codes, found = pd.factorize(column)  # type: ignore[arg-type]
-        firms: pd.Index[Any] = pd.Index(np.asarray(found, object))
+        codes, firms = convert.factorize(column, sort=False)
         order = stable_order(codes, day)
         codes, day = codes[order], day[order]
         if (repeats := ~last_of_runs(codes, day)).any():
@@ -84,10 +83,11 @@ class Timelines:
                 f"column {self.name!r} holds numbers in one frame and text in the other, so no "
                 "firm would match"
             )
-        codes, found = pd.factorize(column)  # type: ignore[arg-type]
-        firms = np.asarray(found, object)
-        convert.refuse_twins(np.append(firms, self.firms), self.name)
-        return self.firms.get_indexer(pd.Index(firms))[codes]
+        codes, firms = convert.factorize(column, sort=False)
+        if {*map(type, firms), *map(type, self.firms)} not in ({int}, {str}):
+            convert.refuse_twins(np.fromiter([*firms, *self.firms], object), self.name)
+        known = dict(zip(self.firms, range(len(self.firms)), strict=True))
+        return convert.recode(codes, [known.get(firm, -1) for firm in firms])
 
     def through(self, firm: Array, day: Array) -> Array:
         """The position just after the firm's rows up to the day."""

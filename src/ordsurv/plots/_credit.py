@@ -99,7 +99,7 @@ def term_structure(
     if {len(weight), *map(len, named.values())} != {len(place)}:
         raise ValueError("time and weights must have a value for each row of every scenario")
     given = *named.values(), time, weights
-    first, *others = [x.index for x in given if isinstance(x, pd.Series | pd.DataFrame)]
+    first, *others = [x.index for x in given if isinstance(x, (pd.Series, pd.DataFrame))]
     if not all(map(first.equals, others)):
         raise ValueError("the scenarios, time and weights must have the same index")
     ax, handles = style.axes(ax, getattr(time, "name", None) or "Time", _TERM_LABELS[column]), []

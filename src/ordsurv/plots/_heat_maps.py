@@ -83,7 +83,7 @@ def migration(matrix: Any, *, years: float | None = None, ax: Axes | None = None
         periods = whole_number("years over the cohorts' period", round(years / matrix.years, 9), 1)
         matrix = matrix.matrix
         matrix[:] = np.linalg.matrix_power(matrix, periods).clip(0, 1)
-    elif isinstance(matrix, credit.DurationMigration | credit.Generator):
+    elif isinstance(matrix, (credit.DurationMigration, credit.Generator)):
         matrix = matrix.transition(years := 1 if years is None else years)
     elif years is not None:
         raise ValueError("a bare matrix has no period; draw credit.generator(matrix) over years=")

@@ -64,7 +64,7 @@ def _clone_by_firm(estimator: Any, y: Array, firms: Array | None) -> Any:
         for owner in owners:
             cv = settings[f"{owner}cv"]
             is_outermost = not any(owner != other and owner.startswith(other) for other in owners)
-            if is_outermost and (cv is None or isinstance(cv, Integral | KFold | GroupKFold)):
+            if is_outermost and (cv is None or isinstance(cv, (Integral, KFold, GroupKFold))):
                 count = min(check_cv(cv).get_n_splits(), len(np.unique(firms)))
                 model.set_params(**{f"{owner}cv": make_folds(count, y, firms)})
     return model

@@ -123,7 +123,7 @@ def read_vector(values: Any, name: str, rows: int | None = None) -> Column:
     if is_frame(values) and (frame := as_pandas(values)).shape[1] == 1:
         values = frame.iloc[:, 0]
     elif not hasattr(values, "dtype") or len(values.shape) != 1:
-        is_list = isinstance(values, list | tuple)
+        is_list = isinstance(values, (list, tuple))
         values = column_or_1d(np.array(values, object) if is_list else np.array(values), warn=True)
         values = pd.Series(values).infer_objects()
     column = rating_column(as_column(values, name))

@@ -22,7 +22,7 @@ class NotchRegressor(RegressorMixin, FrameEstimator):  # type: ignore[misc]
 
 
 def _is_named(entry: Any) -> bool:
-    return isinstance(entry, tuple | list) and len(entry) == 2 and isinstance(entry[0], str)
+    return isinstance(entry, (tuple, list)) and len(entry) == 2 and isinstance(entry[0], str)
 
 
 class StackedAverageRegressor(NotchRegressor):
@@ -50,7 +50,7 @@ class StackedAverageRegressor(NotchRegressor):
         self.progress = progress
 
     def _by_name(self) -> dict[str, Any]:
-        entries = self.estimators if isinstance(self.estimators, list | tuple) else ()
+        entries = self.estimators if isinstance(self.estimators, (list, tuple)) else ()
         return dict(entry for entry in entries if _is_named(entry))
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
@@ -71,7 +71,7 @@ class StackedAverageRegressor(NotchRegressor):
 
         If it names a column of X, that is constant for any learner whose settings do not name it.
         """
-        if not isinstance(self.estimators, list | tuple) or not self.estimators:
+        if not isinstance(self.estimators, (list, tuple)) or not self.estimators:
             raise ValueError(f"estimators must be a list of learners, not {self.estimators!r}")
         frame = self._read_training(X)
         notches, firms = read_notches(y, len(frame)), read_groups(frame, groups)

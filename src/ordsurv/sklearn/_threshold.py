@@ -65,5 +65,6 @@ class ThresholdClassifier(LevelClassifier, LinearEstimator):
 
     def predict(self, X: Any) -> Array:
         eta = self._centred_predictor(X)
-        _core.rank(self._starts, self._buckets, eta, positions := np.empty(len(eta), np.int32))
+        positions = np.empty(count := len(eta), np.int32)
+        _core.rank(self._starts, self._buckets, eta, positions, 0, count)
         return self.levels_.take(positions)

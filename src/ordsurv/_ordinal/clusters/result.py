@@ -111,7 +111,7 @@ class OrdinalClustersResult(Result):
         """The probability of each row cluster, for new rows. A gap is skipped."""
         if self._row_proba is None:
             raise ValueError("the fit has no row clusters to place new rows in")
-        table = Table(columns_of_matrix(new, "y") if isinstance(new, np.ndarray | list) else new)
+        table = Table(columns_of_matrix(new, "y") if isinstance(new, (np.ndarray, list)) else new)
         grades = []
         for name, scale in zip(self.columns, self._scales, strict=True):
             positions = scale.positions(table.column(name), name)

@@ -178,6 +178,7 @@ static bool ordinal_terms(const os_ordinal *model, ptrdiff_t begin, ptrdiff_t en
                .margins = malloc(model->raters * sizeof(margin)),
                .gathered = calloc(TILE * model->x.columns + OS_PAD, sizeof(double))};
     bool ready = in.margins && in.gathered;
+    if (in.t->df) learn_guess(row.given);
     for (in.start = begin; in.start < end && ready; in.start += in.count) {
         in.count = least(TILE, end - in.start);
         ptrdiff_t group = model->group ? model->group[in.start] : 0;

@@ -37,6 +37,7 @@ static void cdf2_array(os_family family, const os_argument *in, ptrdiff_t count,
     law t;
     correlation c;
     set_law(&t, family.df);
+    if (family.logistic) learn_guess(&t);
     share_correlation(&c, &t, in[2].shared ? *in[2].values : 1);
     ptrdiff_t i = 0;
     if (c.nodes) {
@@ -68,7 +69,8 @@ static void cdf3_array(const os_argument *in, ptrdiff_t count, double *out) {
 static void logprob_array(os_family family, int dim, const os_argument *in, ptrdiff_t count,
                           double *out, double *gradient, double *hessian) {
     laws row;
-    const law *t = set_laws(&row, family.df);
+    law *t = set_laws(&row, family.df);
+    if (family.logistic) learn_guess(t);
     int slots = slot_count(dim);
     double rho[3];
     for (int k = 2 * dim; k < slots; k++) rho[k - 2 * dim] = in[k].shared ? *in[k].values : 1;

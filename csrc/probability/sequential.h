@@ -26,6 +26,7 @@ static bool sequential_logprob(os_family family, os_matrix root, os_matrix point
     double *limit = malloc((limits.columns + 2 * cells * LANES) * sizeof *limit);
     bool ready = t && limit;
     for (int k = 0; k < dim && ready; k++) set_law(&t[k], family.df ? family.df + k : 0);
+    for (int k = 0; k < dim && ready && family.df; k++) learn_guess(&t[k]);
 
     for (ptrdiff_t row = 0; row < limits.rows && ready; row++) {
         double *peak = limit + limits.columns, *sum = peak + cells * LANES; /* by cell and lane */

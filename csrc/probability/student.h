@@ -7,7 +7,7 @@
 #pragma once
 #include "../vecmath.h"
 
-enum { MAX_FRACTION = 256 };
+enum { MAX_FRACTION = 256, GUESS_NODES = 16, GUESS_UNTIL = 16 };
 
 typedef struct {
     int df;        /* 0 for the normal */
@@ -15,6 +15,8 @@ typedef struct {
     double peak;   /* the density at 0 */
     int depth;
     double fraction[MAX_FRACTION];
+    bool has_guess; /* see learn_guess */
+    double node[GUESS_NODES], guess[GUESS_NODES];
 } law;
 
 /* Conditioning on a variable adds a degree of freedom, so laws come in a row: `t + 1` follows. */
@@ -27,6 +29,7 @@ static void set_law(law *t, int df) {
     t->inv_df = df ? 1.0 / df : 0;
     t->peak = INV_SQRT_2PI;
     t->depth = 0;
+    t->has_guess = false;
     if (!df) return;
 
     long double ratio = df % 2 ? 1 / 3.14159265358979323846264L : 0.5L;
@@ -45,7 +48,7 @@ static void set_law(law *t, int df) {
     }
 }
 
-static const law *set_laws(laws *row, int df) {
+static law *set_laws(laws *row, int df) {
     for (int k = 0; k <= OS_MAX_DIM; k++) set_law(&row->given[k], df ? df + k : 0);
     return row->given;
 }
@@ -102,14 +105,42 @@ INLINE carried solve_log_odds(const law *t, vec target, vec y) {
     return (carried){y, slope, curve};
 }
 
-/* Past y = 200, which is |u| = 200 v, the limit counts as infinite. */
-static carried logistic_to_student(const law *t, vec u) {
+INLINE vec rough_guess(const law *t, vec target) {
     double v = t->df, first_slope = 4 * t->peak * sqrt(v);
     double bend = fabs(v - first_slope) / (v * (v + 2) * 1.5);
+    return target * (1 + bend * target) / (first_slope + v * bend * target);
+}
+
+/* For a t that will carry many limits: y / target as Newton's polynomial in target / (target + 5).
+ * Up to GUESS_UNTIL it is near enough that one step settles y. */
+static void learn_guess(law *t) {
+    for (int i = 0; i < GUESS_NODES; i += LANES) {
+        vec node =
+            (1 + load(os_gauss[GUESS_NODES].node + i)) * (0.5 * GUESS_UNTIL / (GUESS_UNTIL + 5));
+        vec target = 5 * node / (1 - node);
+        store(t->node + i, node);
+        store(t->guess + i, solve_log_odds(t, target, rough_guess(t, target)).value / target);
+    }
+    for (int k = 1; k < GUESS_NODES; k++)
+        for (int i = GUESS_NODES - 1; i >= k; i--)
+            t->guess[i] = (t->guess[i] - t->guess[i - 1]) / (t->node[i] - t->node[i - k]);
+    t->has_guess = true;
+}
+
+INLINE vec first_guess(const law *t, vec target) {
+    if (!t->has_guess) return rough_guess(t, target);
+    vec place = target / (target + 5), ratio = splat(0);
+    for (int k = GUESS_NODES; k--;) ratio = ratio * (place - t->node[k]) + t->guess[k];
+    vmask is_far = target > (double)GUESS_UNTIL;
+    return any(is_far) ? pick(is_far, rough_guess(t, target), target * ratio) : target * ratio;
+}
+
+/* Past y = 200, which is |u| = 200 v, the limit counts as infinite. */
+static carried logistic_to_student(const law *t, vec u) {
+    double v = t->df;
     vmask infinite = vabs(u) > 200 * v;
     vec target = keep(~infinite, vabs(u));
-    carried y =
-        solve_log_odds(t, target, target * (1 + bend * target) / (first_slope + v * bend * target));
+    carried y = solve_log_odds(t, target, first_guess(t, target));
     vec grown = vexp(y.value), shrunk = 1 / grown;
     vec x = 0.5 * sqrt(v) * y.value * vexprel(y.value, grown) * (1 + shrunk);
     vec dx = 0.5 * sqrt(v) * (grown + shrunk), dy = 1 / y.slope;

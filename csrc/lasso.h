@@ -34,6 +34,8 @@ static void lasso(os_matrix information, double *restrict slope, const double *p
     }
 }
 
+#define OVERSHOOT 1.1 /* since the rows' own curvatures overstate the likelihood's */
+
 /* A column's move that the rows have yet to follow. */
 typedef struct {
     const os_column *column;
@@ -85,7 +87,7 @@ static double descend(const os_descent *d, int32_t *chosen, ptrdiff_t count, uin
         double mean = sums[1] / d->total_curvature, scale = d->scale[j];
         double curvature = (sums[2] - mean * sums[1]) * scale * scale + d->ridge[j];
         d->slope[j] = sums[0] * scale - d->ridge[j] * d->point[j];
-        double best = best_coordinate(d->slope[j], curvature, d->point[j], d->lasso[j]);
+        double best = best_coordinate(d->slope[j], curvature / OVERSHOOT, d->point[j], d->lasso[j]);
         last = (column_move){&d->columns[j], d->centre[j] + mean, (best - d->point[j]) * scale};
         moved += curvature * (best - d->point[j]) * (best - d->point[j]);
         d->point[j] = best;

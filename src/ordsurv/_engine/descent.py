@@ -17,7 +17,7 @@ Quadratic = Callable[[Floats, Floats, Floats], float]
 """Given the linear predictor, it fills each row's curvature and slope, and gives the height."""
 
 NEAR = 0.8  # of its penalty: a slope that may soon bring its column in
-_STILL = 7e-7  # a mean square move of the linear predictor that is not worth another round
+_STILL = 4e-6  # a mean square error of the linear predictor that is left to Newton's method
 _LEAST_ROUNDS, _COLUMNS_A_ROUND = 8, 8  # more rounds would cost more than the Hessian they save
 _LONGEST_CALL = 2**27  # values, so that Ctrl-C need not wait
 
@@ -43,8 +43,9 @@ def descend(
     near, still, moved = NEAR * penalty.lasso, _STILL * size, 0.0
     for turn in count(1):
         before, last, moved = point.copy(), moved, _take_round(descent, chosen)
-        rate = moved / last if moved < last else 1.0
-        if moved * rate <= still and chosen is every:
+        rate = min(moved / last, 0.5) if last else 0.5
+        left = moved * rate / (1 - rate**0.5) ** 2  # if the moves go on shrinking so
+        if left <= still and chosen is every:
             return point, (point != 0) | (np.abs(descent.slope) > 0.95 * penalty.lasso)
         is_wanted = (point != 0) | (np.abs(descent.slope) > near)
         is_late = turn >= _LEAST_ROUNDS + np.count_nonzero(point) / _COLUMNS_A_ROUND
@@ -58,6 +59,6 @@ def descend(
         else:
             return before, is_wanted
         height, eta = found, trial
-        is_due = is_late or turn == 2 or moved * rate**2 <= still
+        is_due = is_late or turn == 2 or left * rate <= still
         chosen = every if is_due else is_wanted.nonzero()[0]
     return point, is_wanted

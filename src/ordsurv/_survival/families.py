@@ -34,7 +34,8 @@ class Clock(ABC):
 
     @classmethod
     def for_events(cls, times: Floats, weight: Floats | None, option: Any) -> Self:
-        return cls(float(np.median(times[:: 1 + len(times) // 100])), np.array([0.0, 1.0]))
+        (some := times[:: 1 + len(times) // 100].copy()).sort()
+        return cls(some.item(len(some) // 2), np.array([0.0, 1.0]))
 
     @property
     def breaks(self) -> Floats:

@@ -76,16 +76,17 @@ class LifetimeLikelihood:
         whole[self.free] = point
         return whole
 
-    def _arguments(self, point: Floats) -> tuple[_core.Lifetime, Floats]:
-        whole, beta = self.whole(point), np.zeros(self._first)
+    def _arguments(self, whole: Floats) -> tuple[_core.Lifetime, Floats]:
+        beta = np.zeros(self._first)
         beta[: len(whole) - self._size - 1] = whole[self._size + 1 :]
         return _core.Lifetime(self._link, self._clock.kind, self._clock.knots, whole), beta
 
     def __call__(self, point: Floats) -> Evaluation | None:
-        if self._clock.accelerates and self.whole(point)[1] <= 0:
+        whole = self.whole(point)
+        if self._clock.accelerates and whole[1] <= 0:
             return None
         places = self._places, self._hessian_places
-        at = self._rows.evaluate(self._kernel, self._arguments(point), *places, self._reach)
+        at = self._rows.evaluate(self._kernel, self._arguments(whole), *places, self._reach)
         if self._link == "gamma":
             is_shape, size = self.free == self._size, abs(point[self._size])
             at.longest_step = np.where(is_shape, 1 + size / 2, np.inf)
@@ -93,7 +94,8 @@ class LifetimeLikelihood:
         return at
 
     def score_products(self, point: Floats) -> Floats:
-        return self._rows.score_products(self._kernel, self._arguments(point), self._places)
+        arguments = self._arguments(self.whole(point))
+        return self._rows.score_products(self._kernel, arguments, self._places)
 
     def moments(self) -> Floats:
         """X'X, and then rows of the columns' sums and of the number of rows."""

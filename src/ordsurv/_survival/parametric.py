@@ -84,13 +84,14 @@ def _climb(
     return maximise(likelihood, point, likelihood(point))
 
 
-def _report(clock: Clock, design: Design, whole: Floats) -> tuple[Floats, Floats]:
+def _report(clock: Clock, design: Design, whole: Floats, scale: Floats) -> tuple[Floats, Floats]:
     """(The clock's named parameters, Q, b) in the user's units, and their Jacobian."""
     size, layout = len(clock.knots), design.layout
-    others = np.delete(np.arange(len(whole)), size)
+    others = np.array([k for k in range(len(whole)) if k != size])
     values, jacobian = whole.copy(), np.eye(len(whole))
-    values[others], jacobian[np.ix_(others, others)] = clock.report(whole[others])
-    units = np.diag(np.concatenate([np.ones(size + 1), design.scale]))
+    values[others], jacobian[others[:, None], others] = clock.report(whole[others])
+    units = np.zeros(jacobian.shape)
+    units.flat[:: len(whole) + 1] = scale
     units[clock.intercepts, size + 1 :] = -layout.centre * design.scale
     values = units @ values
     values[clock.intercepts] -= layout.offset_centre
@@ -102,8 +103,10 @@ def _explain(
 ) -> tuple[Mask, list[str]]:
     """Other parameters drift along with a runaway covariate or Q, so those are named first."""
     flagged, size = np.zeros(len(names), bool), len(clock.knots)
+    if best.converged:
+        return flagged, []
     flagged[free] = best.runaway
-    if not best.converged and clock.accelerates:  # equal times have a likelihood with no bound
+    if clock.accelerates:  # equal times have a likelihood with no bound
         flagged[1] |= whole[1] > 1e8
     if flagged[size + 1 :].any() and not flagged[size]:
         flagged[: size + 1] = False
@@ -168,11 +171,11 @@ def parametric(
     size = len(clock.knots)
     names = [*clock.names, "Q", *design.names]
     # Users see the intercept, the covariates, and then the rest.
-    shown = np.array(sorted(free, key=lambda k: clock.intercepts.stop <= k <= size))
-    check_parameters(shown_names := tuple(names[k] for k in shown))
+    shown = np.array(sorted(free.tolist(), key=lambda k: clock.intercepts.stop <= k <= size))
+    check_parameters(shown_names := tuple([names[k] for k in shown.tolist()]))
     runaway, reasons = _explain(names, best, free, whole, clock)
-    values, jacobian = _report(clock, design, whole)
-    units = np.concatenate([np.ones(size + 1), design.scale])
+    units = np.concatenate([[1.0] * (size + 1), design.scale])
+    values, jacobian = _report(clock, design, whole, units)
 
     def covariance_under(change: Floats, flagged: Mask) -> tuple[Floats, float]:
         return covariance(at.information, at.gross, products, change[:, free], flagged)

@@ -29,6 +29,16 @@ def book(events):
     )
 
 
+def peak_of(model, frame, roles):
+    """In columns of floats."""
+    model(frame[:5000], **roles)  # so that imports do not count
+    tracemalloc.start()
+    model(frame, threads=1, **roles)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    return peak / (8 * ROWS)
+
+
 @pytest.mark.parametrize("events", [0.05, 0.3, 0.7])
 @pytest.mark.parametrize(
     ("model", "roles"),
@@ -43,10 +53,11 @@ def book(events):
     ],
 )
 def test_peak_memory_is_at_most_twice_the_matrix(model, roles, events):
-    frame, roles = book(events), {"covariates": NAMES} | roles
-    model(frame[:5000], **roles)  # so that imports do not count
-    tracemalloc.start()
-    model(frame, threads=1, **roles)
-    _, peak = tracemalloc.get_traced_memory()
-    tracemalloc.stop()
-    assert peak <= 2 * 8 * ROWS * len(NAMES)
+    assert peak_of(model, book(events), {"covariates": NAMES} | roles) <= 2 * len(NAMES)
+
+
+@pytest.mark.parametrize("model", [ordsurv.cox, ordsurv.parametric])
+@pytest.mark.parametrize(("columns", "more"), [(4, {}), (5, EVERYTHING)])
+def test_so_it_is_for_a_few_columns_of_a_loan_book(model, columns, more):
+    roles = SPELL | {"entry": "entry", "cluster": "firm", "covariates": NAMES[:columns]} | more
+    assert peak_of(model, book(0.05), roles) <= 2 * columns

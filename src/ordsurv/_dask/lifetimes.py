@@ -32,6 +32,7 @@ def _pack(
 ) -> tuple[LifetimeLikelihood, Floats]:
     endings = tied_to(clock.breaks, read_endings(sample), sample)
     likelihood = LifetimeLikelihood(clock, link, designs[0], sample, endings, workers)
+    likelihood.pack(designs[0], sample.count)
     return likelihood, np.array(Totals.of(endings, clock))
 
 

@@ -51,7 +51,10 @@ class LifetimeLikelihood:
             *axes,
             *map(rows.move, [endings.weight, offset]),
         ]
-        self._x, reach = design.pack(rows.place, sample.count, workers)
+
+    def pack(self, design: Design, rows: int) -> None:
+        """This comes second, so that the endings can be freed first."""
+        self._x, reach = design.pack(self._rows.place, rows, self._workers)
         self._all_reach = np.concatenate([np.ones(self._size + 1), reach])
 
     def _hold(self, link: str, whole: Floats) -> Floats:

@@ -44,6 +44,9 @@ def _set_up(
     endings = tied_to(clock.breaks, endings, sample)
     design, totals = Design(encoder, sample), Totals.of(endings, clock)
     likelihood = LifetimeLikelihood(clock, family.link, design, sample, endings, workers)
+    del endings
+    sample.release()
+    likelihood.pack(design, sample.count)
     return Problem(sample, design, clock, totals, sample.tally(ended), likelihood)
 
 

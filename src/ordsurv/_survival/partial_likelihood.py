@@ -1,6 +1,7 @@
 """Cox's log partial likelihood as an objective: the order in which the kernels run."""
 
 import math
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
@@ -53,7 +54,7 @@ class PartialLikelihood:
         self._counts = weight if is_count else _core.move(sample.counts, place, rows + spare)
         self._sets, self._clusters, self._workers = sets, sample.clusters, workers
         tied = sets.number_ties(self._counts) if efron else None
-        self.kernel = _core.Cox(self.x, sets, weight, self._counts, offset, tied)
+        self._by_row = weight, self._counts, offset, tied
         self._held = [*vars(sets).values(), weight, offset, self._cluster, tied]
         self._cumulative = _NOTHING
         self._side = _core.padded(len(self._reach))
@@ -67,6 +68,11 @@ class PartialLikelihood:
         self._beta, self._carry = np.zeros(self._side), np.zeros((len(starts), 1 + self._side))
         # Does the stratum that a block is handed last through it?
         self._go_on = np.diff(sets.bounds.searchsorted(starts)) == 0 if starts[1:] else ()
+
+    @cached_property
+    def kernel(self) -> _core.Cox:
+        """Made late, since its arrays then take the place of those that ordered the rows."""
+        return _core.Cox(self.x, self._sets, *self._by_row)
 
     def __call__(self, coefficients: Floats, information: bool = True) -> Evaluation:
         """Without `information`, that part of the result is empty."""

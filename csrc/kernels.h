@@ -29,6 +29,7 @@ const os_kernels KERNELS = {
     .predict = predict,
     .predict_rows = predict_rows,
     .column_products = column_products,
+    .copy_columns = copy_columns,
     .exp = exp_array,
     .within = within,
     .largest_code = largest_code,

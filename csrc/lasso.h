@@ -9,15 +9,15 @@ INLINE double best_coordinate(double slope, double curvature, double point, doub
     return excess > 0 && curvature > 0 ? copysign(excess, pull) / curvature : 0;
 }
 
-/* Moves `point` to the maximum, until the moves are `tolerance` times the first ones. `slope` is
- * kept as the quadratic's gradient there. */
-static void lasso(os_matrix information, double *restrict slope, const double *penalty,
-                  double tolerance, double *point) {
+/* Moves `point` towards the maximum, and keeps `slope` as the quadratic's gradient there. True once
+ * the moves are `tolerance` times the greatest so far, and false after about as long as a
+ * factorisation takes. */
+static bool lasso(os_matrix information, double *restrict slope, const double *penalty,
+                  double tolerance, double *greatest, double *point) {
     ptrdiff_t size = information.rows;
-    double first = 0, work = 0; /* bounded, so that nearly collinear columns cannot stall a step */
-    while (work < 2e8) {
+    for (double work = 0; work < 2e5 + 25.0 * size * size;) {
         double largest = 0, noise = 0; /* both as losses in the quadratic */
-        for (ptrdiff_t j = 0; j < size; j++, work += 20) {
+        for (ptrdiff_t j = 0; j < size; j++, work += 50) {
             const double *row = information.values + j * size;
             double best = best_coordinate(slope[j], row[j], point[j], penalty[j]);
             double move = best - point[j];
@@ -29,9 +29,10 @@ static void lasso(os_matrix information, double *restrict slope, const double *p
             largest = loss > largest ? loss : largest;
             work += (double)size;
         }
-        first = fmax(first, largest);
-        if (largest <= tolerance * tolerance * first + noise) return;
+        *greatest = fmax(*greatest, largest);
+        if (largest <= tolerance * tolerance * *greatest + noise) return true;
     }
+    return false;
 }
 
 #define OVERSHOOT 1.1 /* since the rows' own curvatures overstate the likelihood's */

@@ -260,6 +260,7 @@ typedef struct {
     double (*predict_rows)(os_matrix, const double *centre, const double *beta, double *out);
     void (*column_products)(const os_column *, ptrdiff_t count, const double *centre,
                             const double *v, ptrdiff_t begin, ptrdiff_t end, double *out);
+    void (*copy_columns)(const os_column *, os_matrix out);
     void (*exp)(double *values, ptrdiff_t count);
     bool (*within)(const double *values, ptrdiff_t count, double low, double high);
     int32_t (*largest_code)(const int32_t *codes, ptrdiff_t count);
@@ -270,8 +271,8 @@ typedef struct {
     void (*offset_wholes)(const os_column *, ptrdiff_t rows, double low, ptrdiff_t span,
                           int32_t *codes, bool *occurs);
     void (*gram)(os_matrix, const double *weight, ptrdiff_t begin, ptrdiff_t end, double *sums);
-    void (*lasso)(os_matrix information, double *slope, const double *penalty, double tolerance,
-                  double *point);
+    bool (*lasso)(os_matrix information, double *slope, const double *penalty, double tolerance,
+                  double *greatest, double *point);
     double (*descend)(const os_descent *, int32_t *chosen, ptrdiff_t count, uint64_t seed);
 
     void (*cdf2)(os_family, const os_argument *, ptrdiff_t count, double *out);

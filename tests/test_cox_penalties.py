@@ -193,3 +193,29 @@ def test_many_columns_of_any_storage_and_with_dropped_rows():
         cox(stored, covariates=names, l1=0.01, missing="drop"),
         cox(frame.astype({"x20": float}), covariates=names, l1=0.01),
     )
+
+
+def assert_at_the_maximum(x, l1, **roles):
+    """By the score residuals, which add up to the gradient."""
+    fit = ordsurv.cox(covariates=x, l1=l1, **roles)
+    pull = fit.residuals("score").sum() / (len(x) * l1 * x.std(axis=0))
+    assert fit.converged
+    assert_allclose(pull[fit.params != 0], np.sign(fit.params[fit.params != 0]), 1e-3)
+    assert (pull.abs() <= 1 + 1e-3).all()
+
+
+@pytest.mark.parametrize("order", "CF")
+@pytest.mark.parametrize(("columns", "own"), [(12, 0.01), (150, 0.1), (400, 0.2)])
+def test_a_light_lasso_on_nearly_collinear_columns(columns, own, order):
+    rng = np.random.default_rng(columns)
+    x = np.asarray(own * rng.normal(size=(2000, columns)) + rng.normal(size=(2000, 1)), order=order)
+    time = rng.exponential(size=2000) * np.exp(x[:, 1] / 2 - x[:, 0])
+    assert_at_the_maximum(x, 1e-4, time=time, event=rng.random(2000) < 0.6)
+
+
+@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("columns", [30, 45])
+def test_a_lasso_moves_where_an_offset_has_flattened_the_likelihood(columns, seed):
+    rng = np.random.default_rng(seed)
+    x, roles = rng.normal(size=(30, columns)), {"time": rng.random(30), "event": np.ones(30)}
+    assert_at_the_maximum(x, 0.05, offset=200 * rng.normal(size=30), **roles)

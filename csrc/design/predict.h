@@ -90,3 +90,11 @@ static void column_products(const os_column *columns, ptrdiff_t count, const dou
         }
     }
 }
+
+/* Row j of `out` gets column j. */
+static void copy_columns(const os_column *columns, os_matrix out) {
+    for (ptrdiff_t start = 0; start < out.columns; start += TILE)
+        for (ptrdiff_t j = 0; j < out.rows; j++)
+            read_column(&columns[j], start, least(TILE, out.columns - start),
+                        row_of(out, j) + start);
+}

@@ -24,6 +24,7 @@ class Matrix:
 
 class Columns:
     def __init__(self, sources: Sequence[tuple[Array, Codes | None, int]], rows: int) -> None: ...
+    def contiguous(self) -> Columns: ...
     def centre_and_scale(self) -> tuple[Floats, Floats]: ...
     def pack(
         self,
@@ -184,8 +185,13 @@ def term_structure(
     order: Codes, is_last: Array, stay: Floats, fail: Floats, prepay: Floats
 ) -> Floats: ...
 def lasso(
-    information: Floats, gradient: Floats, penalty: Floats, point: Floats, tolerance: float
-) -> Floats: ...
+    information: Floats,
+    slope: Floats,
+    penalty: Floats,
+    point: Floats,
+    tolerance: float,
+    greatest: float,
+) -> tuple[bool, float]: ...
 
 class RowSums:
     size: int

@@ -36,13 +36,13 @@ def symmetric_difference(first, second, ptrdiff_t size):
     return difference, diagonal
 
 
-def lasso(information, gradient, penalty, point, double tolerance):
-    """The maximum of a quadratic about `point` less an l1 penalty."""
+def lasso(information, slope, penalty, point, double tolerance, double greatest):
+    """Moves `point` and `slope`: see csrc/lasso.h. Is it done, and what is `greatest` now?"""
     cdef os_matrix matrix = square_of(information)
-    slope, best = gradient.copy(), point.copy()
     cdef double *slopes = output(slope, matrix.rows)
-    cdef double *to = output(best, matrix.rows)
+    cdef double *to = output(point, matrix.rows)
     cdef const double *penalties = floats(penalty, matrix.rows)
+    cdef bint is_done
     with nogil:
-        kernels.lasso(matrix, slopes, penalties, tolerance, to)
-    return best
+        is_done = kernels.lasso(matrix, slopes, penalties, tolerance, &greatest, to)
+    return is_done, greatest

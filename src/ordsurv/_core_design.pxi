@@ -92,6 +92,18 @@ cdef class Columns:
             kernels.column_products(self.c, self.count, centres, v, begin, end, to)
         return result
 
+    def contiguous(self):
+        """These, or a copy if some lie across a matrix's rows, where a pass down one is slow."""
+        cdef ptrdiff_t j
+        cdef Matrix copy
+        for j in range(self.count):
+            if abs(self.c[j].stride) > 16:
+                copy = Matrix(self.count, self.rows, zeroed=False)
+                with nogil:
+                    kernels.copy_columns(self.c, copy.c)
+                return Columns([(column, None, -1) for column in copy.values], self.rows)
+        return self
+
 
 cdef class Descent:
     """Its arrays are os_descent's in ordsurv.h, less their padding."""

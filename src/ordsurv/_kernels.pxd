@@ -220,6 +220,7 @@ cdef extern from "ordsurv.h" nogil:
         double (*predict_rows)(os_matrix, const double *, const double *, double *) noexcept nogil
         void (*column_products)(const os_column *, ptrdiff_t, const double *, const double *,
                                 ptrdiff_t, ptrdiff_t, double *) noexcept nogil
+        void (*copy_columns)(const os_column *, os_matrix) noexcept nogil
         void (*exp)(double *, ptrdiff_t) noexcept nogil
         cbool (*within)(const double *, ptrdiff_t, double, double) noexcept nogil
         int32_t (*largest_code)(const int32_t *, ptrdiff_t) noexcept nogil
@@ -233,7 +234,8 @@ cdef extern from "ordsurv.h" nogil:
         cbool (*whole_range)(const os_column *, ptrdiff_t, double *) noexcept nogil
         void (*offset_wholes)(const os_column *, ptrdiff_t, double, ptrdiff_t, int32_t *,
                               cbool *) noexcept nogil
-        void (*lasso)(os_matrix, double *, const double *, double, double *) noexcept nogil
+        cbool (*lasso)(os_matrix, double *, const double *, double, double *,
+                       double *) noexcept nogil
         double (*descend)(const os_descent *, int32_t *, ptrdiff_t, uint64_t) noexcept nogil
         void (*gram)(os_matrix, const double *, ptrdiff_t, ptrdiff_t, double *) noexcept nogil
         void (*cdf2)(os_family, const os_argument *, ptrdiff_t, double *) noexcept nogil

@@ -138,9 +138,8 @@ class Design:
         return part
 
     def descent(self, lasso: Floats, ridge: Floats, total_curvature: float) -> _core.Descent:
-        """Coordinate descent, with no matrix."""
-        centre = self.layout.centre
-        return _core.Descent(self._columns, centre, self.scale, lasso, ridge, total_curvature)
+        columns, centre = self._columns.contiguous(), self.layout.centre
+        return _core.Descent(columns, centre, self.scale, lasso, ridge, total_curvature)
 
     def products(self, by_row: Floats, workers: Workers) -> Floats:
         """X'v, with no matrix."""

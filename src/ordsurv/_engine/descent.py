@@ -57,7 +57,7 @@ def descend(
                 break
             point[:], shift[:] = (point + before) / 2, shift / 2
         else:
-            return before, is_wanted
+            return before, is_wanted | (before != 0)
         height, eta = found, trial
         is_due = is_late or turn == 2 or left * rate <= still
         chosen = every if is_due else is_wanted.nonzero()[0]

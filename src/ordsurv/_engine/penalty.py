@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ordsurv import _core
 from ordsurv._arrays import Array, Floats
 from ordsurv._engine.curvature import invert, mirror
+from ordsurv._engine.lasso_step import lasso_step
 from ordsurv._engine.newton import Evaluation
 
 
@@ -28,10 +28,7 @@ class Penalty:
         loglik = at.loglik - self.size(point)
         penalised = Evaluation(loglik, gradient, information, at.gross + self.ridge, at.reach)
         if self.lasso.any() and np.isfinite(information.diagonal()).all():
-            penalised.step = (
-                _core.lasso(information, gradient, self.lasso, point, tolerance) - point
-            )
-            penalised.gradient = information @ penalised.step  # so the gain vanishes at a kink too
+            penalised.step, penalised.gradient = lasso_step(penalised, self.lasso, point, tolerance)
         return penalised
 
     def covariance(

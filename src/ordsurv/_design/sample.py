@@ -109,7 +109,7 @@ class Sample(Rows):
         convert.check_choice("missing", missing, ("raise", "drop"))
         named = [name for name in roles.values() if name is not None]
         super().__init__(table, [*named, *raters], can_drop=True)
-        if variables:  # read apart, since they often lie in one block
+        if variables:  # apart from the roles, so that one block of a frame may hold them all
             self._columns |= table.columns(variables)
         self.roles, self.raters, self.missing, self.is_part = roles, raters, missing, is_part
         gaps = [

@@ -30,6 +30,7 @@ class Filling:
     """How one column is capped, and its gaps filled."""
 
     def __init__(self, values: Floats, name: Hashable, rows: GroupedRows, shares: Any) -> None:
+        values = np.ascontiguousarray(values)
         kinds = values == -np.inf, values < np.inf, values == values
         first, last, known = (int(np.count_nonzero(kind)) for kind in kinds)
         if first == last:
@@ -42,9 +43,7 @@ class Filling:
         self.name, self.floor = name, floor if ordered[0] < 0 else -np.inf
         least, *middle, most = ordered[ranks].clip(self.floor, self.cap).tolist()
         self.is_constant, self.median = least == most, sum(middle) / 2
-        self._medians = rows.medians(
-            np.ascontiguousarray(values), self.floor, self.cap, self.median
-        )
+        self._medians = rows.medians(values, self.floor, self.cap, self.median)
 
     def __call__(
         self, values: Floats, group: Codes, scale: Any = (0, 1), out: Floats | None = None
@@ -118,7 +117,7 @@ def prepare(
     groups, group = Groups.learn(table, [] if by is None else as_list(by))
     rows, fillings, found = GroupedRows(group), {}, []
     for name in dict.fromkeys(as_list(columns)):
-        values = as_floats(table.column(name), name)
+        values = np.ascontiguousarray(as_floats(table.column(name), name))
         fillings[name] = fill = Filling(values, name, rows, shares)
         if fill.is_constant:
             raise ValueError(f"column {name!r} is constant once capped, so it cannot be scaled")

@@ -28,11 +28,8 @@ def critical_value(level: float) -> float:
 
 def wald_tests(estimate: Floats, error: Floats, level: float) -> Floats:
     """A row for each of COLUMNS."""
-    if np.count_nonzero(error) == len(error):
-        z = estimate / error
-    else:
-        fixed = np.where(estimate == 0, 0.0, np.copysign(np.inf, estimate))  # such as a tied score
-        z = np.divide(estimate, error, out=fixed, where=error != 0)
+    fixed = np.where(estimate == 0, 0.0, np.copysign(np.inf, estimate))  # such as a tied score
+    z = np.divide(estimate, error, out=fixed, where=error != 0)
     margin = critical_value(level) * error
     p = [math.erfc(abs(value) / math.sqrt(2)) for value in z.tolist()]
     return np.array([estimate, error, z, p, estimate - margin, estimate + margin])

@@ -30,7 +30,7 @@ class _Subset:
     """The problem among some columns, with all the others at zero."""
 
     def __init__(self, whole: WideLassoProblem, chosen: Array, penalty: Penalty) -> None:
-        self.chosen, self.problem = chosen, whole.among(chosen)
+        self.problem = whole.among(chosen)
         self.penalty = Penalty(penalty.lasso[chosen], penalty.ridge[chosen])
         self.problem.likelihood.kernel.roughen()
         self.objective = SparingObjective(self.problem.likelihood, self.penalty, whole.size)
@@ -83,9 +83,9 @@ class WideLassoProblem(CoxProblem):
     ) -> tuple[Estimates, Baseline, list[str]]:
         penalty, count = self.penalty(l1, l2), len(self.design.names)
         point, is_chosen = self._approach(penalty)
+        settled = SETTLED if robust else LASSO_SETTLED
         while True:
             subset = _Subset(self, chosen := np.flatnonzero(is_chosen), penalty)
-            settled = SETTLED if robust else LASSO_SETTLED
             best = subset.maximise(point[chosen], settled, self.must_be_unique(l1, l2))
             point[chosen] = best.point
             if is_chosen.all():

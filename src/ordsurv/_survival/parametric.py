@@ -93,8 +93,7 @@ def _report(clock: Clock, design: Design, whole: Floats, scale: Floats) -> tuple
     others = np.array([k for k in range(len(whole)) if k != size])
     values, jacobian = whole.copy(), np.eye(len(whole))
     values[others], jacobian[others[:, None], others] = clock.report(whole[others])
-    units = np.zeros(jacobian.shape)
-    units.flat[:: len(whole) + 1] = scale
+    units = np.diag(scale)
     units[clock.intercepts, size + 1 :] = -layout.centre * design.scale
     values = units @ values
     values[clock.intercepts] -= layout.offset_centre

@@ -35,8 +35,8 @@ def settle(values: Floats, ranks: Sequence[int], begin: int = 0) -> None:
 
 
 def finite_span(ordered: Floats) -> list[int]:
-    """In sorted values, where the finite ones begin and end, and where the gaps begin."""
-    return ordered.searchsorted([-sys.float_info.max, np.inf, np.nan]).tolist()
+    """In sorted values, where the finite ones begin and end."""
+    return ordered.searchsorted([-sys.float_info.max, np.inf]).tolist()
 
 
 def _neighbours(count: int, shares: Any) -> tuple[Array, Array, Floats]:

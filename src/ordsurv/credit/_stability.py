@@ -47,7 +47,7 @@ class Stability(Report):
 def _edges(sides: list[Floats], bins: Any) -> list[float]:
     if not isinstance(bins, int) and np.ndim(bins):
         return sorted({*read_finite(bins, "bins")[0].tolist()})
-    count, (first, last, _) = whole_number("bins", bins, 2, MAX_BINS), finite_span(sides[0])
+    count, (first, last) = whole_number("bins", bins, 2, MAX_BINS), finite_span(sides[0])
     if first == last:
         raise ValueError("reference has no finite value to take quantiles of")
     edges = sorted({*quantiles_of(sides[0][first:last], np.arange(1, count) / count).tolist()})

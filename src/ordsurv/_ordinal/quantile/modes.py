@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ordsurv._arrays import Floats
-from ordsurv._engine.curvature import solve
+from ordsurv._engine.curvature import invert
 from ordsurv._engine.newton import Evaluation, maximise
 from ordsurv._ordinal.quantile.posterior import Posterior
 
@@ -50,7 +50,7 @@ def _climb(posterior: Posterior, start: Floats) -> Mode:
 
     best = maximise(objective, start, objective(start), _ENOUGH)
     # The scores' products are the curvature only if the model is right.
-    spread = solve(best.last.information, best.last.gross, np.eye(size))
+    spread = invert(best.last.information, best.last.gross)
     root = np.linalg.cholesky(spread + np.diag(1e-12 * spread.diagonal())).astype(np.float64)
     values, vectors = np.linalg.eigh(_curvature(posterior, best.point, root))
     root = root @ (vectors / np.sqrt(values.clip(0.05, 100))) @ vectors.T

@@ -185,7 +185,7 @@ def test_loading_runs_no_code(term, path):
         (lambda text: b'{"rows": []}', "not an ordsurv model"),
         (lambda text: b"[" * 100_000, "not an ordsurv model"),
         (lambda text: pickle.dumps(FRAME), "not an ordsurv model"),
-        (lambda text: text.replace(b'"version":1', b'"version":3'), "version 3, which is newer"),
+        (lambda text: text.replace(b'"version":1', b'"version":4'), "version 4, which is newer"),
         (lambda text: text.replace(b'"version":1', b'"version":"1"'), "damaged"),
         (lambda text: text.replace(b'"nobs":300', b'"nobs":301'), "tampered.*checksum"),
     ],
@@ -202,6 +202,25 @@ def test_a_version_2_file_still_opens():
     assert_allclose(
         np.ravel(fit.baseline_cumulative_hazard()), np.cumsum(1 / np.arange(2600, 0, -1))
     )
+
+
+def test_a_version_3_file_still_opens():
+    """A lasso that kept the second and fourth of five columns."""
+    fit = ordsurv.load(SAVED.with_name("version_3") / "lasso.json")
+    is_kept = np.array([False, True, False, True, False])
+    assert np.array_equal(fit.params != 0, is_kept)
+    assert np.array_equal(fit.cov != 0, np.outer(is_kept, is_kept))
+    assert_allclose(fit.bse**2, np.diag(fit.cov))
+
+
+def test_a_wide_lasso_holds_no_square_of_its_columns(path):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(200, 1500))
+    time = rng.exponential(np.exp(x[:, 700] - x[:, 3]))
+    fit = ordsurv.cox(time=time, event=np.ones(200), covariates=x, l1=0.25)
+    pd.testing.assert_frame_equal(reloaded(fit, path).cov, fit.cov, check_exact=True)
+    assert fit.bse[["x3", "x700"]].all()
+    assert max(path.stat().st_size, len(pickle.dumps(fit))) < 1500**2 / 10
 
 
 def test_long_arrays_keep_their_bits(path):

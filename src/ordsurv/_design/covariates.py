@@ -88,7 +88,7 @@ def check_level_count(levels: int, rows: int, name: Hashable) -> None:
         raise ValueError(f"column {name!r} is constant, so it has no effect to estimate")
 
 
-@dataclass(frozen=True)
+@dataclass(unsafe_hash=True)  # never changed, but a frozen one takes thrice as long to make
 class _Term:
     variable: Hashable
     as_factor: bool = False

@@ -8,7 +8,7 @@ from itertools import compress, pairwise
 import numpy as np
 
 from ordsurv import _core
-from ordsurv._arrays import Codes, Floats, Mask
+from ordsurv._arrays import Array, Codes, Floats, Mask
 from ordsurv._engine.blocks import Workers, cut_blocks, rows_in_block
 from ordsurv._engine.curvature import invert, mirror
 
@@ -21,13 +21,31 @@ class ConvergenceWarning(UserWarning):
 class Estimates:
     names: tuple[str, ...]
     values: Floats
-    covariance: Floats
+    covariance: Floats  # among those `kept`
     loglik: float
     converged: bool
     complexity: float  # the number of parameters, or tr(J H^-1) if weighted or composite
+    kept: Array | None = None  # the parameters that a lasso does not hold at zero; None for all
 
     def __post_init__(self) -> None:
         self.values.flags.writeable = self.covariance.flags.writeable = False
+
+    @property
+    def errors(self) -> Floats:
+        own = np.sqrt(self.covariance.diagonal())
+        if self.kept is None:
+            return own
+        errors = np.zeros(len(self.values))
+        errors[self.kept] = own
+        return errors
+
+    def whole_covariance(self) -> Floats:
+        """A new array. For a wide lasso it can be far larger than the data."""
+        if self.kept is None:
+            return self.covariance.copy()
+        whole = np.zeros((len(self.values), len(self.values)))
+        whole[np.ix_(self.kept, self.kept)] = self.covariance
+        return whole
 
 
 def score_products(scores: _core.Matrix, weight: Floats | None, workers: Workers) -> Floats:

@@ -33,26 +33,14 @@ class Penalty:
 
     def covariance(
         self, at: Evaluation, point: Floats, products: Floats | None
-    ) -> tuple[Floats, float, float]:
-        """Among the coefficients left in the model; their effective number; and tr(J H^-1)."""
-        kept = np.flatnonzero((point != 0) | (self.lasso == 0))
+    ) -> tuple[Array, Floats, float, float]:
+        """The coefficients left in the model; their covariance and effective number; tr(J H^-1)."""
+        kept = ((point != 0) | (self.lasso == 0)).nonzero()[0]
         if not len(kept):
-            return np.zeros(at.information.shape), 0.0, 0.0
+            return kept, np.eye(0), 0.0, 0.0
         result = inverse = invert(at.information[kept].take(kept, axis=1), at.gross[kept])
         count = trace = len(kept) - float(inverse.diagonal() @ self.ridge[kept])
         if products is not None:
             products = products[kept].take(kept, axis=1)
             result, trace = inverse @ products @ inverse, float((products * inverse).sum())
-        return among_zeros(mirror(result), kept, len(point)), count, trace
-
-
-def among_zeros(square: Floats, kept: Array, size: int) -> Floats:
-    """A larger matrix, in which these are the rows and columns `kept`."""
-    if len(kept) == size:
-        return square
-    source = np.full(size, len(kept))
-    source[kept] = np.arange(len(kept))
-    padded, result = np.zeros((len(kept), len(kept) + 1)), np.zeros((size, size))
-    padded[:, :-1] = square
-    result[kept] = padded.take(source, axis=1)
-    return result
+        return kept, mirror(result), count, trace

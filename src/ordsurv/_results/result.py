@@ -77,13 +77,13 @@ class Result(Saveable, ABC):
     @property
     def bse(self) -> "pd.Series[float]":
         """Their standard errors; infinite for a parameter with no finite estimate."""
-        errors = np.sqrt(self._estimates.covariance.diagonal())
-        return pd.Series(errors, self._names(), name="std_error", copy=False)
+        return pd.Series(self._estimates.errors, self._names(), name="std_error", copy=False)
 
     @property
     def cov(self) -> pd.DataFrame:
         """Their covariance."""
-        return pd.DataFrame(self._estimates.covariance, self._names(), self._names(), copy=True)
+        whole = self._estimates.whole_covariance()
+        return pd.DataFrame(whole, self._names(), self._names(), copy=False)
 
     @property
     def loglik(self) -> float:
@@ -106,8 +106,7 @@ class Result(Saveable, ABC):
         return summary_frame(self._tests(level), self._names())
 
     def _tests(self, level: float) -> Floats:
-        errors = np.sqrt(self._estimates.covariance.diagonal())
-        return wald_tests(self._estimates.values, errors, level)
+        return wald_tests(self._estimates.values, self._estimates.errors, level)
 
     def _linear_predictor(self, new: Any, beta: Floats, intercept: float = 0) -> "pd.Series[float]":
         rows = self._layout.read(new)

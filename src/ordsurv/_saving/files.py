@@ -10,7 +10,7 @@ from uuid import uuid4
 
 from ordsurv._saving.values import decode, encode
 
-VERSION = 2
+VERSION = 3
 _BEFORE, _AFTER = b'"model":', b"}\n"
 
 

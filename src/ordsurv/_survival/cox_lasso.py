@@ -16,7 +16,7 @@ from ordsurv._engine.curvature import is_identified
 from ordsurv._engine.descent import NEAR, descend
 from ordsurv._engine.inference import Estimates
 from ordsurv._engine.newton import SETTLED, Maximum, maximise
-from ordsurv._engine.penalty import Penalty, among_zeros
+from ordsurv._engine.penalty import Penalty
 from ordsurv._engine.reuse import SparingObjective
 from ordsurv._survival.baseline import Baseline
 from ordsurv._survival.cox_problem import LASSO_SETTLED, CoxProblem
@@ -81,7 +81,7 @@ class WideLassoProblem(CoxProblem):
     def solve(
         self, robust: bool, l1: float = 0, l2: float = 0
     ) -> tuple[Estimates, Baseline, list[str]]:
-        penalty, count = self.penalty(l1, l2), len(self.design.names)
+        penalty = self.penalty(l1, l2)
         point, is_chosen = self._approach(penalty)
         settled = SETTLED if robust else LASSO_SETTLED
         while True:
@@ -97,6 +97,5 @@ class WideLassoProblem(CoxProblem):
             is_chosen |= pull > NEAR
             del subset  # before its successor's matrix is made
         some, baseline, reasons = subset.problem.conclude(best, robust, subset.penalty)
-        values, cov = point * self.design.scale, among_zeros(some.covariance, chosen, count)
-        names = tuple(self.design.names)
-        return replace(some, names=names, values=values, covariance=cov), baseline, reasons
+        names, values = tuple(self.design.names), point * self.design.scale
+        return replace(some, names=names, values=values, kept=chosen[some.kept]), baseline, reasons

@@ -102,10 +102,10 @@ class CoxProblem:
             cov, trace = covariance(
                 at.information, at.gross, products, np.diag(scale), best.runaway
             )
-            count = float(len(names))
+            kept, count = None, float(len(names))
         else:
-            cov, count, trace = penalty.covariance(at, best.point, products)
-            cov, loglik = cov * scale * scale[:, None], loglik + penalty.size(best.point)
-        complexity = self.sample.complexity(count, trace)
-        estimates = Estimates(names, best.point * scale, cov, loglik, best.converged, complexity)
+            kept, cov, count, trace = penalty.covariance(at, best.point, products)
+            cov, loglik = cov * scale[kept] * scale[kept, None], loglik + penalty.size(best.point)
+        values, complexity = best.point * scale, self.sample.complexity(count, trace)
+        estimates = Estimates(names, values, cov, loglik, best.converged, complexity, kept)
         return estimates, baseline, describe_separation(names, best.runaway)

@@ -24,7 +24,7 @@
 
 const os_kernels KERNELS = {
     .name = KERNELS_NAME,
-    .centre = find_centre,
+    .centres = find_centres,
     .pack = pack,
     .predict = predict,
     .predict_rows = predict_rows,

@@ -43,33 +43,54 @@ typedef struct {
     double mean, size;
 } column_move;
 
-/* Adds the last move, if there is one, to the shift. In the same pass it finds the sums of
- * (residual - curvature * shift) x, curvature * x and curvature * x^2, for x less its centre. */
-INLINE void weigh_column(const os_descent *d, const column_move *last, const os_column *c,
-                         double centre, double sums[3]) {
+/* Takes the last move, if there is one, out of the residual. In the same pass it finds the first
+ * `count` of the sums of residual * x, curvature * x and curvature * x^2, for x less its centre,
+ * and fetches the `next` column, which the hardware could not foresee. */
+INLINE void weigh_column(const os_descent *d, const column_move *last, ptrdiff_t j, ptrdiff_t next,
+                         int count, double sums[3]) {
     vec even[3] = {{0}}, odd[3] = {{0}}; /* which take turns, so that no sum waits for itself */
-    double mean = last ? last->mean : 0, size = last ? last->size : 0;
-    for (ptrdiff_t start = 0; start < d->rows; start += TILE) {
-        ptrdiff_t some = least(TILE, d->rows - start);
-        double values[2][TILE], *shifts = d->shift + start;
-        const char *view = view_tile(c, start, some, centre, values[0]);
+    double centre = d->centre[j], mean = last ? last->mean : 0, size = last ? last->size : 0;
+    for (ptrdiff_t start = 0, some; start < d->rows; start += some) {
+        some = whole_vectors(d->rows - start);
+        double values[2][TILE], *residuals = d->residual + start;
+        const char *view = view_tile(&d->columns[j], start, some, centre, values[0]);
         const char *moved = last ? view_tile(last->column, start, some, mean, values[1]) : NULL;
-        const double *residual = d->residual + start, *curvature = d->curvature + start;
-#pragma GCC unroll 2
+        const double *curvature = d->curvature + start;
+        uintptr_t ahead = (uintptr_t)d->columns[next].data + start * sizeof(double);
+#pragma GCC unroll 4
         for (ptrdiff_t i = 0; i < some; i += LANES) {
-            vec shift = load(shifts + i), weight = load(curvature + i);
-            if (last) store(shifts + i, shift += size * (load_view(moved, i) - mean));
-            vec x = load_view(view, i) - centre;
-            vec factor[3] = {load(residual + i) - weight * shift, weight, weight * x};
+            __builtin_prefetch((const void *)(ahead + i * sizeof(double)), 0, 2);
+            vec residual = load(residuals + i), weight = load(curvature + i);
+            if (last)
+                store(residuals + i, residual -= size * weight * (load_view(moved, i) - mean));
+            vec x = load_view(view, i) - centre, factor[3] = {residual, weight, weight * x};
             UNROLL
-            for (int k = 0; k < 3; k++) {
+            for (int k = 0; k < count; k++) {
                 vec sum = even[k] + factor[k] * x;
                 even[k] = odd[k];
                 odd[k] = sum;
             }
         }
     }
-    for (int k = 0; k < 3; k++) sums[k] = total(even[k] + odd[k]);
+    for (int k = 0; k < count; k++) sums[k] = total(even[k] + odd[k]);
+}
+
+/* A move takes curvature * shift out of the residual, so the shift need not follow each one. */
+static void add_working_residual(const os_descent *d, double sign) {
+    for (ptrdiff_t i = 0; i < d->rows; i += LANES) {
+        vec residual = load(d->residual + i), weight = load(d->curvature + i);
+        if (sign > 0) store(d->curvature + i, weight = vmax(weight, 1e-6 * vabs(residual) + 1e-99));
+        store(d->shift + i, load(d->shift + i) + sign * residual / weight);
+    }
+}
+
+static void shuffle(int32_t *values, ptrdiff_t count, uint64_t seed) {
+    for (; count; count--) {
+        seed = seed * 6364136223846793005u + 1; /* Knuth's multiplier */
+        int32_t *drawn = values + ((seed >> 32) * count >> 32), value = *drawn;
+        *drawn = values[count - 1];
+        values[count - 1] = value;
+    }
 }
 
 /* A turn for each chosen column, centred on its mean under the curvature. Returns the sum of
@@ -77,14 +98,17 @@ INLINE void weigh_column(const os_descent *d, const column_move *last, const os_
 static double descend(const os_descent *d, int32_t *chosen, ptrdiff_t count, uint64_t seed) {
     column_move last = {0};
     double sums[3], moved = 0;
-    for (; count; count--) {
-        seed = seed * 6364136223846793005u + 1; /* Knuth's multiplier */
-        int32_t *drawn = chosen + ((seed >> 32) * count >> 32), j = *drawn;
-        *drawn = chosen[count - 1];
+    shuffle(chosen, count, seed);
+    add_working_residual(d, 1);
+    while (count--) {
+        ptrdiff_t j = chosen[count], next = chosen[count - (count > 0)];
+        bool is_out = d->point[j] == 0 && last.size == 0; /* then its slope may settle it */
+        if (is_out) weigh_column(d, NULL, j, next, 1, sums);
+        if (is_out && fabs(d->slope[j] = sums[0] * d->scale[j]) <= d->lasso[j]) continue;
         if (last.size != 0)
-            weigh_column(d, &last, &d->columns[j], d->centre[j], sums);
+            weigh_column(d, &last, j, next, 3, sums);
         else
-            weigh_column(d, NULL, &d->columns[j], d->centre[j], sums);
+            weigh_column(d, NULL, j, next, 3, sums);
         double mean = sums[1] / d->total_curvature, scale = d->scale[j];
         double curvature = (sums[2] - mean * sums[1]) * scale * scale + d->ridge[j];
         d->slope[j] = sums[0] * scale - d->ridge[j] * d->point[j];
@@ -93,6 +117,7 @@ static double descend(const os_descent *d, int32_t *chosen, ptrdiff_t count, uin
         moved += curvature * (best - d->point[j]) * (best - d->point[j]);
         d->point[j] = best;
     }
-    if (last.size != 0) weigh_column(d, &last, last.column, last.mean, sums);
+    if (last.size != 0) weigh_column(d, &last, chosen[0], chosen[0], 0, sums);
+    add_working_residual(d, -1);
     return moved;
 }

@@ -53,8 +53,8 @@ typedef struct {
     const double *centre, *scale, *lasso, *ridge; /* by column */
     double *point, *slope;                        /* by column; the slope as its turn came */
     double total_curvature;
-    const double *curvature, *residual; /* by row, and padded with zeros */
-    double *shift;                      /* likewise: the linear predictor's move so far */
+    double *curvature, *residual; /* by row, and padded with zeros */
+    double *shift;                /* likewise: the linear predictor's move so far */
 } os_descent;
 
 /* ---- Probabilities ---- */
@@ -251,7 +251,8 @@ typedef struct {
 typedef struct {
     const char *name;
 
-    void (*centre)(const os_column *, ptrdiff_t rows, double *centre, double *scale);
+    void (*centres)(const os_column *, ptrdiff_t count, ptrdiff_t rows, double *centre,
+                    double *scale);
     void (*pack)(const os_column *, os_matrix, const double *centre, const double *scale,
                  const int32_t *place, ptrdiff_t begin, ptrdiff_t end, const double *weight,
                  double *summaries);

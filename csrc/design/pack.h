@@ -34,16 +34,18 @@ INLINE bool is_contiguous(const os_column *c) {
     return c->storage == OS_FLOAT64 && !c->rows && c->stride == sizeof(double);
 }
 
+/* The hardware cannot follow dozens of columns at once. An address past the end is harmless. */
+INLINE void fetch_tile(const os_column *c, ptrdiff_t begin, ptrdiff_t count) {
+    for (ptrdiff_t i = 0; i < count; i += 8)
+        __builtin_prefetch((const void *)((uintptr_t)c->data + (begin + i) * sizeof(double)), 0, 2);
+}
+
 static void read_column(const os_column *c, ptrdiff_t begin, ptrdiff_t count,
                         double *restrict out) {
     const int32_t *rows = c->rows;
     if (is_contiguous(c)) {
         memcpy(out, c->data + begin * c->stride, count * sizeof *out);
-        /* The hardware cannot follow dozens of columns at once. An address past the end is
-         * harmless. */
-        for (ptrdiff_t i = 0; i < count; i += 8)
-            __builtin_prefetch(
-                (const void *)((uintptr_t)c->data + (begin + count + i) * sizeof *out), 0, 2);
+        fetch_tile(c, begin + count, count);
         return;
     }
     switch (c->storage) {
@@ -56,43 +58,90 @@ static void read_column(const os_column *c, ptrdiff_t begin, ptrdiff_t count,
     }
 }
 
-/* The median of a small sample, and the power of two that brings its range near 1. A mean would
- * cost a pass, and one wild ratio would drag it off and blur all the other rows. */
-static void find_centre(const os_column *c, ptrdiff_t rows, double *centre, double *scale) {
-    double sample[SAMPLE] = {0};
-    for (int k = 0; k < SAMPLE; k++)
-        read_column(c, (2 * k + 1) * rows / (2 * SAMPLE), 1, sample + k);
-    for (int k = 1; k < SAMPLE; k++) { /* an insertion sort with no branch to mispredict */
-        vec rising = splat(sample[k]);
-        for (int i = 0; i < k; i++) {
-            vec there = splat(sample[i]);
-            sample[i] = vmin(there, rising)[0];
-            rising = vmax(there, rising);
-        }
-        sample[k] = rising[0];
-    }
-    double range = sample[SAMPLE - 1] - sample[0];
-    double spread = sample[SAMPLE - 1 - SAMPLE / 4] - sample[SAMPLE / 4];
-    *centre = sample[SAMPLE / 2];
-    /* Rounded, so that a saved model does not hold one borrower's own value. */
-    if (isnormal(spread / 8)) *centre -= remainder(*centre, ldexp(1, ilogb(spread) - 2));
-    *scale = isnormal(range) ? ldexp(1, -ilogb(range)) : 1;
+/* A tile of the column, where it lies if that can be; else in `room`, padded with `centre`. */
+INLINE const char *view_tile(const os_column *c, ptrdiff_t start, ptrdiff_t count, double centre,
+                             double room[TILE]) {
+    if (count % LANES == 0 && is_contiguous(c)) return c->data + start * sizeof *room;
+    read_column(c, start, count, room);
+    for (ptrdiff_t i = count; i % LANES; i++) room[i] = centre;
+    return (const char *)room;
 }
 
-/* Standardises in place, and adds to the column's summary: the largest size, which is NaN if a
- * value is not finite; the weighted sum; the weighted sum of squares. */
-INLINE void standardise(double *values, ptrdiff_t count, double centre, double scale,
-                        const double *weight, double summary[3]) {
-    vec largest = splat(0), sum = splat(0), squares = splat(0);
-    for (ptrdiff_t i = count; i % LANES; i++) values[i] = centre;
+/* How many of the rows `left` the next tile takes, so that less than a vector is ever copied. */
+INLINE ptrdiff_t whole_vectors(ptrdiff_t left) {
+    return left < LANES ? left : least(TILE, left - left % LANES);
+}
+
+/* A frame's floats may be unaligned. */
+INLINE vec load_view(const char *view, ptrdiff_t i) {
+    vec x;
+    memcpy(&x, view + i * sizeof(double), sizeof x);
+    return x;
+}
+
+INLINE double read_value(const os_column *c, ptrdiff_t row) {
+    double value = 0;
+    if (is_contiguous(c))
+        memcpy(&value, c->data + row * sizeof value, sizeof value);
+    else
+        read_column(c, row, 1, &value);
+    return value;
+}
+
+/* The largest power of two up to a normal, positive number. */
+INLINE double binade(double x) { return ((vec)((vbits)splat(x) & (vbits)splat(INFINITY)))[0]; }
+
+/* The median of a small sample, and the power of two that brings its range near 1. A mean would
+ * cost a pass, and one wild ratio would drag it off and blur all the other rows. */
+static void find_centres(const os_column *columns, ptrdiff_t count, ptrdiff_t rows, double *centre,
+                         double *scale) {
+    for (ptrdiff_t first = 0; first < count; first += LANES) {
+        double drawn[SAMPLE][LANES] = {{0}};
+        vec sample[SAMPLE];
+        ptrdiff_t width = least(LANES, count - first);
+        for (ptrdiff_t j = 0; j < width; j++)
+            for (int k = 0; k < SAMPLE; k++)
+                drawn[k][j] = read_value(&columns[first + j], (2 * k + 1) * rows / (2 * SAMPLE));
+        for (int k = 0; k < SAMPLE; k++) { /* an insertion sort with no branch to mispredict */
+            vec rising = load(drawn[k]);
+            for (int i = 0; i < k; i++) {
+                vec there = sample[i];
+                sample[i] = vmin(there, rising);
+                rising = vmax(there, rising);
+            }
+            sample[k] = rising;
+        }
+        vec range = sample[SAMPLE - 1] - sample[0];
+        vec spread = sample[SAMPLE - 1 - SAMPLE / 4] - sample[SAMPLE / 4];
+        for (ptrdiff_t j = 0; j < width; j++) {
+            double median = sample[SAMPLE / 2][j], unit = binade(spread[j]) / 4;
+            /* Rounded, so that a saved model does not hold one borrower's own value. */
+            if (isnormal(spread[j] / 8)) median = unit * rint(median / unit) + 0.0;
+            centre[first + j] = median;
+            scale[first + j] = isnormal(range[j]) ? 1 / binade(range[j]) : 1;
+        }
+    }
+}
+
+/* Standardises a tile of the column into `values`, and adds to its summary: the largest size, which
+ * is NaN if a value is not finite; the weighted sum; the weighted sum of squares. */
+INLINE void standardise(const os_column *c, ptrdiff_t start, ptrdiff_t count, double centre,
+                        double scale, const double *weight, double *values, double summary[3]) {
+    const char *view = view_tile(c, start, count, centre, values);
+    if (view != (const char *)values) fetch_tile(c, start + count, count);
+    vec largest = splat(0), sum = splat(0), squares = splat(0), waiting = splat(0);
+#pragma GCC unroll 4
     for (ptrdiff_t i = 0; i < count; i += LANES) {
-        vec value = (load(values + i) - centre) * scale;
-        vec weighted = weight ? value * load_some(weight + i, count - i) : value;
+        vec value = (load_view(view, i) - centre) * scale;
+        vec weighted = weight ? value * load_some(weight + start + i, count - i) : value;
+        vec grown = waiting + weighted * value; /* two sums take turns */
         largest = vmax(largest, vabs(value));
         sum += weighted;
-        squares += weighted * value;
+        waiting = squares;
+        squares = grown;
         store(values + i, value);
     }
+    squares += waiting;
     summary[1] += total(sum);
     summary[2] += total(squares);
     for (int lane = 0; lane < LANES; lane++)
@@ -111,11 +160,9 @@ static void pack(const os_column *columns, os_matrix x, const double *centre, co
         ptrdiff_t count = least(TILE, end - start);
         for (ptrdiff_t first = 0; first < x.columns; first += PACK_COLUMNS) {
             ptrdiff_t width = least(PACK_COLUMNS, x.columns - first);
-            for (ptrdiff_t j = first; j < first + width; j++) {
-                read_column(&columns[j], start, count, tile[j - first]);
-                standardise(tile[j - first], count, centre[j], scale[j],
-                            weight ? weight + start : NULL, summaries + 3 * j);
-            }
+            for (ptrdiff_t j = first; j < first + width; j++)
+                standardise(&columns[j], start, count, centre[j], scale[j], weight, tile[j - first],
+                            summaries + 3 * j);
             for (ptrdiff_t i = 0; x.rows && i < count; i++) {
                 if (place && start + i + 16 < end && place[start + i + 16] >= 0) {
                     const double *ahead = row_of(x, place[start + i + 16]) + first;

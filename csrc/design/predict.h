@@ -2,22 +2,6 @@
 #pragma once
 #include "pack.h"
 
-/* A tile of the column, where it lies if that can be; else in `room`, padded with `centre`. */
-INLINE const char *view_tile(const os_column *c, ptrdiff_t start, ptrdiff_t count, double centre,
-                             double room[TILE]) {
-    if (count == TILE && is_contiguous(c)) return c->data + start * sizeof *room;
-    read_column(c, start, count, room);
-    for (ptrdiff_t i = count; i % LANES; i++) room[i] = centre;
-    return (const char *)room;
-}
-
-/* A frame's floats may be unaligned. */
-INLINE vec load_view(const char *view, ptrdiff_t i) {
-    vec x;
-    memcpy(&x, view + i * sizeof(double), sizeof x);
-    return x;
-}
-
 /* `checksum` is 0 times every result. */
 INLINE double largest_unless_nan(vec largest, vec checksum) {
     double size = total(checksum);

@@ -141,13 +141,10 @@ INLINE double sum_events(const os_cox *c, ptrdiff_t from, ptrdiff_t to, double *
     return risks;
 }
 
-/* `scratch` is os_sweep_scratch(columns) zeros. Either of `outer` and `means` may be NULL.
- * `lingering` and `lingering_x` start at the range's first step. */
-static void cox_sweep(const os_cox *shared, ptrdiff_t begin, ptrdiff_t end, const double *carry,
-                      double *scratch, double *loglik, double *outer, const os_cox_means *means) {
-    os_cox copy = *shared; /* no store can alias a local */
-    const os_cox *c = &copy;
-    if (!outer && !means && !c->tree) copy.x.columns = 0; /* S0 alone is needed */
+/* `c` is a local copy of `shared`, which no store can alias, and whose constants prune the loop. */
+INLINE void sweep_steps(const os_cox *shared, const os_cox *c, ptrdiff_t begin, ptrdiff_t end,
+                        const double *carry, double *scratch, double *loglik, double *outer,
+                        const os_cox_means *means) {
     ptrdiff_t columns = c->x.columns, stride = os_padded(columns);
     double s0 = carry[0], like_until = 0, *s1 = scratch, *e1 = scratch + stride;
     pending queue = {.rows = scratch + 2 * stride};
@@ -179,8 +176,9 @@ static void cox_sweep(const os_cox *shared, ptrdiff_t begin, ptrdiff_t end, cons
         if (queue.count + 2 > TILE) flush(shared, &queue, loglik, outer);
         double unit = c->lingering && c->tree ? exp(-c->shift[k]) : 1;
         double at_risk = c->lingering ? s0 + unit * c->lingering[k - begin] : s0;
-        bool is_like = at_risk < like_until;
-        like_until = ties > 1 || c->leaves || c->tree ? 0 : is_like ? like_until : LIKE * at_risk;
+        bool may_pool = columns && c->is_rough && !(ties > 1) && !c->leaves && !c->tree;
+        bool is_like = may_pool && at_risk < like_until;
+        like_until = !may_pool ? 0 : is_like ? like_until : LIKE * at_risk;
         double inverse = 1 / at_risk, *mean = enqueue(&queue, columns, weight, at_risk, is_like);
         set_row(mean, inverse, s1, columns);
         if (c->lingering)
@@ -211,6 +209,18 @@ static void cox_sweep(const os_cox *shared, ptrdiff_t begin, ptrdiff_t end, cons
         tilt[3] = share * tilt[2];
     }
     flush(shared, &queue, loglik, outer);
+}
+
+/* `scratch` is os_sweep_scratch(columns) zeros. Either of `outer` and `means` may be NULL.
+ * `lingering` and `lingering_x` start at the range's first step. */
+static void cox_sweep(const os_cox *shared, ptrdiff_t begin, ptrdiff_t end, const double *carry,
+                      double *scratch, double *loglik, double *outer, const os_cox_means *means) {
+    os_cox copy = *shared;
+    if (!outer && !means && !copy.tree) copy.x.columns = 0; /* S0 alone is needed */
+    if (copy.x.columns || means || copy.tree || copy.leaves || copy.lingering || copy.emphasis)
+        sweep_steps(shared, &copy, begin, end, carry, scratch, loglik, outer, means);
+    else /* the same, compiled for the case that a lasso's descent repeats */
+        sweep_steps(shared, &copy, begin, end, carry, scratch, loglik, outer, NULL);
 }
 
 /* Did the running sums keep their digits as rows left? The same bound protects the differences

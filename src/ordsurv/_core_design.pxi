@@ -48,11 +48,7 @@ cdef class Columns:
     def centre_and_scale(self):
         require(self.rows > 0)
         centre, scale = np.empty(self.count), np.empty(self.count)
-        cdef double *centres = output(centre, 0)
-        cdef double *scales = output(scale, 0)
-        cdef ptrdiff_t j
-        for j in range(self.count):
-            kernels.centre(&self.c[j], self.rows, centres + j, scales + j)
+        kernels.centres(self.c, self.count, self.rows, output(centre, 0), output(scale, 0))
         return centre, scale
 
     def pack(self, Matrix x not None, centre, scale, place, weight, ptrdiff_t begin, ptrdiff_t end):

@@ -40,8 +40,8 @@ cdef extern from "ordsurv.h" nogil:
         double *point
         double *slope
         double total_curvature
-        const double *curvature
-        const double *residual
+        double *curvature
+        double *residual
         double *shift
 
     ctypedef int os_link
@@ -211,7 +211,7 @@ cdef extern from "ordsurv.h" nogil:
 
     ctypedef struct os_kernels:
         const char *name
-        void (*centre)(const os_column *, ptrdiff_t, double *, double *) noexcept nogil
+        void (*centres)(const os_column *, ptrdiff_t, ptrdiff_t, double *, double *) noexcept nogil
         void (*pack)(const os_column *, os_matrix, const double *, const double *,
                      const int32_t *, ptrdiff_t, ptrdiff_t, const double *,
                      double *) noexcept nogil

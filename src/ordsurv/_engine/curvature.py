@@ -31,7 +31,7 @@ def _factor(information: Floats, gross: Floats, tolerance: float) -> tuple[Float
     """The Cholesky factor, and the first parameter that adds too little to the earlier ones."""
     if len(gross) <= _SMALL:
         return _core.cholesky(information, gross, tolerance)
-    factor, failed = scipy.linalg.lapack.dpotrf(information)
+    factor, failed = scipy.linalg.lapack.dpotrf(information.T, lower=True)
     pivots = factor.diagonal()
     if failed:
         pivots = np.where(np.arange(len(gross)) < failed - 1, pivots, np.nan)
@@ -52,7 +52,7 @@ def solve(information: Floats, gross: Floats, right: Floats) -> Floats:
     if weak is None and len(gross) <= _SMALL:
         return _core.cholesky_solve(factor, right)
     if weak is None:
-        return scipy.linalg.lapack.dpotrs(factor, right)[0]
+        return scipy.linalg.lapack.dpotrs(factor, right, lower=True)[0]
     values, vectors, root = _spectrum(information, gross)
     half = vectors / root / np.sqrt(np.maximum(np.abs(values), ROUNDING))
     return half @ (half.T @ right)
@@ -63,8 +63,7 @@ def invert(information: Floats, gross: Floats) -> Floats:
     if len(gross) > _SMALL:
         factor, weak = _factor(information, gross, ROUNDING)
         if weak is None:
-            upper = scipy.linalg.lapack.dpotri(factor, overwrite_c=True)[0]
-            return mirror(upper.T)
+            return mirror(scipy.linalg.lapack.dpotri(factor, lower=True, overwrite_c=True)[0])
     return solve(information, gross, np.eye(len(gross)))
 
 

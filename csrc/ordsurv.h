@@ -96,23 +96,30 @@ typedef struct {
     ptrdiff_t steps, strata;
     const double *weight, *count, *offset; /* by row, or NULL; weight includes count */
     const int32_t *key;                    /* by row: twice its first step, plus 1 for an event */
-    const int32_t *joins;     /* step k: censored [2k, 2k + 1), events [2k + 1, 2k + 2) */
-    const int32_t *bounds;    /* stratum s has the steps [bounds[s], bounds[s + 1]) */
+    const int32_t *bounds;                 /* stratum s has the steps [bounds[s], bounds[s + 1]) */
     const int32_t *tied;      /* by step: its number among Efron's tied steps, or -1; or NULL */
     const int32_t *leaves_at; /* by row: one past its last step, or `steps` if it stays to the
                                  end of its stratum; NULL without late entry */
     const int32_t *leaves;    /* step k: leavers[leaves[k] .. leaves[k + 1]) have just left */
     const int32_t *leavers;
-    const double *emphasis;                /* by step, or NULL: a factor on its terms */
-    const double *lingering, *lingering_x; /* by step, or NULL: S0 and S1 of further rows at risk */
-    double *risk;    /* by row: weight * exp(eta), or its logarithm with a tree */
-    double *at_risk; /* by step, or NULL: the sum of the risks */
-    double *hazard;  /* by step: the baseline's jump */
-    double *relief;  /* by tied step: the part of that jump which its events are spared; 0 at -1 */
-    double *tree;    /* NULL, or 2 * steps nodes of os_node_size(columns): see risk_tree.h */
-    double *shift;   /* by step, with a tree: hazard and relief are times exp(shift) */
-    bool is_rough;   /* the information is needed to only four digits */
+    const double *emphasis; /* by step, or NULL: a factor on its terms */
+    /* These three are by step from the first of a sweep's range, or NULL. */
+    const double *lingering, *lingering_x; /* S0 and S1 of further rows at risk */
+    double *at_risk;                       /* gets the sum of the risks */
+    double *risk;   /* by row: weight * exp(eta), or its logarithm with a tree */
+    double *hazard; /* by step: the baseline's jump */
+    double *relief; /* by tied step: the part of that jump which its events are spared; 0 at -1 */
+    double *tree;   /* NULL, or 2 * steps nodes of os_node_size(columns): see risk_tree.h */
+    double *shift;  /* by step, with a tree: hazard and relief are times exp(shift) */
+    bool is_rough;  /* the information is needed to only four digits */
 } os_cox;
+
+/* The first row from `row` on whose key is at least `key`. */
+static inline ptrdiff_t os_row_with(const os_cox *c, ptrdiff_t row, ptrdiff_t key) {
+    while (row + 16 < c->x.rows && c->key[row + 16] < key) row += 16;
+    while (row < c->x.rows && c->key[row] < key) row++;
+    return row;
+}
 
 static inline ptrdiff_t os_node_size(ptrdiff_t width) { return 2 + os_padded(width); }
 
@@ -292,13 +299,14 @@ typedef struct {
     void (*cox_grow_tree)(const os_cox *);
     void (*cox_sweep)(const os_cox *, ptrdiff_t begin, ptrdiff_t end, const double *carry,
                       double *scratch, double *loglik, double *outer, const os_cox_means *);
-    bool (*kept_digits)(const double *at_risk, const int32_t *bounds, ptrdiff_t strata);
+    void (*judge_digits)(const os_cox *, ptrdiff_t begin, ptrdiff_t end, double verdict[2]);
     void (*cox_accumulate)(const os_cox *, os_matrix jumps, double *sums);
+    void (*cox_jumps)(const os_cox *, ptrdiff_t begin, ptrdiff_t end, double *jumps);
     void (*cox_information)(const os_cox *, const double *cumulative, ptrdiff_t begin,
                             ptrdiff_t end, double *score, double *gross);
     void (*cox_exposures)(const os_cox *, const double *cumulative, double *out);
     void (*cox_own_scores)(const os_cox *, const os_cox_means *, const double *cumulative,
-                           ptrdiff_t begin, ptrdiff_t end);
+                           const double *jumps, ptrdiff_t begin, ptrdiff_t end);
     void (*cox_shared_scores)(const os_cox *, const os_cox_means *, const double *cumulative,
                               ptrdiff_t begin, ptrdiff_t end);
 

@@ -21,17 +21,18 @@ static inline double below(const tally *set, ptrdiff_t rank) {
     return sum;
 }
 
-/* Only the steps, joins, leavers and weights of `c` are read, and it has one stratum. `scratch` is
+/* Only the steps, keys, leavers and weights of `c` are read, and it has one stratum. `scratch` is
  * 2 * ranks zeros. `pairs` gets the weight of all pairs, of concordant ones, and of tied ones. */
 void os_concordance(const os_cox *c, const int32_t *rank, ptrdiff_t ranks, double *scratch,
                     double pairs[3]) {
     tally set = {scratch, scratch + ranks, 0, ranks};
     const double *weight = c->weight;
-    for (ptrdiff_t k = 0; k < c->steps; k++) {
-        ptrdiff_t events = c->joins[2 * k + 1], stop = c->joins[2 * k + 2];
+    for (ptrdiff_t k = 0, stop = 0; k < c->steps; k++) {
+        ptrdiff_t first = stop, events = os_row_with(c, first, 2 * k + 1);
+        stop = os_row_with(c, events, 2 * k + 2);
         for (ptrdiff_t i = c->leaves ? c->leaves[k] : 0; c->leaves && i < c->leaves[k + 1]; i++)
             add(&set, rank[c->leavers[i]], weight ? -weight[c->leavers[i]] : -1);
-        for (ptrdiff_t row = c->joins[2 * k]; row < events; row++)
+        for (ptrdiff_t row = first; row < events; row++)
             add(&set, rank[row], weight ? weight[row] : 1);
         for (ptrdiff_t row = events; row < stop; row++) {
             double own = weight ? weight[row] : 1;

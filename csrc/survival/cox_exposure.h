@@ -29,6 +29,17 @@ static void cox_accumulate(const os_cox *c, os_matrix jumps, double *sums) {
     }
 }
 
+/* The hazard's jumps over a range, once it has been accumulated; `jumps` may be its own memory.
+ * A difference has the sums' absolute error, which does no harm when it is summed again. */
+static void cox_jumps(const os_cox *c, ptrdiff_t begin, ptrdiff_t end, double *jumps) {
+    const int32_t *next_stratum = bound_after(c, begin);
+    for (ptrdiff_t k = begin; k < end; k++) {
+        while (*next_stratum <= k) next_stratum++;
+        bool is_alone = c->tree || k + 1 == *next_stratum;
+        jumps[k - begin] = c->hazard[k] - (is_alone ? 0 : c->hazard[k + 1]);
+    }
+}
+
 /* Adds the row's risk times the jumps that it is exposed to. */
 INLINE void add_exposure(const os_cox *c, const double *sums, ptrdiff_t width, ptrdiff_t row,
                          double *sum) {

@@ -9,17 +9,18 @@
 #pragma once
 #include "cox_exposure.h"
 
-/* All that a row's own step settles. Each step's mean then becomes jump * mean. */
+/* All that a row's own step settles. Each step's mean then becomes jump * mean, with `jumps`
+ * from cox_jumps of the range. */
 static void cox_own_scores(const os_cox *c, const os_cox_means *means, const double *cumulative,
-                           ptrdiff_t begin, ptrdiff_t end) {
+                           const double *jumps, ptrdiff_t begin, ptrdiff_t end) {
     static const double untied[3] = {0};
     ptrdiff_t columns = means->width;
-    for (ptrdiff_t k = begin; k < end; k++) {
+    for (ptrdiff_t k = begin, row = first_row(c, begin); k < end; k++) {
         ptrdiff_t tied = c->tied ? c->tied[k] : -1;
         double *mean = means->mean + k * columns;
         const double *gap = tied < 0 ? mean : means->gap + tied * columns;
         const double *tilt = tied < 0 ? untied : means->tilt + 4 * tied;
-        for (ptrdiff_t row = c->joins[2 * k]; row < c->joins[2 * k + 2]; row++) {
+        for (; row < c->x.rows && c->key[row] >> 1 == k; row++) {
             double weight = event_weight(c, row), spared = (c->key[row] & 1) * own_risk(c, row);
             double on_x = weight - exposure_of(c, cumulative, row);
             double on_mean = weight + (tied < 0 ? 0 : spared * c->relief[tied]),
@@ -28,13 +29,14 @@ static void cox_own_scores(const os_cox *c, const os_cox_means *means, const dou
             for (ptrdiff_t j = 0; j < columns; j++)
                 x[j] = on_x * x[j] - on_mean * mean[j] - on_gap * gap[j];
         }
-        for (ptrdiff_t j = 0; j < columns; j++) mean[j] = c->hazard[k] * mean[j] + tilt[2] * gap[j];
+        for (ptrdiff_t j = 0; j < columns; j++)
+            mean[j] = jumps[k - begin] * mean[j] + tilt[2] * gap[j];
     }
 }
 
 /* The rest; `cumulative` is from cox_accumulate of those products. */
 static void cox_shared_scores(const os_cox *c, const os_cox_means *means, const double *cumulative,
                               ptrdiff_t begin, ptrdiff_t end) {
-    for (ptrdiff_t row = c->joins[2 * begin]; row < c->joins[2 * end]; row++)
+    for (ptrdiff_t row = first_row(c, begin), stop = first_row(c, end); row < stop; row++)
         add_exposure(c, cumulative, means->width, row, row_of(c->x, row) + means->first);
 }

@@ -26,10 +26,10 @@ INLINE ptrdiff_t last_stratum_start(const os_cox *c, ptrdiff_t begin, ptrdiff_t 
 /* Returns the events' sum of w eta, or NaN if the risks need a tree. `change` may be NULL. */
 static double cox_risks(const os_cox *c, const double *beta, ptrdiff_t begin, ptrdiff_t end,
                         double *change) {
-    ptrdiff_t carried_from = c->joins[2 * last_stratum_start(c, begin, end)],
-              stop = c->joins[2 * end];
+    ptrdiff_t carried_from = first_row(c, last_stratum_start(c, begin, end)),
+              stop = first_row(c, end);
     vec sum = splat(0), largest = splat(0);
-    for (ptrdiff_t start = c->joins[2 * begin]; start < stop; start += TILE) {
+    for (ptrdiff_t start = first_row(c, begin); start < stop; start += TILE) {
         ptrdiff_t count = least(TILE, stop - start);
         double linear[TILE], event[TILE];
         dot_rows(row_of(c->x, start), c->x.columns, count, beta, linear);
@@ -151,8 +151,9 @@ INLINE void sweep_steps(const os_cox *shared, const os_cox *c, ptrdiff_t begin, 
     const int32_t *next_stratum = bound_after(c, begin - 1);
     memcpy(s1, carry + 1, columns * sizeof *s1);
 
-    for (ptrdiff_t k = begin; k < end; k++) {
-        ptrdiff_t first = c->joins[2 * k], events = c->joins[2 * k + 1], stop = c->joins[2 * k + 2];
+    for (ptrdiff_t k = begin, stop = first_row(c, begin); k < end; k++) {
+        ptrdiff_t first = stop, events = os_row_with(c, first, 2 * k + 1);
+        stop = os_row_with(c, events, 2 * k + 2);
         double weight = sum_or_count(c->weight, events, stop) * (c->emphasis ? c->emphasis[k] : 1);
         ptrdiff_t tied = c->tied ? c->tied[k] : -1;
         double ties = tied >= 0 ? sum_or_count(c->count, events, stop) : 1;
@@ -186,7 +187,7 @@ INLINE void sweep_steps(const os_cox *shared, const os_cox *c, ptrdiff_t begin, 
         if (means)
             memcpy(means->mean + k * means->width, mean + means->first,
                    means->width * sizeof *mean);
-        if (c->at_risk) c->at_risk[k] = at_risk;
+        if (c->at_risk) c->at_risk[k - begin] = at_risk;
         c->hazard[k] = weight * inverse;
         if (!(ties > 1)) continue;
 
@@ -211,8 +212,7 @@ INLINE void sweep_steps(const os_cox *shared, const os_cox *c, ptrdiff_t begin, 
     flush(shared, &queue, loglik, outer);
 }
 
-/* `scratch` is os_sweep_scratch(columns) zeros. Either of `outer` and `means` may be NULL.
- * `lingering` and `lingering_x` start at the range's first step. */
+/* `scratch` is os_sweep_scratch(columns) zeros. Either of `outer` and `means` may be NULL. */
 static void cox_sweep(const os_cox *shared, ptrdiff_t begin, ptrdiff_t end, const double *carry,
                       double *scratch, double *loglik, double *outer, const os_cox_means *means) {
     os_cox copy = *shared;
@@ -223,15 +223,19 @@ static void cox_sweep(const os_cox *shared, ptrdiff_t begin, ptrdiff_t end, cons
         sweep_steps(shared, &copy, begin, end, carry, scratch, loglik, outer, NULL);
 }
 
-/* Did the running sums keep their digits as rows left? The same bound protects the differences
- * of cumulative hazards in cox_exposure.h. */
-static bool kept_digits(const double *at_risk, const int32_t *bounds, ptrdiff_t strata) {
-    for (ptrdiff_t s = 0; s < strata; s++) {
-        double peak = 0;
-        for (ptrdiff_t k = bounds[s]; k < bounds[s + 1]; k++) {
-            if (at_risk[k] > peak) peak = at_risk[k];
-            if (!(at_risk[k] * LARGEST_FALL > peak)) return false;
-        }
+/* Did the running sums keep their digits as rows left? They did if verdict[0] exceeds the peak of
+ * S0 so far in the stratum that this range is handed; verdict[1] is the peak in its last stratum.
+ * The same bound protects the differences of cumulative hazards in cox_exposure.h. */
+static void judge_digits(const os_cox *c, ptrdiff_t begin, ptrdiff_t end, double verdict[2]) {
+    const int32_t *next_stratum = bound_after(c, begin - 1);
+    double bearable = INFINITY, peak = 0;
+    for (ptrdiff_t k = begin, handed_until = *next_stratum; k < end; k++) {
+        for (; *next_stratum == k; next_stratum++) peak = 0;
+        double at_risk = c->at_risk[k - begin], most = at_risk * LARGEST_FALL;
+        if (at_risk > peak) peak = at_risk;
+        if (k < handed_until && most < bearable) bearable = most;
+        if (!(most > peak)) bearable = 0;
     }
-    return true;
+    verdict[0] = bearable;
+    verdict[1] = peak;
 }

@@ -59,15 +59,16 @@ static void lingering_table(const os_lingering *l, ptrdiff_t to, ptrdiff_t begin
     }
 }
 
-/* Running sums of the faded `jumps`, which are by step. Row k - begin of `sums` gets those before
- * step k, and the first comes as those before the range. `shift` is the tree's, or NULL. */
+/* Running sums of the faded `jumps`, a row for each step of the range. Row k - begin of `sums` gets
+ * those before step k, and the first comes as those before the range. `shift` is the tree's, or
+ * NULL. */
 static void lingering_accumulate(const os_lingering *l, const double *shift, os_matrix jumps,
                                  ptrdiff_t begin, ptrdiff_t end, double *sums) {
     ptrdiff_t width = jumps.columns;
     for (ptrdiff_t j = 0; j < width; j++) {
         double sum = sums[j];
         for (ptrdiff_t k = begin; k < end; k++) {
-            sum += l->fade[k] * (shift ? exp(-shift[k]) : 1) * row_of(jumps, k)[j];
+            sum += l->fade[k] * (shift ? exp(-shift[k]) : 1) * row_of(jumps, k - begin)[j];
             sums[(k - begin + 1) * width + j] = sum;
         }
     }

@@ -12,12 +12,21 @@
 
 enum { MAX_COVER = 64 };
 
+/* How many of these sorted values are at most `limit`. */
+INLINE ptrdiff_t count_up_to(const int32_t *sorted, ptrdiff_t size, ptrdiff_t limit) {
+    ptrdiff_t count = 0;
+    for (ptrdiff_t left = size + 1, half; (half = left / 2); left -= half)
+        if (sorted[count + half - 1] <= limit) count += half;
+    return count;
+}
+
 /* The first of the strata's bounds that lies past `step`, which may be -1. */
 INLINE const int32_t *bound_after(const os_cox *c, ptrdiff_t step) {
-    const int32_t *bound = c->bounds;
-    for (ptrdiff_t left = c->strata + 1, half; (half = left / 2); left -= half)
-        if (bound[half - 1] <= step) bound += half;
-    return bound;
+    return c->bounds + count_up_to(c->bounds, c->strata, step);
+}
+
+INLINE ptrdiff_t first_row(const os_cox *c, ptrdiff_t step) {
+    return count_up_to(c->key, c->x.rows, 2 * step - 1);
 }
 
 /* The nodes that together are the steps at which `row` is at risk. */

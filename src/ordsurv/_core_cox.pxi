@@ -17,36 +17,37 @@ cdef class CoxMeans:
 
 
 cdef class Cox:
+    """A sweep leaves the jumps in `hazard`, and `accumulate_hazard` may write over them."""
+
     cdef os_cox c
-    cdef object inputs
+    cdef object inputs, offset, emphasis, cumulative
     cdef Matrix tree
     cdef readonly Matrix hazard, shift
-    cdef readonly object risk, at_risk, relief, tied
-    cdef object emphasis
+    cdef readonly object risk, relief, tied
 
     def __cinit__(self, Matrix x not None, sets, weight, count, offset, tied):
         cdef ptrdiff_t rows = len(sets.key), steps = sets.steps, strata = len(sets.bounds) - 1
-        require(steps > 0 and sets.joins[2 * steps] == rows <= x.c.rows)
+        cdef const int32_t *key = indices(sets.key, rows)
+        require(steps > 0 and rows <= x.c.rows and (rows == 0 or key[rows - 1] < 2 * steps))
         cdef const int32_t *numbers = indices(tied, steps)
         risk, relief = np.empty(rows), np.zeros(largest(numbers, steps if numbers else 0) + 2)
-        self.hazard = Matrix(steps, 1, zeroed=False)
-        self.inputs = x, sets, weight, count, offset
+        self.hazard = Matrix(steps + 1, 1, zeroed=False)
+        self.inputs, self.offset = (x, sets, weight, count), offset
         self.risk, self.relief, self.tied = risk, relief[1:], tied
         self.c = os_cox(
             x=os_matrix(x.c.values, rows, x.c.columns), steps=steps, strata=strata,
             weight=floats(weight, rows), count=floats(count, rows), offset=floats(offset, rows),
-            key=indices(sets.key, rows), joins=indices(sets.joins, 2 * steps + 1),
-            bounds=indices(sets.bounds, 2), tied=numbers, leaves_at=indices(sets.leaves_at, rows),
-            leaves=indices(sets.leaves, steps + 1), leavers=indices(sets.leavers, 0),
-            risk=output(risk, 0), at_risk=NULL, hazard=self.hazard.c.values,
-            relief=output(relief, 1) + 1, tree=NULL, shift=NULL, emphasis=NULL,
-            lingering=NULL, lingering_x=NULL, is_rough=False,
+            key=key, bounds=indices(sets.bounds, 2), tied=numbers,
+            leaves_at=indices(sets.leaves_at, rows), leaves=indices(sets.leaves, steps + 1),
+            leavers=indices(sets.leavers, 0), risk=output(risk, 0), at_risk=NULL,
+            hazard=self.hazard.c.values, relief=output(relief, 1) + 1, tree=NULL, shift=NULL,
+            emphasis=NULL, lingering=NULL, lingering_x=NULL, is_rough=False,
         )
         require(self.c.bounds[0] == 0 and self.c.bounds[strata] == steps)
 
-    def keep_at_risk(self, bint wanted):
-        self.at_risk = np.empty(self.c.steps) if wanted else None
-        self.c.at_risk = output(self.at_risk, 0)
+    def release_offset(self):
+        """Once the risks are final."""
+        self.offset, self.c.offset = None, NULL
 
     def roughen(self):
         self.c.is_rough = True
@@ -55,6 +56,7 @@ cdef class Cox:
         self.emphasis, self.c.emphasis = emphasis, floats(emphasis, self.c.steps)
 
     def use_tree(self, bint wanted):
+        self.cumulative = None
         self.tree = Matrix(2 * self.c.steps, os_node_size(self.c.x.columns)) if wanted else None
         self.shift = Matrix(self.c.steps, 1) if wanted else None
         self.c.tree = self.tree.c.values if wanted else NULL
@@ -81,11 +83,12 @@ cdef class Cox:
         with nogil:
             kernels.cox_grow_tree(&self.c)
 
-    def sweep(self, carry, bint products, CoxMeans means, ptrdiff_t begin, ptrdiff_t end,
+    def sweep(self, carry, bint products, CoxMeans means, at_risk, ptrdiff_t begin, ptrdiff_t end,
               lingering=None, Matrix lingering_x=None):
         """The means' products, if asked for, and then these steps' part of the log-likelihood."""
         require_range(begin, end, self.c.steps)
         cdef os_cox c = self.c
+        c.at_risk = output(at_risk, end - begin)
         if lingering is not None:
             require(lingering_x is not None and lingering_x.values.shape == (end - begin, c.x.columns))
             c.lingering, c.lingering_x = floats(lingering, end - begin), lingering_x.c.values
@@ -111,41 +114,57 @@ cdef class Cox:
         return 2 * self.c.steps * os_node_size(width) if self.c.tree else (self.c.steps + 1) * width
 
     def accumulate(self, Matrix jumps not None):
-        """Running sums of the jumps, in their own memory if that has a spare row."""
-        require(jumps.c.rows >= self.c.steps)
-        cdef ptrdiff_t size = self.sums_size(jumps.c.columns)
-        sums = jumps.values.reshape(-1) if jumps.c.rows * jumps.c.columns == size else np.empty(size)
+        """Running sums of the jumps, which have a spare row; in their memory, but for a tree."""
+        require(jumps.c.rows == self.c.steps + 1)
+        sums = np.empty(self.sums_size(jumps.c.columns)) if self.c.tree else jumps.values
         cdef double *to = output(sums, 0)
         with nogil:
             kernels.cox_accumulate(&self.c, jumps.c, to)
         return sums
 
-    def information(self, cumulative, bint gross, ptrdiff_t begin, ptrdiff_t end):
+    def accumulate_hazard(self):
+        """The methods from here on need this after each sweep."""
+        self.cumulative = self.accumulate(self.hazard)
+
+    cdef const double *hazard_sums(self) except NULL:
+        require(self.cumulative is not None)
+        return floats(self.cumulative, self.sums_size(1))
+
+    def jumps(self, ptrdiff_t begin, ptrdiff_t end, out=None):
+        require_range(begin, end, self.c.steps)
+        jumps = np.empty(end - begin) if out is None else out
+        cdef double *to = output(jumps, end - begin)
+        with nogil:
+            kernels.cox_jumps(&self.c, begin, end, to)
+        return jumps
+
+    def information(self, bint gross, ptrdiff_t begin, ptrdiff_t end):
         """The score, and then X'WX if it is asked for. This range is of rows."""
         require_range(begin, end, self.c.x.rows)
         cdef ptrdiff_t side = os_padded(self.c.x.columns)
-        cdef const double *hazards = floats(cumulative, self.sums_size(1))
+        cdef const double *hazards = self.hazard_sums()
         sums = np.zeros(side + gross * side * side)
         cdef double *to = output(sums, 0)
         with nogil:
             kernels.cox_information(&self.c, hazards, begin, end, to, to + side if gross else NULL)
         return sums
 
-    def exposures(self, cumulative):
+    def exposures(self):
         result = np.empty(self.c.x.rows + 1)
-        cdef const double *sums = floats(cumulative, self.sums_size(1))
+        cdef const double *sums = self.hazard_sums()
         cdef double *to = output(result, 0)
         to[self.c.x.rows] = 0
         with nogil:
             kernels.cox_exposures(&self.c, sums, to)
         return result
 
-    def own_scores(self, CoxMeans means not None, cumulative, ptrdiff_t begin, ptrdiff_t end):
-        require_range(begin, end, self.c.steps)
+    def own_scores(self, CoxMeans means not None, ptrdiff_t begin, ptrdiff_t end):
+        jumps = self.jumps(begin, end)
+        cdef const double *by_step = floats(jumps, 0)
         cdef const os_cox_means *kept = self.checked(means)
-        cdef const double *sums = floats(cumulative, self.sums_size(1))
+        cdef const double *sums = self.hazard_sums()
         with nogil:
-            kernels.cox_own_scores(&self.c, kept, sums, begin, end)
+            kernels.cox_own_scores(&self.c, kept, sums, by_step, begin, end)
 
     def shared_scores(self, CoxMeans means not None, cumulative, ptrdiff_t begin, ptrdiff_t end):
         require_range(begin, end, self.c.steps)
@@ -155,8 +174,16 @@ cdef class Cox:
             kernels.cox_shared_scores(&self.c, kept, sums, begin, end)
 
 
-def kept_digits(at_risk, bounds):
-    return kernels.kept_digits(floats(at_risk, bounds[len(bounds) - 1]), indices(bounds, 2), len(bounds) - 1)
+def judge_digits(at_risk, bounds, ptrdiff_t begin, ptrdiff_t end):
+    """See judge_digits in csrc/survival/cox_sweep.h. `at_risk` is that of the range alone."""
+    cdef os_cox c
+    cdef double verdict[2]
+    c.at_risk, c.bounds = output(at_risk, end - begin), indices(bounds, 2)
+    c.strata = len(bounds) - 1
+    require_range(begin, end, c.bounds[c.strata])
+    with nogil:
+        kernels.judge_digits(&c, begin, end, verdict)
+    return verdict[0], verdict[1]
 
 
 cdef class Lingering:
@@ -199,16 +226,20 @@ cdef class Lingering:
             kernels.lingering_table(&self.c, last, begin, end, running, to, s1.c.values)
         return s0, s1
 
-    def accumulate(self, Matrix jumps not None, Matrix shift, before, ptrdiff_t begin, ptrdiff_t end):
-        """Here too the range is of steps."""
-        require_range(begin, end, min(self.steps, jumps.c.rows))
+    def accumulate(self, jumps, Matrix shift, before, ptrdiff_t begin, ptrdiff_t end):
+        """Here too the range is of steps, and `jumps` has a row for each."""
+        require_range(begin, end, self.steps)
         require(shift is None or shift.c.rows >= end)
-        sums = np.empty((end - begin + 1, jumps.c.columns))
+        cdef ptrdiff_t width = jumps.shape[1]
+        cdef double *given = output(jumps, (end - begin) * width)
+        sums = np.empty((end - begin + 1, width))
         sums[0] = before
         cdef const double *exponents = NULL if shift is None else shift.c.values
         cdef double *to = output(sums, 0)
         with nogil:
-            kernels.lingering_accumulate(&self.c, exponents, jumps.c, begin, end, to)
+            kernels.lingering_accumulate(
+                &self.c, exponents, os_matrix(given, end - begin, width), begin, end, to
+            )
         return sums
 
     cdef const double *covering(self, sums, ptrdiff_t width, ptrdiff_t step, ptrdiff_t begin,

@@ -4,9 +4,9 @@ def concordance(sets, rank, weight):
     """The weight of all comparable pairs, of the concordant ones, and of those tied in risk."""
     cdef ptrdiff_t rows = len(rank), ranks = rank.max() + 1
     cdef os_cox c
-    c.steps = sets.steps
-    require(sets.joins[2 * c.steps] == rows and rank.min() >= 0)
-    c.joins, c.weight = indices(sets.joins, 2 * c.steps + 1), floats(weight, rows)
+    c.steps, c.x.rows = sets.steps, rows
+    require(rank.min() >= 0)
+    c.key, c.weight = indices(sets.key, rows), floats(weight, rows)
     c.leaves, c.leavers = indices(sets.leaves, c.steps + 1), indices(sets.leavers, 0)
     cdef const int32_t *by_row = indices(rank, rows)
     cdef Matrix scratch = Matrix(2, ranks)

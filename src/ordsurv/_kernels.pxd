@@ -75,7 +75,6 @@ cdef extern from "ordsurv.h" nogil:
         const double *count
         const double *offset
         const int32_t *key
-        const int32_t *joins
         const int32_t *bounds
         const int32_t *tied
         const int32_t *leaves_at
@@ -253,12 +252,13 @@ cdef extern from "ordsurv.h" nogil:
         void (*cox_grow_tree)(const os_cox *) noexcept nogil
         void (*cox_sweep)(const os_cox *, ptrdiff_t, ptrdiff_t, const double *, double *,
                           double *, double *, const os_cox_means *) noexcept nogil
-        cbool (*kept_digits)(const double *, const int32_t *, ptrdiff_t) noexcept nogil
+        void (*judge_digits)(const os_cox *, ptrdiff_t, ptrdiff_t, double *) noexcept nogil
+        void (*cox_jumps)(const os_cox *, ptrdiff_t, ptrdiff_t, double *) noexcept nogil
         void (*cox_accumulate)(const os_cox *, os_matrix, double *) noexcept nogil
         void (*cox_information)(const os_cox *, const double *, ptrdiff_t, ptrdiff_t, double *,
                                 double *) noexcept nogil
-        void (*cox_own_scores)(const os_cox *, const os_cox_means *, const double *, ptrdiff_t,
-                               ptrdiff_t) noexcept nogil
+        void (*cox_own_scores)(const os_cox *, const os_cox_means *, const double *,
+                               const double *, ptrdiff_t, ptrdiff_t) noexcept nogil
         void (*cox_shared_scores)(const os_cox *, const os_cox_means *, const double *,
                                   ptrdiff_t, ptrdiff_t) noexcept nogil
         void (*cox_exposures)(const os_cox *, const double *, double *) noexcept nogil

@@ -91,9 +91,9 @@ class _Rows:
         if tree:
             kernel.grow_tree()
         means = _core.CoxMeans(_core.Matrix(steps + 1, columns), 0, 0)
-        kernel.keep_at_risk(True)
-        kernel.sweep(np.zeros(len(beta) + 1), False, means, 0, steps)
-        moments = np.where(kernel.at_risk != 0, kernel.at_risk * means.mean.values[:-1].T, 0.0)
+        at_risk = np.empty(steps)
+        kernel.sweep(np.zeros(len(beta) + 1), False, means, at_risk, 0, steps)
+        moments = np.where(at_risk != 0, at_risk * means.mean.values[:-1].T, 0.0)
 
         shift = None if kernel.shift is None else kernel.shift.values[:, 0]
         rows = self.ended
@@ -102,28 +102,28 @@ class _Rows:
         self.x.values.take(rows, axis=0, out=events.values, mode="clip")
         event_moments = _core.Matrix(steps, columns)
         events.add_rows_to(event_moments, step, weight=risk)
-        sums = [kernel.at_risk, np.bincount(step, risk, steps), moments, event_moments.values.T]
+        sums = [at_risk, np.bincount(step, risk, steps), moments, event_moments.values.T]
         return _Sums(event_sum, shift, np.vstack(sums))
 
-    def _under(self, baseline: _Baseline) -> tuple[_core.Cox, Floats]:
+    def _under(self, baseline: _Baseline) -> _core.Cox:
         kernel, _ = self._kernel(
             baseline.beta, baseline.shift is not None, len(baseline.relief) > 0
         )
-        kernel.hazard.values[:, 0], kernel.relief[:] = baseline.hazard, baseline.relief
+        kernel.hazard.values[:-1, 0], kernel.relief[:] = baseline.hazard, baseline.relief
         if kernel.shift is not None:
             kernel.shift.values[:, 0] = baseline.shift
-        return kernel, kernel.accumulate(kernel.hazard)
+        kernel.accumulate_hazard()
+        return kernel
 
     def information(self, baseline: _Baseline) -> Floats:
-        kernel, cumulative = self._under(baseline)
-        return kernel.information(cumulative, True, 0, len(self.sets.key))
+        return self._under(baseline).information(True, 0, len(self.sets.key))
 
     def _scores(self, baseline: _Baseline, shared: _Means) -> _core.Matrix:
         scores, mean = matrix_of(self.x.values), matrix_of(shared.mean)
-        kernel, cumulative = replace(self, x=scores)._under(baseline)
+        kernel = replace(self, x=scores)._under(baseline)
         means, steps = _core.CoxMeans(mean, len(kernel.relief), 0), self.sets.steps
         means.gap.values[:], means.tilt.values[:] = shared.gap, shared.tilt
-        kernel.own_scores(means, cumulative, 0, steps)
+        kernel.own_scores(means, 0, steps)
         kernel.shared_scores(means, kernel.accumulate(mean), 0, steps)
         return scores
 
@@ -182,9 +182,8 @@ class _Likelihood:
 
     def _is_sound(self, found: _Sums) -> bool:
         """A partition's running sums may lose digits, but only those that the total lacks too."""
-        if self._has_late_entry and not _core.kept_digits(found.sums[0].copy(), self._bounds):
-            return False
-        return not np.isnan(found.event_sum)
+        bearable, _ = _core.judge_digits(found.sums[0].copy(), self._bounds, 0, len(self._weight))
+        return (bearable > 0 or not self._has_late_entry) and not np.isnan(found.event_sum)
 
     @np.errstate(all="ignore")
     def move_to(self, coefficients: Floats, products: bool = True) -> tuple[float, Floats]:
@@ -197,22 +196,16 @@ class _Likelihood:
         # Each step is a stratum of one row, its events; the others at risk linger there.
         (s0, e0), (s1, e1) = found.sums[:2], np.split(found.sums[2:], 2)
         events = matrix_of(np.where(e0 > 0, e1 / e0, 0.0).T)
-        bounds, joins = (
-            np.arange(steps + 1, dtype=np.int32),
-            np.arange(2 * steps + 1, dtype=np.int32),
-        )
-        sets, tied = (
-            RiskSets(2 * bounds[:-1] + 1, joins // 2, bounds),
-            _all_tied(steps, self._efron),
-        )
+        bounds = np.arange(steps + 1, dtype=np.int32)
+        sets, tied = RiskSets(2 * bounds[:-1] + 1, bounds), _all_tied(steps, self._efron)
         kernel = _core.Cox(events, sets, self._weight, self._ties, None, tied)
         kernel.risk[:] = e0
         self._means = means = _core.CoxMeans(
             _core.Matrix(steps + 1, columns), len(kernel.relief), 0
         )
         others = s0 - e0, matrix_of((s1 - e1).T)
-        sums = kernel.sweep(np.zeros(self._side + 1), True, means, 0, steps, *others)
-        self._baseline = _Baseline(beta, found.shift, kernel.hazard.values[:, 0], kernel.relief)
+        sums = kernel.sweep(np.zeros(self._side + 1), True, means, None, 0, steps, *others)
+        self._baseline = _Baseline(beta, found.shift, kernel.hazard.values[:-1, 0], kernel.relief)
         shifted = 0.0 if found.shift is None else self._weight @ found.shift
         return found.event_sum + sums[-1] - shifted, sums
 

@@ -122,12 +122,12 @@ class Diagnostics:
         `centre` and of the steps after which it starts and at which it ends (Tsiatis, 1981)."""
         problem, design, sample = self.problem, self.problem.design, self.problem.sample
         kernel = problem.likelihood.kernel
-        kernel.keep_at_risk(True)
-        means, tied = problem.likelihood.means(), [-1] if kernel.tied is None else kernel.tied
-        tilt, hazard = means.tilt.values[tied], kernel.hazard.values[:, 0]
+        means = problem.likelihood.means(at_risk=(at_risk := np.empty(problem.sets.steps)))
+        tied = [-1] if kernel.tied is None else kernel.tied
+        tilt, hazard = means.tilt.values[tied], kernel.jumps(0, len(at_risk))
         moment = hazard[:, None] * means.mean.values[:-1] + tilt[:, 2:3] * means.gap.values[tied]
         moment = moment / design.scale + hazard[:, None] * (design.layout.centre - centre)
-        own = (hazard + tilt[:, 3]) / kernel.at_risk
+        own = (hazard + tilt[:, 3]) / at_risk
         if (weights := sample.optional("weights")) is not None and sample.weight is not None:
             event = self.follow_up.event
             step, weight = problem.sets.key[problem.place[event]] // 2, sample.weight[event]

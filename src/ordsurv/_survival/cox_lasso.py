@@ -11,6 +11,7 @@ import numpy as np
 
 from ordsurv import _core
 from ordsurv._arrays import Array, Floats, Mask
+from ordsurv._design.matrix import Design
 from ordsurv._engine.blocks import Workers
 from ordsurv._engine.curvature import is_identified
 from ordsurv._engine.descent import NEAR, descend
@@ -56,17 +57,19 @@ class WideLassoProblem(CoxProblem):
         self.size = float(self._ended.sum())  # about the linear predictor's information
         self.design.pack(None, 0, workers)
 
+    def _likelihood_of(self, design: Design | None) -> PartialLikelihood:
+        return PartialLikelihood(
+            design, self.sample, self.sets, self.place, self._efron, self._workers
+        )
+
     def among(self, chosen: Array) -> CoxProblem:
         part = copy(self)
         part.design = self.design.among(chosen)
-        part.likelihood = PartialLikelihood(
-            part.design, self.sample, self.sets, self.place, self._efron, self._workers
-        )
+        part.likelihood = self._likelihood_of(part.design)
         return part
 
     def _approach(self, penalty: Penalty) -> tuple[Floats, Mask]:
-        """The likelihood has one column, which is overwritten with the linear predictor."""
-        likelihood, unit = self.among(np.zeros(1, np.intp)).likelihood, np.ones(1)
+        likelihood, unit = self._likelihood_of(None), np.ones(1)
 
         def quadratic(eta: Floats, curvature: Floats, residual: Floats) -> float:
             likelihood.x.values[:, 0] = _core.move(eta, self.place, len(self.sets.key))

@@ -16,7 +16,6 @@ from ordsurv._engine.newton import Evaluation
 from ordsurv._survival.risk_sets import RiskSets
 
 _APART = 32  # floats between two threads' sums, so that they share no cache line
-_NOTHING = np.empty(0)
 
 
 def evaluation(loglik: float, row_sums: Floats, products: Floats, reach: Floats) -> Evaluation:
@@ -29,14 +28,15 @@ def evaluation(loglik: float, row_sums: Floats, products: Floats, reach: Floats)
 class PartialLikelihood:
     """Call it with coefficients of the scaled columns. The other methods use the last call.
 
-    `spare` rows of the matrix follow those of the risk sets, for a subclass's use.
+    `spare` rows of the matrix follow those of the risk sets, for a subclass's use. With no
+    `design`, the matrix is one column for the caller to fill.
     """
 
     _BLOCK = 16_384  # rows
 
     def __init__(
         self,
-        design: Design,
+        design: Design | None,
         sample: Sample,
         sets: RiskSets,
         place: Codes,
@@ -45,18 +45,19 @@ class PartialLikelihood:
         spare: int = 0,
     ) -> None:
         rows = len(sets.key)
-        self.x, self._reach = design.pack(place, rows + spare, workers)
-        design.release()
         weight = _core.move(sample.weight, place, rows + spare)
-        offset = _core.move(sample.offset, place, rows + spare)
-        self._cluster = _core.move(sample.cluster, place, rows + spare)
         is_count = sample.counts is sample.weight
         self._counts = weight if is_count else _core.move(sample.counts, place, rows + spare)
+        tied = sets.number_ties(self._counts) if efron else None  # before the matrix takes the room
+        if design is None:
+            self.x, self._reach = _core.Matrix(rows, 1, zeroed=False), np.ones(1)
+        else:
+            self.x, self._reach = design.pack(place, rows + spare, workers)
+            design.release()
+        self._cluster = _core.move(sample.cluster, place, rows + spare)
         self._sets, self._clusters, self._workers = sets, sample.clusters, workers
-        tied = sets.number_ties(self._counts) if efron else None
-        self._by_row = weight, self._counts, offset, tied
-        self._held = [*vars(sets).values(), weight, offset, self._cluster, tied]
-        self._cumulative = _NOTHING
+        self._by_row = [weight, self._counts, _core.move(sample.offset, place, rows + spare), tied]
+        self._held = [*vars(sets).values(), weight, self._cluster, tied]
         self._side = _core.padded(len(self._reach))
 
         # The sweep's blocks hold whole steps, with about equal numbers of rows.
@@ -64,7 +65,6 @@ class PartialLikelihood:
         starts = sorted({int(sets.key[begin]) // 2 for begin, _ in self._row_blocks})
         self._blocks = list(pairwise([*starts, sets.steps]))
         self._numbers = [(number,) for number in range(len(starts))]
-        self._sweeps = [[(*job, products, None) for job in self._numbers] for products in (0, 1)]
         self._beta, self._carry = np.zeros(self._side), np.zeros((len(starts), 1 + self._side))
         # Does the stratum that a block is handed last through it?
         self._go_on = np.diff(sets.bounds.searchsorted(starts)) == 0 if starts[1:] else ()
@@ -72,7 +72,7 @@ class PartialLikelihood:
     @cached_property
     def kernel(self) -> _core.Cox:
         """Made late, since its arrays then take the place of those that ordered the rows."""
-        return _core.Cox(self.x, self._sets, *self._by_row)
+        return _core.Cox(self.x, self._sets, *vars(self).pop("_by_row"))
 
     def __call__(self, coefficients: Floats, information: bool = True) -> Evaluation:
         """Without `information`, that part of the result is empty."""
@@ -85,16 +85,15 @@ class PartialLikelihood:
     def move_to(self, coefficients: Floats, products: bool = True) -> tuple[float, Floats]:
         """Finds the baseline. Gives the log-likelihood, and the products of the steps' means."""
         self._beta[: len(coefficients)] = coefficients
-        self._cumulative = _NOTHING  # its memory is free for the sweep
         found = self._sweep(products, tree=False) or self._sweep(products, tree=True)
-        self._cumulative = self.kernel.accumulate(self.kernel.hazard)
+        self.kernel.accumulate_hazard()
         return found or (math.nan, np.full(self._side**2, math.nan))
 
     def _all_row_sums(self) -> Floats:
         return self._workers.sum(self._row_sums, self._row_blocks)
 
     def _row_sums(self, begin: int, end: int, gross: bool = True) -> Floats:
-        return self.kernel.information(self._cumulative, gross, begin, end)
+        return self.kernel.information(gross, begin, end)
 
     def _sweep(self, products: bool, tree: bool) -> tuple[float, Floats] | None:
         """None if the risks are out of range, or lost their digits."""
@@ -105,19 +104,37 @@ class PartialLikelihood:
             return None
         if tree:
             kernel.grow_tree()
-        if may_cancel := not tree and self._sets.leaves is not None:
-            kernel.keep_at_risk(True)
-        sums = self._workers.sum(self._sweep_block, self._sweeps[products])
-        if may_cancel:
-            is_sound = _core.kept_digits(kernel.at_risk, self._sets.bounds)
-            kernel.keep_at_risk(False)
-            if not is_sound:
-                return None
+        if tree or self._sets.leaves is None:
+            sums = self._workers.sum(self._sweep_block, [(*k, products) for k in self._numbers])
+        else:
+            sums = self._sweep_with_care(products)
         loglik += sums.item(-1)
         return None if math.isnan(loglik) else (loglik, sums)
 
-    def _sweep_block(self, number: int, products: bool, means: _core.CoxMeans | None) -> Floats:
-        return self.kernel.sweep(self._carry[number], products, means, *self._blocks[number])
+    def _sweep_with_care(self, products: bool) -> Floats:
+        """Rows that leave may take the others' digits, and then the log-likelihood is NaN."""
+        verdicts = {}
+
+        def sweep(number: int) -> Floats:
+            begin, end = self._blocks[number]
+            sums = self._sweep_block(number, products, None, at_risk := np.empty(end - begin))
+            verdicts[number] = _core.judge_digits(at_risk, self._sets.bounds, begin, end)
+            return sums
+
+        sums, peak = self._workers.sum(sweep, self._numbers), 0.0
+        for number, goes_on in enumerate([*self._go_on, False]):
+            bearable, own_peak = verdicts[number]
+            if bearable <= peak:
+                sums[-1] = math.nan
+            peak = max(peak, own_peak) if goes_on else own_peak
+        return sums
+
+    def _sweep_block(
+        self, number: int, products: bool, means: _core.CoxMeans | None = None,
+        at_risk: Floats | None = None,
+    ) -> Floats:  # fmt: skip
+        block = self._blocks[number]
+        return self.kernel.sweep(self._carry[number], products, means, at_risk, *block)
 
     def _find_risks(self, beta: Floats, tree: bool) -> float:
         """Also finds the running sums that each block starts from."""
@@ -139,14 +156,17 @@ class PartialLikelihood:
 
     def log_jumps(self) -> Floats:
         """The logarithms of the baseline hazard's jumps, in the order of `Steps`. It comes last."""
-        self._cumulative = _NOTHING
-        jumps = np.log(self.kernel.hazard.values[:, 0])[::-1]
-        shift = self.kernel.shift
-        return jumps if shift is None else jumps - shift.values[::-1, 0]
+        kernel, steps = self.kernel, self._sets.steps
+        jumps = kernel.jumps(0, steps, kernel.hazard.values[:steps, 0])
+        with np.errstate(divide="ignore"):  # one may be lost in the sum of the earlier ones
+            np.log(jumps, out=jumps)
+        if kernel.shift is not None:
+            jumps -= kernel.shift.values[:, 0]
+        return jumps[::-1]
 
     def score_products(self) -> Floats:
         """The sandwich's middle. This uses up the matrix."""
-        scores, self._cumulative = self.score_residuals(), _NOTHING
+        scores = self.score_residuals()
         if self._cluster is None:
             # A row's score is `count` times each copy's, and the copies' products add up.
             weight = None if self._counts is None else 1 / self._counts
@@ -155,13 +175,19 @@ class PartialLikelihood:
 
     def exposures(self) -> Floats:
         """Each row's weight times its expected number of events, and a 0 for the place -1."""
-        return self.kernel.exposures(self._cumulative)
+        return self.kernel.exposures()
 
-    def means(self, columns: slice = slice(None)) -> _core.CoxMeans:
+    def means(self, columns: slice = slice(None), at_risk: Floats | None = None) -> _core.CoxMeans:
+        """Also fills `at_risk`, by step."""
         first, last, _ = columns.indices(len(self._reach))
         mean = _core.Matrix(self._sets.steps + 1, last - first)
         means = _core.CoxMeans(mean, len(self.kernel.relief), first)
-        self._workers.map(self._sweep_block, [(*job, False, means) for job in self._numbers])
+        jobs = [
+            (number, False, means, None if at_risk is None else at_risk[begin:end])
+            for number, (begin, end) in enumerate(self._blocks)
+        ]
+        self._workers.map(self._sweep_block, jobs)
+        self.kernel.accumulate_hazard()
         return means
 
     def score_residuals(self) -> _core.Matrix:
@@ -171,10 +197,11 @@ class PartialLikelihood:
         so that all else that the fit holds stays below the matrix's size.
         """
         (rows, columns), kernel = self.x.values.shape, self.kernel
+        kernel.release_offset()
         width, steps = columns, self._sets.steps + len(kernel.relief)
         if rows >= 32_768:
             held = sum(x.nbytes for x in self._held if x is not None) / 8
-            held += rows + 3 * self._sets.steps + 5 * len(kernel.relief)  # the kernel's own floats
+            held += rows + 2 * self._sets.steps + 5 * len(kernel.relief)  # the kernel's own floats
             width = int(max(0.8 * rows * columns - held, rows / 8, steps) // steps)
         for first in range(0, columns, max(width, 1)):
             self._write_scores(self.means(slice(first, first + width)))
@@ -188,5 +215,4 @@ class PartialLikelihood:
 
     def _write_own_scores(self, means: _core.CoxMeans) -> None:
         """Each step's mean becomes jump * mean."""
-        jobs = [(means, self._cumulative, *block) for block in self._blocks]
-        self._workers.map(self.kernel.own_scores, jobs)
+        self._workers.map(self.kernel.own_scores, [(means, *block) for block in self._blocks])

@@ -20,7 +20,6 @@ class RiskSets:
     """See os_cox in csrc/ordsurv.h. Its steps run backwards: the last of `Steps` is the first."""
 
     key: Codes
-    joins: Codes
     bounds: Codes
     leaves_at: Codes | None = None
     leaves: Codes | None = None
@@ -28,20 +27,19 @@ class RiskSets:
 
     @property
     def steps(self) -> int:
-        return len(self.joins) // 2
+        return self.bounds.item(-1)
 
     def number_ties(self, counts: Floats | None) -> Codes | None:
         """By step: its number among those of several events, or -1. None if there is none."""
-        are_tied = self.joins[2::2] - self.joins[1::2] > 1
-        if counts is not None:
-            are_tied |= counts.take(self.joins[1::2]) > 1
+        are_tied = _core.tally(self.key, 2 * self.steps, counts, None)[1::2] > 1
         if not np.count_nonzero(are_tied):
             return None
         return are_tied.cumsum(dtype=np.int32) * are_tied - 1
 
     def totals(self) -> tuple[int, int]:
         """Two sums that other strata or entry times would change."""
-        return int(self.joins.sum()), 0 if self.leaves is None else int(self.leaves.sum())
+        joined = 2 * self.steps * len(self.key) - int(self.key.sum())
+        return joined, 0 if self.leaves is None else int(self.leaves.sum())
 
 
 def find_risk_sets(
@@ -72,13 +70,14 @@ def arrange_risk_sets(
 
     key = 2 * (count - by_exit) + event
     key |= -idle.view(np.int8)  # -1 where idle
-    place, joins = _core.counting_sort(key, 2 * count)
-    rows = int(joins[-1])
+    place, starts = _core.counting_sort(key, 2 * count)
+    rows = starts.item(-1)
+    del starts
     key = _core.move(key, place, rows)
     if by_entry is None:
-        return RiskSets(key, joins, steps.backward_bounds), place
+        return RiskSets(key, steps.backward_bounds), place
 
     before = by_entry if stratum is None else by_entry * (by_entry != earliest)
     leaves_at = _core.move(count - before, place, rows)
     leavers, leaves = _core.rows_by_key(leaves_at, count + 1)
-    return RiskSets(key, joins, steps.backward_bounds, leaves_at, leaves, leavers), place
+    return RiskSets(key, steps.backward_bounds, leaves_at, leaves, leavers), place

@@ -118,18 +118,23 @@ class SubdistributionLikelihood(PartialLikelihood):
         self._beyond = np.cumsum([np.zeros(1 + self._side), *sums[:0:-1]], axis=0)[::-1]
         return super()._find_risks(beta, tree)
 
-    def _sweep_block(self, number: int, products: bool, means: _core.CoxMeans | None) -> Floats:
-        block = self._blocks[number]
-        table = self._lingering.table(self._beyond[number], self._spans[number][1], *block)
-        sums = self.kernel.sweep(self._carry[number], products, means, *block, *table)
-        self._hazards[number + 1] = self._accumulate(self.kernel.hazard, 0, number)[-1, 0]
+    def _sweep_block(
+        self, number: int, products: bool, means: _core.CoxMeans | None = None,
+        at_risk: Floats | None = None,
+    ) -> Floats:  # fmt: skip
+        begin, end = self._blocks[number]
+        table = self._lingering.table(self._beyond[number], self._spans[number][1], begin, end)
+        sums = self.kernel.sweep(self._carry[number], products, means, at_risk, begin, end, *table)
+        jumps = self.kernel.hazard.values[begin:end]
+        self._hazards[number + 1] = self._accumulate(jumps, 0, number)[-1, 0]
         return sums
 
-    def _accumulate(self, jumps: _core.Matrix, before: Floats | float, number: int) -> Floats:
+    def _accumulate(self, jumps: Floats, before: Floats | float, number: int) -> Floats:
         return self._lingering.accumulate(jumps, self.kernel.shift, before, *self._blocks[number])
 
     def _hazard_met(self, number: int) -> Floats:
-        return self._accumulate(self.kernel.hazard, self._hazards[: number + 1].sum(), number)
+        jumps = self.kernel.jumps(*self._blocks[number])[:, None]
+        return self._accumulate(jumps, self._hazards[: number + 1].sum(), number)
 
     @np.errstate(all="ignore")  # a wild step is refused by the line search
     def _all_row_sums(self) -> Floats:
@@ -141,15 +146,16 @@ class SubdistributionLikelihood(PartialLikelihood):
 
     def _write_own_scores(self, means: _core.CoxMeans) -> None:
         add, blocks, spans = self._lingering.add_scores, self._blocks, self._spans
+        moments = [means.mean.values[begin:end] for begin, end in blocks]
 
         def add_exposures(number: int) -> Floats:
             own = self.x.values.take(self._rows[slice(*spans[number])], axis=0)
-            self.kernel.own_scores(means, self._cumulative, *blocks[number])
+            self.kernel.own_scores(means, *blocks[number])
             add(means, self._hazard_met(number), own, blocks[number][0], *spans[number])
-            return self._accumulate(means.mean, 0, number)[-1].copy()
+            return self._accumulate(moments[number], 0, number)[-1].copy()
 
         def add_means(number: int) -> None:
-            met = self._accumulate(means.mean, totals[:number].sum(axis=0), number)
+            met = self._accumulate(moments[number], totals[:number].sum(axis=0), number)
             add(means, met, None, blocks[number][0], *spans[number])
 
         totals = np.array(self._workers.map(add_exposures, self._numbers))

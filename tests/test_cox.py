@@ -177,6 +177,28 @@ def test_efron_with_huge_counts_against_the_closed_form(count):
     assert fit.nobs == 2 * count + 3
 
 
+@pytest.mark.parametrize("threads", [1, 2])
+def test_digits_that_leave_by_degrees_over_a_large_book(threads):
+    """Going back in time the sum of risks falls a millionfold twice, at ages far apart."""
+    rng, rows = np.random.default_rng(0), 70_000
+    time, offset = np.arange(1.0, rows + 1), rng.normal(size=rows)
+    at_risk = np.exp(offset)[::-1].cumsum()[::-1]
+    entries, giants = np.array([44_000.5, 60_000.5]), np.array([24.0, 37.0])
+    at_risk += (time[:, None] > entries) @ np.exp(giants)
+    fit = ordsurv.cox(
+        time=np.r_[time, [rows + 1] * 2], event=np.arange(rows + 2) < rows,
+        entry=np.r_[0 * time, entries], offset=np.r_[offset, giants], threads=threads,
+    )  # fmt: skip
+    assert fit.loglik == pytest.approx((offset - np.log(at_risk)).sum(), rel=1e-12)
+    assert_allclose(fit.baseline_cumulative_hazard(), (1 / at_risk).cumsum(), 1e-9)
+
+
+def test_a_jump_too_small_to_add_leaves_the_baseline_whole():
+    weights = np.array([1, 1e-30, 1, 1])
+    fit = ordsurv.cox(time=[1, 2, 3, 4], event=[1, 1, 1, 0], weights=weights)
+    assert_allclose(fit.baseline_cumulative_hazard(), [1 / 3, 1 / 3, 5 / 6])
+
+
 def test_ties_do_not_chain():
     chain = 1 + 0.7e-12 * np.arange(4)
     fit = ordsurv.cox(time=[*chain, 2], event=[1, 1, 1, 1, 0], ties="breslow")

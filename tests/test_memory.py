@@ -61,3 +61,15 @@ def test_peak_memory_is_at_most_twice_the_matrix(model, roles, events):
 def test_so_it_is_for_a_few_columns_of_a_loan_book(model, columns, more):
     roles = SPELL | {"entry": "entry", "cluster": "firm", "covariates": NAMES[:columns]} | more
     assert peak_of(model, book(0.05), roles) <= 2 * columns
+
+
+@pytest.mark.parametrize(
+    ("model", "roles", "columns"),
+    [
+        (ordsurv.cox, SPELL, 4),
+        (ordsurv.cox, SPELL | EVERYTHING | {"offset": "x7", "strata": "region"}, 8),
+        (ordsurv.fine_gray, CAUSE, 8),
+    ],
+)
+def test_so_it_is_when_nearly_every_row_has_its_own_event_time(model, roles, columns):
+    assert peak_of(model, book(0.95), roles | {"covariates": NAMES[:columns]}) <= 2 * columns

@@ -2,6 +2,7 @@
 
 import difflib
 from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
+from itertools import compress
 from typing import Any, Self
 
 import numpy as np
@@ -13,8 +14,9 @@ from ordsurv._design.polars_columns import Coded, from_polars, is_polars, polars
 
 Column = Array | ExtensionArray
 MAX_ROWS = 2**30 - 1  # twice a row's number fits the core's 32-bit indices
-_MANY_COLUMNS, _FEW_ROWS = 24, 3000
 _IS_PANDAS_2 = pd.__version__.startswith("2.")
+_FEW_ROWS, _MANY_COLUMNS = 3000, 24
+_SOME_COLUMNS = _MANY_COLUMNS if _IS_PANDAS_2 else 6  # pandas 2 keeps a column once it is read
 
 
 def is_dask(data: Any) -> bool:
@@ -148,7 +150,8 @@ class Table:
         return column
 
     def columns(self, names: Sequence[Hashable]) -> dict[Hashable, Column]:
-        if len(names) >= _MANY_COLUMNS and self._index is not None and len(self) <= _FEW_ROWS:
+        unread = len(names) - len(self._read)
+        if unread >= _SOME_COLUMNS and self._index is not None and len(self) <= _FEW_ROWS:
             self._read = self._read_floats(names) | self._read
         read, column = self._read, self.column
         found = [read[x] if type(x) is str and x in read else column(x) for x in names]
@@ -156,13 +159,21 @@ class Table:
 
     def _read_floats(self, names: Sequence[Hashable]) -> dict[Hashable, Column]:
         """All at once, since pandas is slower to hand over a short column than to copy it."""
-        if not self._data.columns.is_unique:
+        frame, is_many = self._data, len(names) >= _MANY_COLUMNS
+        is_most = 2 * len(names) > len(frame.columns)
+        if not (is_many or is_most) or not frame.columns.is_unique:
             return {}
-        wanted, own = {name for name in names if type(name) is str}, self._data.columns.tolist()
-        is_float = (self._data.dtypes.to_numpy() == np.dtype(float)).tolist()
+        own, kinds = frame.columns.tolist(), frame.dtypes.to_numpy()
+        is_float = (kinds == np.dtype(float)).tolist()
+        if is_most and all(kind == np.dtype(int) for kind in kinds[np.logical_not(is_float)]):
+            block = np.ascontiguousarray(frame.to_numpy().T)  # quicker than choosing columns
+            return dict(compress(zip(own, block, strict=True), is_float))
+        if not is_many:
+            return {}
+        wanted = {name for name in names if type(name) is str}
         places = [k for k, name in enumerate(own) if name in wanted and is_float[k]]
         is_run = bool(places) and places[-1] - places[0] < len(places)  # which may need no copy
-        part = self._data.iloc[:, slice(places[0], places[-1] + 1) if is_run else places]
+        part = frame.iloc[:, slice(places[0], places[-1] + 1) if is_run else places]
         block = np.ascontiguousarray(part.to_numpy().T)
         return dict(zip([own[k] for k in places], block, strict=True))
 

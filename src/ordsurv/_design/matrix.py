@@ -171,5 +171,5 @@ class Design:
 
     def deviations(self, nobs: int) -> Floats:
         """The population standard deviations of the scaled columns, with counts, once packed."""
-        _, mean, square = np.sum(self.summaries, axis=0) / nobs
+        _, mean, square = reduce(np.add, self.summaries) / nobs
         return np.sqrt(square - mean**2)

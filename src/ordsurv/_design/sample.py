@@ -108,9 +108,9 @@ class Sample(Rows):
     ) -> None:
         convert.check_choice("missing", missing, ("raise", "drop"))
         named = [name for name in roles.values() if name is not None]
+        covariates = table.columns(variables)  # apart, so that one block of a frame may hold them
         super().__init__(table, [*named, *raters], can_drop=True)
-        if variables:  # apart from the roles, so that one block of a frame may hold them all
-            self._columns |= table.columns(variables)
+        self._columns |= covariates
         self.roles, self.raters, self.missing, self.is_part = roles, raters, missing, is_part
         gaps = [
             gap for name in raters if (gap := convert.missing_rows(self.whole(name))) is not None

@@ -1,5 +1,6 @@
 """Ridge, lasso and elastic net, around any objective."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -23,11 +24,11 @@ class Penalty:
     def apply(self, at: Evaluation, point: Floats, tolerance: float = 1e-8) -> Evaluation:
         """`tolerance` is relative, and that of the lasso's step."""
         gradient, information = at.gradient - self.ridge * point, at.information
-        if self.ridge.any():
+        if np.count_nonzero(self.ridge):
             information = information + np.diag(self.ridge)
         loglik = at.loglik - self.size(point)
         penalised = Evaluation(loglik, gradient, information, at.gross + self.ridge, at.reach)
-        if self.lasso.any() and np.isfinite(information.diagonal()).all():
+        if np.count_nonzero(self.lasso) and math.isfinite(information.trace()):
             penalised.step, penalised.gradient = lasso_step(penalised, self.lasso, point, tolerance)
         return penalised
 

@@ -1,10 +1,8 @@
 """A penalised objective that seldom computes its information, which may cost many gradients."""
 
 from collections.abc import Callable
-from dataclasses import replace
 
-import numpy as np
-
+from ordsurv import _core
 from ordsurv._arrays import Floats
 from ordsurv._engine.newton import Evaluation
 from ordsurv._engine.penalty import Penalty
@@ -29,10 +27,10 @@ class SparingObjective:
         if self._kept is not None:
             move, kept = point - self._kept[0], self._kept[1]
             # A thin level moves few rows, but its own curvature rests on those.
-            is_still = np.abs(move * kept.reach).max(initial=0) <= _STILL_ROW
+            is_still = _core.within(move * kept.reach, -_STILL_ROW, _STILL_ROW)
             if is_still and move @ kept.information @ move <= self._still:
                 at = self._likelihood(point, False)
-                at = replace(kept, loglik=at.loglik, gradient=at.gradient)
+                at.information, at.gross = kept.information, kept.gross
                 return self._penalty.apply(at, point, 1e-6)
         self._kept = point, self._likelihood(point, True)
         return self._penalty.apply(self._kept[1], point, 1e-6)

@@ -41,7 +41,7 @@ class _Subset:
         if must_be_unique and len(start) and not is_identified(at.information, at.gross):
             self.problem.check(likelihood(0 * start))  # far from zero, it may only look singular
         best = maximise(self.objective, start, at, settled=settled)
-        if self.penalty.ridge.any():  # then the AIC depends on the information
+        if np.count_nonzero(self.penalty.ridge):  # then the AIC depends on the information
             best.last = self.penalty.apply(likelihood(best.point), best.point)
         else:
             loglik, _ = likelihood.move_to(best.point, False)
@@ -70,9 +70,10 @@ class WideLassoProblem(CoxProblem):
 
     def _approach(self, penalty: Penalty) -> tuple[Floats, Mask]:
         likelihood, unit = self._likelihood_of(None), np.ones(1)
+        column = likelihood.x.values[:, 0]
 
         def quadratic(eta: Floats, curvature: Floats, residual: Floats) -> float:
-            likelihood.x.values[:, 0] = _core.move(eta, self.place, len(self.sets.key))
+            column[:] = _core.move(eta, self.place, len(column))
             loglik, _ = likelihood.move_to(unit, False)
             likelihood.exposures().take(self.place, out=curvature, mode="wrap")
             np.subtract(self._ended, curvature, out=residual)
@@ -88,14 +89,14 @@ class WideLassoProblem(CoxProblem):
         point, is_chosen = self._approach(penalty)
         settled = SETTLED if robust else LASSO_SETTLED
         while True:
-            subset = _Subset(self, chosen := np.flatnonzero(is_chosen), penalty)
+            subset = _Subset(self, chosen := is_chosen.nonzero()[0], penalty)
             best = subset.maximise(point[chosen], settled, self.must_be_unique(l1, l2))
             point[chosen] = best.point
-            if is_chosen.all():
+            if len(chosen) == len(point):
                 break
             residual = self._ended - subset.problem.likelihood.exposures().take(self.place)
             pull = np.abs(self.design.products(residual, self._workers)) / penalty.lasso
-            if not (pull[~is_chosen] > 1 - 1e-6).any():
+            if not np.count_nonzero(pull[~is_chosen] > 1 - 1e-6):
                 break
             is_chosen |= pull > NEAR
             del subset  # before its successor's matrix is made

@@ -80,7 +80,9 @@ class PartialLikelihood:
         if information:
             return evaluation(loglik, self._all_row_sums(), products, self._reach)
         score = self._workers.sum(self._row_sums, [(*block, False) for block in self._row_blocks])
-        return Evaluation(loglik, score[: len(coefficients)], np.eye(0), np.zeros(0), self._reach)
+        return Evaluation(
+            loglik, score[: len(coefficients)], np.empty((0, 0)), np.empty(0), self._reach
+        )
 
     def move_to(self, coefficients: Floats, products: bool = True) -> tuple[float, Floats]:
         """Finds the baseline. Gives the log-likelihood, and the products of the steps' means."""
@@ -154,12 +156,12 @@ class PartialLikelihood:
             self._carry[number + 1] = changes[number] + (self._carry[number] if goes_on else 0)
         return loglik
 
+    @np.errstate(divide="ignore")  # a jump may be lost in the sum of the earlier ones
     def log_jumps(self) -> Floats:
         """The logarithms of the baseline hazard's jumps, in the order of `Steps`. It comes last."""
         kernel, steps = self.kernel, self._sets.steps
         jumps = kernel.jumps(0, steps, kernel.hazard.values[:steps, 0])
-        with np.errstate(divide="ignore"):  # one may be lost in the sum of the earlier ones
-            np.log(jumps, out=jumps)
+        np.log(jumps, out=jumps)
         if kernel.shift is not None:
             jumps -= kernel.shift.values[:, 0]
         return jumps[::-1]

@@ -216,6 +216,24 @@ def test_labelled_arguments_must_agree_along_each_axis():
             credit.merton(other, 0.05, equity, 0.5)
 
 
+@pytest.mark.parametrize(
+    ("name", "given"),
+    [
+        ("equity_volatility", {"equity": 3, "equity_volatility": [35, 8, 60]}),
+        ("asset_volatility", {"assets": 12, "asset_volatility": 20, "horizon": 0.5}),
+        ("drift", {"equity": 3, "equity_volatility": 0.4, "drift": [8, -6, 1]}),
+    ],
+)
+def test_a_volatility_or_drift_in_percent(name, given):
+    with pytest.raises(ValueError, match=f"{name}.*not a percentage"):
+        credit.merton(10, 0.05, **given)
+
+
+def test_one_wild_firm_is_no_percentage():
+    fit = credit.merton(10, 0.05, 3, [0.4, 12, 0.6], drift=[0.1, -4, 0.1])
+    assert_allclose(fit.equity_volatility, [0.4, 12, 0.6])
+
+
 def test_a_rate_in_percent():
     with pytest.raises(ValueError, match="a rate is a fraction"):
         credit.merton(10, 5, 3, 0.8)

@@ -22,6 +22,7 @@ from ordsurv.credit._options import invert_call
 
 MAX_ITERATIONS = 2000
 _HIGHEST_RATE = 1.5  # above which it must be a percentage
+_HIGHEST_USUAL = {"equity_volatility": 10, "asset_volatility": 10, "drift": 3}  # for most rows
 _MAY_BE_NEGATIVE = ("rate", "drift")
 
 
@@ -43,6 +44,13 @@ def _check_terms(x: dict[str, Floats], names: dict[str, Any]) -> None:
         wrong = (abs(x["rate"]) > _HIGHEST_RATE) | (abs(x["rate"] * x["horizon"]) > 100)
         name, cure = names.get("rate", "rate"), "; a rate is a fraction, and a horizon is in years"
         convert.refuse_rows(wrong, name, "is out of range", cure)
+    for role, limit in _HIGHEST_USUAL.items():
+        if role in lean and not _core.within(np.ascontiguousarray(lean[role]), -limit, limit):
+            # Over days, equity that is far out of the money can truly be that volatile.
+            is_high = abs(x[role]) * np.sqrt(np.minimum(x["horizon"], 1)) > limit
+            if 2 * np.count_nonzero(is_high) > len(is_high):
+                cure = "; it is a fraction a year, not a percentage"
+                convert.refuse_rows(is_high, names.get(role, role), f"is beyond {limit}", cure)
 
 
 def merton(

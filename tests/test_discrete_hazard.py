@@ -162,11 +162,18 @@ def test_no_periods_are_invented_between_years(periods):
         fit.predict_survival(new, [202501])
 
 
-@pytest.mark.parametrize("baseline", ["log_period", "period + log_period"])
+@pytest.mark.parametrize("baseline", ["log_period", "period + log_period", "period:log_period"])
 def test_a_baseline_in_another_column_cannot_be_followed(periods, baseline):
     periods = periods.assign(log_period=np.log(periods["period"]))
     with pytest.raises(ValueError, match="baseline uses 'log_period'"):
         discrete(periods, baseline=baseline).predict_survival(periods[:3], [4])
+
+
+def test_nor_can_one_in_bands_of_the_period(periods, tmp_path):
+    periods = periods.assign(band=np.where(periods["period"] > 3, "late", "early"))
+    discrete(periods, baseline="period * band").save(tmp_path / "model.json")
+    with pytest.raises(ValueError, match="baseline uses 'band'"):
+        ordsurv.load(tmp_path / "model.json").predict_survival(periods[:3], [4])
 
 
 def test_a_baseline_may_vary_with_a_covariate(periods):

@@ -57,6 +57,13 @@ def _mentions(term: str, name: Hashable) -> bool:
     return bool(re.search(rf"(?<!\w){re.escape(str(name))}(?!\w)", term))
 
 
+def _is_set_by(period: Codes, column: Any) -> bool:
+    """Has the column one value in each period?"""
+    example = np.zeros(period.max() + 1, np.intp)
+    example[period] = np.arange(len(period))
+    return bool((column.take(example).take(period) == column).all())
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class DiscreteHazardResult(Result):
     """What `ordsurv.discrete_hazard` returns."""
@@ -67,6 +74,7 @@ class DiscreteHazardResult(Result):
     _period: Hashable
     _baseline: Floats | None  # by period, at the centre of x; infinite where the hazard is 0 or 1
     _intercept: float  # in its place under a smooth baseline
+    _set_by_period: tuple[Hashable, ...] = ()  # the baseline's columns that had one value in each
 
     @property
     def _beta(self) -> Floats:
@@ -100,7 +108,8 @@ class DiscreteHazardResult(Result):
         formula = encoder.parts[0]
         moving = [term for term in formula.terms_of_columns if _mentions(term, self._period)]
         for name in formula.variables:
-            if name != self._period and not any(_mentions(term, name) for term in moving):
+            is_fixed = name not in self._set_by_period and any(_mentions(x, name) for x in moving)
+            if name != self._period and not is_fixed:
                 raise ValueError(
                     f"the baseline uses {name!r}, whose later values are unknown; write it in "
                     f"{self._period!r} alone, and put what stays fixed among the covariates"
@@ -209,6 +218,8 @@ def discrete_hazard(
             f"column {name!r} has {len(periods):,} periods, and a free baseline at most "
             f"{MAX_PERIODS:,}; cut time into periods with split_periods, or pass baseline="
         )
+    others = encoder.parts[0].variables if tally is None and isinstance(encoder, Joined) else ()
+    set_by_period = tuple(x for x in others if x != name and _is_set_by(code, sample.column(x)))
     cell = 2 * code * is_free + ~failed
     totals = _core.tally(cell, 2 * (len(periods) if is_free else 1), sample.weight, None).reshape(
         -1, 2
@@ -275,4 +286,5 @@ def discrete_hazard(
         _period=name,
         _baseline=levels if is_free else None,
         _intercept=0.0 if is_free else float(levels[0]),
+        _set_by_period=set_by_period,
     )

@@ -330,3 +330,31 @@ def test_long_whole_numbers_keep_their_digits_beside_gaps():
     book, history, roles = book_and_history("loan", "filing", 10**17 + np.array([1, 2, 3]))
     rows = ordsurv.start_stop(book[:1], history[1:], **roles)
     assert rows["filing"].dropna().tolist() == [10**17 + 2, 10**17 + 3]
+
+
+@pytest.mark.parametrize("parts", [12, 52, 365.25, 100])
+def test_decimal_years_give_the_ages_of_whole_periods(parts):
+    rng = np.random.default_rng(0)
+    made = rng.integers(0, 60, 300)
+    loans = pd.DataFrame({"loan": range(300), "made": made, "default": made % 2})
+    loans["ended"] = made + rng.integers(1, 24, 300)
+    economy = pd.DataFrame({"date": np.arange(90), "rate": rng.random(90)})
+    whole = ordsurv.start_stop(loans, economy, **ROLES)
+    loans[["made", "ended"]] = 2015 + loans[["made", "ended"]] / parts
+    economy["date"] = (2015 * parts + economy["date"]) / parts  # rounded in another way
+    years = ordsurv.start_stop(loans, economy, **ROLES)
+    assert_array_equal(years[["start", "stop"]], whole[["start", "stop"]] / parts)
+
+
+@pytest.mark.parametrize("kind", [object, "category", "boolean"])
+def test_flags_of_any_type_stay_flags(kind):
+    frame = make_frame().astype({"event": bool})
+    found = ordsurv.split_periods(frame.astype({"event": kind}), time="time", event="event")
+    expected = ordsurv.split_periods(frame, time="time", event="event")
+    assert [*map(repr, found["event"].tolist())] == [*map(repr, expected["event"].tolist())]
+
+
+def test_a_column_of_lists_is_carried_along():
+    frame = pd.DataFrame({"entry": 0.5, "time": [2, 1], "event": 1, "tags": [["a"], ["b"]]})
+    rows = ordsurv.split_periods(frame, entry="entry", time="time", event="event")
+    assert rows["tags"].tolist() == [["a"], ["a"], ["b"]]

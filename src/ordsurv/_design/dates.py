@@ -14,6 +14,7 @@ from ordsurv._design.sample import Rows
 _DAYS = {"days": 1, "weeks": 7}
 _MONTHS = {"months": 1, "quarters": 3, "years": 12}
 _DAY = 86_400 * 10**6  # microseconds
+_PARTS = 1e9, 4 * 365.25, 365, 52, 12  # of a year or another unit; the later ones prevail
 
 
 def shift_months(days: Array, months: Any) -> Array:
@@ -27,6 +28,20 @@ def shift_months(days: Array, months: Any) -> Array:
 
 def _month_of(days: Array) -> Array:
     return days.astype("datetime64[D]").astype("datetime64[M]").view(np.int64)
+
+
+def _without_rounding(values: Floats, size: Floats) -> Floats:
+    """Each as a simple fraction, if it is one but for the rounding of a number of that size.
+
+    As decimal years, equal spans of months would otherwise differ in their twelfth digit.
+    """
+    if not np.count_nonzero(values != np.floor(values)):
+        return values
+    tidy, noise = values, 2 * np.spacing(np.abs(size))
+    for parts in _PARTS:
+        near = np.round(values * parts) / parts
+        tidy = np.where(np.abs(near - values) <= noise, near, tidy)
+    return tidy
 
 
 class Calendar:
@@ -57,6 +72,7 @@ class Calendar:
             )
         else:
             kind, values = "numbers", convert.as_finite(column, name)
+            values = _without_rounding(values, values)
         self._first = self._first or (name, kind)
         if kind != self._first[1]:
             raise ValueError(
@@ -68,7 +84,7 @@ class Calendar:
 
     def ages(self, times: Floats, born: Floats) -> Floats:
         if self._first is None or self._first[1] == "numbers":
-            return times - born
+            return _without_rounding(times - born, np.maximum(np.abs(times), np.abs(born)))
         if self._unit in _MONTHS:
             return self._months(times, born) / _MONTHS[self._unit]
         return (times - born) / (_DAY * _DAYS[self._unit or "days"])

@@ -45,7 +45,10 @@ def _has_continuations(table: Table, start: Floats, stop: Floats, is_inside: Mas
     begins, ends = np.split(codes.astype(np.int64), 2)
     labels = (column for name in table.names if (column := table.column(name)).dtype.kind != "f")
     for column in chain([np.cumsum(start != np.roll(stop, 1))], labels):
-        owner = convert.number_groups(column)[0] * np.int64(ages)
+        try:
+            owner = convert.number_groups(column)[0] * np.int64(ages)
+        except TypeError:  # lists and the like identify no loan
+            continue
         starts = pd.Index(owner + begins)
         if starts.is_unique and starts[is_inside].isin(owner + ends).mean() > 0.2:
             return True

@@ -39,11 +39,12 @@ def repeat_rows(
             raise ValueError(
                 f"pass censored= as the value of {name!r} that means no event, not {censored!r}"
             )
-        if isinstance(column, pd.Categorical) and censored not in column.categories:
-            columns[name] = columns[name].add_categories([censored])
+        nothing = bool(censored) if convert.holds_flags(column) else censored
+        if isinstance(column, pd.Categorical) and nothing not in column.categories:
+            columns[name] = columns[name].add_categories([nothing])
         elif column.dtype.kind == "U":
             columns[name] = columns[name].astype(object)
-        columns[name][~is_last] = bool(censored) if column.dtype.kind == "b" else censored
+        columns[name][~is_last] = nothing
     return columns
 
 

@@ -200,3 +200,12 @@ def test_periods_written_to_a_few_decimals(digits, baseline):
     times = np.arange(1, 37) / 12
     expected = exact.predict_survival(rows[:1], times)
     assert_allclose(rounded.predict_survival(rows[:1], times), expected, 1e-3)
+
+
+@pytest.mark.parametrize(
+    "unit", [lambda k: pd.to_timedelta(30 * k, "D"), lambda k: (k / 12).astype("float32")]
+)
+def test_periods_of_any_type_as_a_factor_in_the_baseline(periods, unit):
+    fit = discrete(periods.assign(period=unit(periods["period"])), baseline="C(period)")
+    expected = discrete(periods).predict_survival(periods[:3], [2, 5])
+    assert_allclose(fit.predict_survival(periods[:3], unit(np.array([2, 5]))), expected, 1e-6)

@@ -135,7 +135,7 @@ class DiscreteHazardResult(Result):
         survival, so_far = np.ones((len(table), len(ends))), np.ones(len(table))
         for k in range(ends.max(initial=0)):
             if eta is None or moves:
-                table.replace(self._period, np.asarray(periods[k : k + 1]).repeat(len(table)))
+                table.replace(self._period, path.label(periods, k).repeat(len(table)))
                 eta = self._layout.centred_predictor(self._layout.read(table), self._beta)
             level = self._intercept if self._baseline is None else self._baseline[path.order[k]]
             so_far *= np.where(k < skipped, 1.0, self._chances(eta + level)[:, 1])

@@ -20,7 +20,8 @@ class PeriodPath:
 
     def __init__(self, periods: Sequence[Any], name: Hashable, is_smooth: bool) -> None:
         self._name, self._is_smooth = name, is_smooth
-        seen: Any = pd.Index(periods)
+        self._labels = pd.Index(periods)
+        seen: Any = self._labels
         self._are_dates = convert.holds_dates(seen.to_numpy())
         if self._are_dates:
             seen = seen if isinstance(seen, pd.PeriodIndex) else pd.DatetimeIndex(seen)
@@ -44,6 +45,14 @@ class PeriodPath:
         elif self._is_smooth:
             periods = self._filled(marks.max(initial=-np.inf))
         return periods, periods.searchsorted(marks, "right")
+
+    def label(self, periods: Any, k: int) -> Array:
+        """The k-th of those from `through`, as the fit had it if it did: it may be a factor."""
+        if not self._are_dates:
+            gaps = np.abs(self._seen - periods[k])
+            if gaps.min() <= self._slack + 1e-9 * abs(periods[k]):
+                return np.asarray(self._labels[[self.order[gaps.argmin()]]])
+        return np.asarray(periods[k : k + 1])
 
     def count(self, periods: Any, marks: Column, name: Hashable) -> Array:
         return periods.searchsorted(self._read(marks, name), "right")

@@ -8,6 +8,7 @@ from helpers import COLUMNS, central_differences, make_frame
 from numpy.testing import assert_allclose
 
 import ordsurv
+from ordsurv._survival.steps import range_totals
 
 KINDS = ["martingale", "deviance", "score", "schoenfeld", "dfbeta"]
 
@@ -162,3 +163,74 @@ def test_rows_changed_since_the_fit_are_noticed():
     columns["a"][3] += 1
     with pytest.raises(ValueError, match="changed since"):
         fit.residuals()
+
+
+def test_intervals_from_rows_whose_strata_come_in_another_order():
+    frame, times = make_frame(), [9, 30]
+    ordered = frame.astype({"region": pd.CategoricalDtype(["west", "east", "north"])})
+    fit = cox(ordered, strata="region")
+    assert_allclose(
+        fit.predict_survival_interval(frame, times, data=frame),
+        cox(frame, strata="region").predict_survival_interval(frame, times),
+        1e-6,
+    )
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"a": lambda f: f["a"] - 3},
+        {"known": lambda f: f["known"] + 1},
+        {"month": lambda f: f["month"] * 30},
+        {"region": lambda f: f["region"].replace({"east": "west", "west": "east"})},
+        {"region": lambda f: f["region"].replace({"east": "south"})},
+    ],
+)
+def test_intervals_notice_a_change_that_the_likelihood_does_not(change):
+    fit = cox(frame := make_frame(), strata="region", offset="known")
+    with pytest.raises(ValueError, match="not the rows"):
+        fit.predict_survival_interval(frame, [9, 30], data=frame.assign(**change))
+
+
+@pytest.mark.parametrize("trend", [0.1, 0.2, 0.3, -0.3])
+def test_a_covariate_that_trends_with_age_changes_no_month(trend):
+    """The baseline takes up the trend, so that some months' jumps are lost beside the others'."""
+    rng, roles = np.random.default_rng(0), {"entry": "age", "covariates": "x"}
+    age, x = rng.integers(0, 120, 3000), rng.normal(size=3000)
+    flat = pd.DataFrame({"age": age, "month": age + 1, "x": x})
+    flat["event"] = rng.random(3000) < 0.1 * np.exp(x)
+    sloped = flat.assign(x=x + trend * age)
+    fit, expected = cox(sloped, **roles), cox(flat, **roles)
+    assert_allclose(fit.residuals(), expected.residuals(), atol=1e-6)
+    for month in 5, 60, 110:
+        new, plain = (rows[age == month] for rows in (sloped, flat))
+        chance = expected.predict_survival_interval(plain, [month + 1], given="age")
+        assert_allclose(fit.predict_survival_interval(new, [month + 1], given="age"), chance, 1e-5)
+        terms = ordsurv.credit.lifetime_pd(new[:1], fit, entry="age", time="month")
+        assert_allclose(terms["survival"], chance.iloc[0, 0], 1e-5)
+
+
+def test_totals_of_ranges_against_plain_sums():
+    values = np.random.default_rng(0).random((37, 2))
+    begin, end = np.triu_indices(38)
+    expected = [values[a:b].sum(axis=0) for a, b in zip(begin, end, strict=True)]
+    assert_allclose(range_totals(np.add, values, begin, end, 0), expected)
+
+
+def test_float32_ages_meet_the_float64_times_that_round_to_them():
+    frame = make_frame(2000).assign(month=lambda f: f["month"] / 12)
+    fit, curve = cox(frame), ordsurv.kaplan_meier(frame, time="month", event="event")
+    ages = np.arange(1, 25) / 12
+    scenario = frame[:24].assign(start=ages - 1 / 12, stop=ages)
+
+    def answers(kind, ends):
+        times, rows = ages.astype(kind), scenario.astype(dict.fromkeys(ends, kind))
+        yield fit.predict_survival_interval(rows, times, given="start")
+        yield fit.baseline_cumulative_hazard([*times])
+        yield curve.table(times)
+        yield ordsurv.time_dependent_auc(frame, time="month", event="event", risk="a", times=times)
+        yield ordsurv.credit.lifetime_pd(rows, fit, entry="start", time="stop")
+
+    for ends in ["start", "stop"], ["start"], ["stop"]:
+        for narrow, wide in zip(answers(np.float32, ends), answers(float, ends), strict=True):
+            assert_allclose(narrow, wide, 1e-12)

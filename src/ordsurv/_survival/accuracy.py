@@ -13,7 +13,13 @@ from ordsurv._design.inputs import read_inputs
 from ordsurv._design.sample import Sample
 from ordsurv._engine.blocks import Workers
 from ordsurv._survival.event_table import EventTable
-from ordsurv._survival.follow_up import just_above, read_follow_up, read_times, time_index
+from ordsurv._survival.follow_up import (
+    just_above,
+    read_ages,
+    read_follow_up,
+    read_times,
+    time_index,
+)
 from ordsurv._survival.risk_sets import find_risk_sets
 
 
@@ -116,7 +122,7 @@ class _Horizons:
 
     def __init__(self, sample: Sample, times: Any, threads: int | None) -> None:
         follow_up = read_follow_up(sample)
-        self._name, self.times = sample.roles["time"], read_times(times)
+        self._name, self.times = sample.roles["time"], read_ages(times)
         with Workers(threads) as workers:
             table = EventTable(follow_up, None, 0, workers)
         at_risk, events = table.risks(sample.weight)

@@ -11,7 +11,8 @@ from ordsurv import _core
 from ordsurv._arrays import Array, Floats
 from ordsurv._design.columns import codes_in
 from ordsurv._design.sample import Rows
-from ordsurv._survival.steps import Steps
+from ordsurv._survival.follow_up import ages_in
+from ordsurv._survival.steps import LOST, Steps, range_totals
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,17 @@ class Baseline:
         """The two arguments broadcast."""
         return self._log_cumulative[self.steps.latest(stratum, times)]
 
+    def log_hazard_between(self, start: Array, end: Array) -> Floats:
+        """Over the steps after `start`, up to `end`. The two broadcast."""
+        after = self._log_cumulative[end]
+        with np.errstate(divide="ignore", invalid="ignore"):
+            spent = np.fmin(self._log_cumulative[start] - after, 0)
+            result = after + np.log(-np.expm1(spent))
+        if (is_lost := (spent > -LOST) & (end > start)).any():
+            begin, stop = (steps[is_lost] + 1 for steps in np.broadcast_arrays(start, end))
+            result[is_lost] = range_totals(np.logaddexp, self.log_jumps, begin, stop, -np.inf)
+        return result
+
     def stratum_of(self, rows: Rows) -> Array:
         """A code for each row, or a single 0 if there are no strata."""
         if self.strata is None:
@@ -39,14 +51,11 @@ class Baseline:
 
     def hazard(self, rows: Rows, eta: Floats, times: Floats, given: Hashable | None) -> Floats:
         """The cumulative hazard as times by rows, from the ages `given` if there are any."""
-        stratum = self.stratum_of(rows)
+        stratum, latest = self.stratum_of(rows), self.steps.latest
         if len(stratum) <= len(self.labels) + 1:
-            log_hazard = self.log_cumulative_hazard(stratum, times[:, None])
+            end = latest(stratum, times[:, None])
         else:
-            every = self.log_cumulative_hazard(np.arange(len(self.labels)), times[:, None])
-            log_hazard = every.take(stratum, axis=1)
-        if given is not None:
-            spent = self.log_cumulative_hazard(stratum, rows.numbers(given))
-            with np.errstate(divide="ignore", invalid="ignore"):
-                log_hazard = log_hazard + np.log(-np.expm1(np.fmin(spent - log_hazard, 0)))
-        return _core.exp(log_hazard + eta)
+            end = latest(np.arange(len(self.labels)), times[:, None]).take(stratum, axis=1)
+        if given is None:
+            return _core.exp(self._log_cumulative[end] + eta)
+        return _core.exp(self.log_hazard_between(latest(stratum, ages_in(rows, given)), end) + eta)

@@ -19,6 +19,7 @@ from ordsurv._results.score_tests import score_test
 from ordsurv._survival.cox_problem import CoxProblem
 from ordsurv._survival.event_table import EventTable, life_table
 from ordsurv._survival.follow_up import FollowUp
+from ordsurv._survival.steps import LOST, range_totals
 
 RESIDUALS = ("martingale", "deviance", "score", "schoenfeld", "dfbeta")
 TRANSFORMS = ("km", "rank", "identity", "log")
@@ -142,7 +143,10 @@ class Diagnostics:
         sums = problem.steps.accumulate(np.add, jumps, 0.0)
 
         def variance(x: Floats, start: Array, end: Array) -> Floats:
-            between = sums[end] - sums[start]
+            start, end = np.broadcast_arrays(start, end)
+            between = (so_far := sums[end]) - sums[start]
+            is_lost = (between[:, :2] < LOST * so_far[:, :2]).any(axis=1) & (end > start)
+            between[is_lost] = range_totals(np.add, jumps, start[is_lost] + 1, end[is_lost] + 1, 0)
             total = np.maximum(between[:, 0], 1e-150)
             gap = x - between[:, 2:] / total[:, None]
             return between[:, 1] / total**2 + np.einsum("ij,ij->i", gap @ cov, gap)

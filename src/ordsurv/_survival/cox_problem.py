@@ -89,14 +89,17 @@ class CoxProblem:
             best.last.loglik = likelihood.move_to(best.point, False)[0] - penalty.size(best.point)
         return self.conclude(best, robust, penalty)
 
+    def baseline(self) -> Baseline:
+        """At the likelihood's last point. This uses up its hazard."""
+        strata = self.sample.roles.get("strata")
+        return Baseline(self.steps, self.likelihood.log_jumps(), strata, self.labels)
+
     def conclude(
         self, best: Maximum, robust: bool, penalty: Penalty | None
     ) -> tuple[Estimates, Baseline, list[str]]:
         likelihood, names, scale = self.likelihood, tuple(self.design.names), self.design.scale
         products = likelihood.score_products() if robust else None
-        baseline = Baseline(
-            self.steps, likelihood.log_jumps(), self.sample.roles.get("strata"), self.labels
-        )
+        baseline = self.baseline()
         at, loglik = best.last, best.last.loglik
         if penalty is None:
             cov, trace = covariance(

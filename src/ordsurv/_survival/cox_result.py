@@ -21,8 +21,16 @@ from ordsurv._results.result import Result
 from ordsurv._survival.baseline import Baseline
 from ordsurv._survival.cox_diagnostics import RESIDUALS, TRANSFORMS, Diagnostics
 from ordsurv._survival.cox_problem import CoxProblem
-from ordsurv._survival.follow_up import read_follow_up, read_times, time_index
+from ordsurv._survival.follow_up import ages_in, read_ages, read_follow_up, time_index
 from ordsurv._survival.intervals import interval_frame, survival_frame
+
+
+def _require_same_rows(are_same: bool) -> None:
+    if not are_same:
+        raise ValueError(
+            "these are not the rows that the model was fitted to, or they have been changed "
+            "since; pass the original frame as data="
+        )
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -45,7 +53,7 @@ class PartialResult(Result):
     def _hazard(self, new: Any, times: Any, given: Hashable | None) -> tuple[Floats, Rows]:
         rows = self._layout.read(new, self._baseline.strata, given)
         eta = self._layout.centred_predictor(rows, self._estimates.values)
-        return self._baseline.hazard(rows, eta, read_times(times), given), rows
+        return self._baseline.hazard(rows, eta, read_ages(times), given), rows
 
     def _size(self) -> str:
         labels = self._baseline.labels
@@ -92,11 +100,12 @@ class CoxResult(PartialResult):
             relative = diagnostics.relative_variance(
                 self._layout.centre, self._estimates.covariance
             )
-        steps, stratum = self._baseline.steps, self._baseline.stratum_of(rows)
-        start = np.array([-1]) if given is None else steps.latest(stratum, rows.numbers(given))
+            baseline = self._same_baseline(diagnostics.problem, read_ages(times))
+        steps, stratum = baseline.steps, baseline.stratum_of(rows)
+        start = np.array([-1]) if given is None else steps.latest(stratum, ages_in(rows, given))
         x, variance = self._layout.centred_matrix(rows), np.empty(hazard.shape)
         with np.errstate(over="ignore", invalid="ignore"):
-            for k, time in enumerate(read_times(times)):
+            for k, time in enumerate(read_ages(times)[:, None]):
                 variance[k] = hazard[k] ** 2 * relative(x, start, steps.latest(stratum, time))
         return interval_frame(hazard, variance, level, rows, times)
 
@@ -111,7 +120,7 @@ class CoxResult(PartialResult):
                 np.unique(baseline.steps.times) if baseline.labels else baseline.steps.times.copy()
             )
         strata = np.arange(max(len(baseline.labels), 1))
-        log_hazard = baseline.log_cumulative_hazard(strata, read_times(times)[:, None])
+        log_hazard = baseline.log_cumulative_hazard(strata, read_ages(times)[:, None])
         hazard = _core.exp(log_hazard - self._layout.predictor_at_centre(self._estimates.values))
         if baseline.strata is None:
             return pd.Series(hazard[:, 0], time_index(times), name="cumulative_hazard", copy=False)
@@ -156,16 +165,30 @@ class CoxResult(PartialResult):
             if same:
                 point = self._estimates.values / problem.design.scale
                 diagnostics = Diagnostics(problem, follow_up, point, workers)
-                tolerance = 1e-7 if self.l1 or self.l2 else 1e-11
+                rounding = 1e-11 if follow_up.entry is None else 1e-9  # rows that leave cost digits
+                tolerance = 1e-7 if self.l1 or self.l2 else rounding
                 same = math.isclose(
                     diagnostics.at.loglik, self.loglik, rel_tol=tolerance, abs_tol=1e-9
                 )
-            if not same:
-                raise ValueError(
-                    "these are not the rows that the model was fitted to, or they have been "
-                    "changed since; pass the original frame as data="
-                )
+            _require_same_rows(same)
             yield diagnostics
+
+    def _same_baseline(self, problem: CoxProblem, times: Floats) -> Baseline:
+        """That of the rows read again, whose strata may be in another order.
+
+        A shifted column or another unit of time leaves the likelihood as it was, but not this.
+        """
+        own, found, layout = self._baseline, problem.baseline(), problem.design.layout
+        places = {label: k for k, label in enumerate(found.labels)}
+        _require_same_rows(places.keys() == set(own.labels))
+        strata = np.array([places[label] for label in own.labels] or [0])
+        moved = (layout.centre - self._layout.centre) @ self._estimates.values
+        moved += layout.offset_centre - self._layout.offset_centre
+        for ages in times[:, None], np.array([[np.inf]]):
+            expected = own.log_cumulative_hazard(np.arange(len(strata)), ages) + moved
+            actual = found.log_cumulative_hazard(strata, ages)
+            _require_same_rows(np.allclose(actual, expected, rtol=0, atol=1e-3))
+        return found
 
     def _describe(self) -> tuple[str, str]:
         penalties = [

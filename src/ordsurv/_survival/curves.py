@@ -18,9 +18,9 @@ from ordsurv._engine.blocks import Workers
 from ordsurv._saving.files import Saveable
 from ordsurv._survival.event_table import EventTable, hazard_of, life_table
 from ordsurv._survival.follow_up import (
+    read_ages,
     read_competing,
     read_follow_up,
-    read_times,
     time_index,
 )
 from ordsurv._survival.intervals import survival_bounds
@@ -38,7 +38,7 @@ class _Curves(Saveable):
 
     def _ask(self, times: Any) -> tuple[Any, Floats]:
         """Groups and ages that broadcast to times by groups, or to times if there are none."""
-        ages = read_times(times)
+        ages = read_ages(times)
         return (0, ages) if self._by is None else (np.arange(len(self._groups)), ages[:, None])
 
     def _latest(self, times: Any) -> Array:

@@ -13,7 +13,7 @@ from ordsurv._arrays import Codes, Floats, Mask
 from ordsurv._axes import axis
 from ordsurv._design import columns as convert
 from ordsurv._design.frames import refuse_dask
-from ordsurv._design.sample import Sample
+from ordsurv._design.sample import Rows, Sample
 
 TIE_TOLERANCE = 1e-12  # relative
 MAX_CAUSES = 100
@@ -133,6 +133,19 @@ def read_times(times: Any, name: str = "times") -> Floats:
         raise ValueError(f"{name} must be one value or a list of them")
     convert.refuse_missing(convert.missing_rows(values), name, can_drop=False)
     return np.asarray(convert.as_stored_numbers(values, name), np.float64)
+
+
+def read_ages(times: Any) -> Floats:
+    """`read_times`, but float32 stays so: `Steps` ties such an age to a time that rounds to it."""
+    ages, given = read_times(times), times[0] if type(times) is list and times else times
+    is_narrow = hasattr(given, "dtype") and convert.holds_float32(np.asarray(times))
+    return ages.astype(np.float32) if is_narrow else ages
+
+
+def ages_in(rows: Rows, name: Hashable) -> Floats:
+    """The same of a column."""
+    ages = rows.numbers(name)
+    return ages.astype(np.float32) if convert.holds_float32(rows.whole(name)) else ages
 
 
 def increasing_times(values: Any, name: str, most: int) -> Floats:

@@ -16,7 +16,10 @@ from ordsurv._survival.follow_up import (
     FollowUp,
     as_float32,
     just_above,
+    snap,
 )
+
+LOST = 1e-6  # a difference below this share of a running sum has too few digits
 
 
 @dataclass(frozen=True)
@@ -56,7 +59,9 @@ class Steps:
         return len(self.times) - self.bounds[::-1]
 
     def rounded(self, times: Floats) -> Floats:
-        return as_float32(times) if self.is_float32 else times
+        if self.is_float32:
+            return as_float32(times)
+        return times if times.itemsize == 8 else snap(times.astype(float), self._times)
 
     def latest(self, stratum: Any, times: Floats) -> Array:
         """The stratum's last step up to each time, or -1. The arguments broadcast."""
@@ -89,6 +94,19 @@ class Steps:
         for span in self.spans:
             operation.accumulate(values[span], out=result[span])
         return result
+
+
+def range_totals(
+    operation: np.ufunc, values: Floats, begin: Array, end: Array, nothing: float
+) -> Floats:
+    """Of each values[begin:end], from blocks that double in size, and so with no subtraction."""
+    totals = np.full((len(begin), *values.shape[1:]), nothing, float)
+    while (is_open := begin < end).any():
+        for is_odd, block in (begin % 2 == 1, begin), (end % 2 == 1, end - 1):
+            some = is_open & is_odd
+            totals[some] = operation(totals[some], values[block[some]])
+        begin, end, values = (begin + 1) // 2, end // 2, operation(values[:-1:2], values[1::2])
+    return totals
 
 
 def look_whole(follow_up: FollowUp) -> bool:

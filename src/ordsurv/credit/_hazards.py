@@ -5,6 +5,7 @@ from collections.abc import Hashable
 
 import numpy as np
 
+from ordsurv import _core
 from ordsurv._arrays import Floats
 from ordsurv._design import columns as convert
 from ordsurv._design.frames import Table
@@ -14,11 +15,12 @@ from ordsurv._survival.parametric_result import ParametricResult
 
 
 def cox_hazard(fit: CoxResult, table: Table, entry: Floats, time: Floats, role: str) -> Floats:
+    """The ages are from `ages_in`."""
     baseline, layout = fit._baseline, fit._layout
     rows = layout.read(table, baseline.strata)
     stratum, steps = baseline.stratum_of(rows), baseline.steps
     last = np.append(steps.times, -np.inf)[steps.latest(stratum, np.array([np.inf]))]
-    if (late := just_below(time) > last).any():
+    if (late := just_below(steps.rounded(time)) > last).any():
         age = np.broadcast_to(last, late.shape)[late].max()
         where = f"age {age:g}" if np.isfinite(age) else "a stratum has none"
         warnings.warn(
@@ -27,10 +29,8 @@ def cox_hazard(fit: CoxResult, table: Table, entry: Floats, time: Floats, role: 
             "parametric fit to go further",
             stacklevel=4,
         )
-    before, after = (baseline.log_cumulative_hazard(stratum, age) for age in (entry, time))
-    eta = layout.centred_predictor(rows, fit._estimates.values)
-    with np.errstate(over="ignore", divide="ignore", invalid="ignore"):
-        return np.exp(eta + after + np.log(-np.expm1(np.fmin(before - after, 0))))
+    spent = baseline.log_hazard_between(steps.latest(stratum, entry), steps.latest(stratum, time))
+    return _core.exp(spent + layout.centred_predictor(rows, fit._estimates.values))
 
 
 def parametric_hazard(

@@ -257,3 +257,10 @@ def test_preparation_of_long_columns_against_pandas(rows, shares):
         medians = capped.groupby(sector).transform("median")
         assert_allclose(values, medians if name == "a" else capped.fillna(medians), 1e-14)
         assert learnt.table.loc[name, "median"] == pytest.approx(capped.median(), 1e-14)
+
+
+def test_screening_by_a_flag_and_by_a_duration():
+    firms = pd.DataFrame({"bank": [1, 0, 0, 0]})
+    firms["years_listed"] = pd.to_timedelta([5000, 1095, 1096, 30], "D")
+    kept, removed = credit.screen(firms, sector="bank", exclude=[True], min_years_listed=3)
+    assert (kept.index.tolist(), removed.tolist()) == ([2], [1, 0, 2])

@@ -237,3 +237,49 @@ def test_one_wild_firm_is_no_percentage():
 def test_a_rate_in_percent():
     with pytest.raises(ValueError, match="a rate is a fraction"):
         credit.merton(10, 5, 3, 0.8)
+
+
+def prices():
+    dates = pd.date_range("2020", periods=60, freq="MS")
+    return pd.Series(100 * np.exp(np.random.default_rng(0).normal(0, 0.05, 60).cumsum()), dates)
+
+
+def volatility(data, **options):
+    terms = {"equity": "equity", "debt": 100, "rate": 0.03, "periods_per_year": 12}
+    return credit.merton_series(data, **terms | options).asset_volatility
+
+
+@pytest.mark.parametrize("holder", [dict, pd.DataFrame])
+@pytest.mark.parametrize("written", [None, "%Y%m%d", "%Y-%m", "%Y-%m-%d"])
+def test_any_index_of_dates_orders_the_series(holder, written):
+    shuffled = prices().sample(frac=1, random_state=0)
+    shuffled.index = shuffled.index.strftime(written) if written else shuffled.index
+    expected = volatility({"equity": prices().to_numpy()})
+    assert volatility(holder({"equity": shuffled})) == pytest.approx(expected)
+
+
+def test_a_gap_in_an_index_of_dates_is_refused():
+    gapped = prices().set_axis(prices().index.where(np.arange(60) != 40))
+    with pytest.raises(ValueError, match=r"the index.*missing"):
+        volatility(gapped.to_frame("equity"))
+
+
+def test_a_horizon_may_be_a_duration():
+    days, expected = np.timedelta64(1461, "D"), credit.merton(100, 0.03, 50, 0.3, 4).pd
+    for horizon in days, pd.Timedelta(days), pd.Series([days]), [days.item()]:
+        assert_allclose(credit.merton(100, 0.03, 50, 0.3, horizon).pd, expected)
+    firm = prices().to_frame("equity").assign(left=days)
+    assert volatility(firm, horizon="left") == pytest.approx(volatility(firm, horizon=4))
+
+
+def test_naming_a_result_s_index_does_not_name_the_caller_s():
+    equity = prices()
+    credit.merton(100, 0.03, equity, 0.3).pd.index.name = "renamed"
+    firm = equity.to_frame("debt").assign(assets=200)
+    credit.financial_ratios(firm).index.name = "renamed"
+    assert equity.index.name is firm.index.name is None
+
+
+def test_a_dict_is_no_column():
+    with pytest.raises(TypeError, match="equity must be a list or a column, not a dict"):
+        credit.merton(100, 0.03, {"a": 50}, 0.3)

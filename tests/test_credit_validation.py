@@ -249,3 +249,9 @@ def test_no_gap_is_subtracted_from_dates_spelt_as_numbers(form):
     assert len(credit.out_of_time(date=dates, cutoffs=[dates[24]])[0][0]) == 24
     with pytest.raises(ValueError, match="spells dates as numbers"):
         credit.out_of_time(date=dates, cutoffs=[dates[24]], gap=12)
+
+
+def test_a_float32_period_at_its_cutoff_is_tested():
+    periods = np.array([2020.1, 2020.2, 2020.3, 2020.4], np.float32)
+    ((train, test),) = credit.out_of_time(date=periods, cutoffs=[2020.2])
+    assert (train.tolist(), test.tolist()) == ([0], [1, 2, 3])

@@ -141,6 +141,10 @@ def holds_dates(column: Column) -> bool:
     return _content(column) in _DATES
 
 
+def holds_durations(column: Column) -> bool:
+    return _content(column) in _DURATIONS
+
+
 def holds_float32(column: Column) -> bool:
     return column.dtype.kind == "f" and getattr(column.dtype, "itemsize", 8) == 4
 

@@ -140,7 +140,8 @@ class Table:
 
     @property
     def index(self) -> "pd.Index[Any]":
-        return pd.RangeIndex(len(self)) if self._index is None else self._index
+        """A new object, so that naming a result's index does not name the caller's."""
+        return pd.RangeIndex(len(self)) if self._index is None else self._index.view()
 
     def column(self, name: Hashable) -> Column:
         if type(name) is not str and (not isinstance(name, Hashable) or hasattr(name, "to_numpy")):

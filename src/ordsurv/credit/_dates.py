@@ -1,5 +1,6 @@
 """Dates of any type as whole days since 1970, and calendar arithmetic on them."""
 
+import re
 from collections.abc import Callable, Hashable
 from functools import partial
 from typing import Any
@@ -17,6 +18,7 @@ from ordsurv.credit._inputs import flatten
 YEAR = 365.25
 MAX_MONTHS = 12_000
 _YEAR_FIRST = r"^\s*(\d{4})[-/]?((?<=[-/])\d(?=[-/])|\d\d)[-/]?(\d\d|(?<=[-/])\d)(?:[T\s]|$)"
+_BARE_DATE = r"\s*(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d\s*"
 _FIRST_DAY, _LAST_DAY = -719_162, 2_932_896  # of the years 1 and 9999
 
 
@@ -54,8 +56,14 @@ def as_days(column: Column, name: Hashable) -> Array:
         raise ValueError(f"column {name!r} holds an impossible date: {error}") from None
 
 
+def as_years(values: Array, source: Column) -> Array:
+    """The numbers read from a column of years, or of durations, which are read as days."""
+    return values / YEAR if convert.holds_durations(source) else values
+
+
 def written_as_dates(column: Column) -> bool:
-    return convert.holds_labels(column) and bool(DATE_AS_TEXT.fullmatch(str(column[0])))
+    first = str(column[0]) if len(column) and convert.holds_labels(column) else ""
+    return bool(DATE_AS_TEXT.fullmatch(first) or re.fullmatch(_BARE_DATE, first))
 
 
 def read_days(dates: Any, name: str) -> Array:

@@ -22,14 +22,16 @@ class Labels:
 
     def __init__(self, codes: Codes, labels: list[Any]) -> None:
         self.labels = labels
-        self._numbers = {spelling(label): code for code, label in enumerate(labels)}
+        self._numbers: dict[Any, int] = {spelling(x): code for code, x in enumerate(labels)}
+        self._numbers |= {x: code for code, x in enumerate(labels) if x in (0, 1)}  # True is 1
         counts = _core.tally(codes + 1, len(labels) + 1, None, None)[1:]
         self.shares = counts / max(counts.sum(), 1)
 
     def codes(self, column: Column | Coded) -> Codes:
         """-1 for a gap or a new label."""
         codes, found = convert.factorize(column, sort=False)
-        return convert.recode(codes, [self._numbers.get(spelling(x), -1) for x in found])
+        number = self._numbers.get
+        return convert.recode(codes, [number(x, number(spelling(x), -1)) for x in found])
 
     def indicators(self, column: Column) -> Floats:
         """Labels by rows. A gap or a new label is the training mix of the known ones."""

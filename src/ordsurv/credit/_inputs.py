@@ -1,7 +1,7 @@
 """Arguments as columns: from a frame, or as bare scalars, arrays and Series."""
 
 import math
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence, Set
 from dataclasses import dataclass
 from typing import Any
 
@@ -115,10 +115,13 @@ def flatten(values: Any, name: str) -> tuple[Column, Form]:
     if isinstance(values, (float, int)):
         return np.array([values]), Form(())
     if isinstance(values, pd.Series):
-        return as_column(values, name), Form(values.shape, values.index)
+        return as_column(values, name), Form(values.shape, values.index.view())
     refuse_dask(values)
     if isinstance(values, pd.DataFrame):
-        return values.to_numpy().ravel(), Form(values.shape, values.index, values.columns)
+        labels = values.index.view(), values.columns.view()
+        return values.to_numpy().ravel(), Form(values.shape, *labels)
+    if isinstance(values, (Mapping, Set)):
+        raise TypeError(f"{name} must be a list or a column, not a {type(values).__name__}")
     if isinstance(values, (list, tuple)) and len(values) and np.isscalar(values[0]):
         return pd.Series(values).values, Form((len(values),))  # NumPy is slow to shape text
     shape = np.shape(values)

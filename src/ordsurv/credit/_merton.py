@@ -1,6 +1,7 @@
 """Merton's model: a firm's assets and their volatility, from the value of its equity."""
 
 import warnings
+from collections.abc import Mapping
 from dataclasses import dataclass
 from numbers import Real
 from typing import Any
@@ -15,8 +16,8 @@ from ordsurv._design.options import number_between
 from ordsurv._design.sample import Rows
 from ordsurv._engine.blocks import Workers, cut_blocks
 from ordsurv._engine.inference import ConvergenceWarning
-from ordsurv.credit._dates import as_days, written_as_dates
-from ordsurv.credit._inputs import Form, broadcast, read_roles
+from ordsurv.credit._dates import as_days, as_years, written_as_dates
+from ordsurv.credit._inputs import Form, broadcast, flatten, read_roles
 from ordsurv.credit._merton_result import MertonResult
 from ordsurv.credit._options import invert_call
 
@@ -78,6 +79,8 @@ def merton(
     terms = {"debt": debt, "rate": rate, "horizon": horizon}
     x, form = broadcast(given | terms | ({} if drift is None else {"drift": drift}))
     x.setdefault("drift", x["rate"])
+    if not isinstance(horizon, (int, float)):
+        x["horizon"] = as_years(x["horizon"], flatten(horizon, "horizon")[0])
     _check_terms(x, {})
     fields = np.empty((6, len(x["debt"])))
 
@@ -129,10 +132,13 @@ class MertonSeriesResult(MertonResult):
 def _index_dates(index: Any) -> Array | None:
     """Numbers in the order of the index's dates, or of those of its first level that has them."""
     for level in map(index.get_level_values, range(index.nlevels)):
-        if isinstance(level, (pd.DatetimeIndex, pd.PeriodIndex)):
-            return np.asarray(level.astype("int64"))
-        if convert.holds_dates(labels := level.to_numpy()) or written_as_dates(labels):
-            return as_days(labels, "the index")
+        labels = level.to_numpy()
+        if convert.holds_labels(labels) and level.astype(str).str.fullmatch(r"\d{4}-\d\d").all():
+            return as_days(np.asarray(level.astype(str) + "-01"), "the index")
+        if convert.holds_dates(labels) or written_as_dates(labels):
+            convert.refuse_missing(convert.missing_rows(labels), "the index", can_drop=False)
+            is_typed = isinstance(level, (pd.DatetimeIndex, pd.PeriodIndex))
+            return np.asarray(level.astype("int64")) if is_typed else as_days(labels, "the index")
     return None
 
 
@@ -188,7 +194,10 @@ def merton_series(
     table, names = read_roles(data, roles | {"date": date, "merger": merger})
     rows = Rows(table, [name for name in names.values() if name is not None], can_drop=False)
     x, _ = broadcast({role: rows.numbers(names[role]) for role in roles} | constants)
-    index = equity.index if isinstance(equity, pd.Series) else table.index
+    if "horizon" in roles:
+        x["horizon"] = as_years(x["horizon"], rows.whole(names["horizon"]))
+    series = data.get(equity) if isinstance(data, Mapping) and isinstance(equity, str) else equity
+    index = series.index.view() if isinstance(series, pd.Series) else table.index
     _check_terms(x, names)
     strike = x["debt"] * np.exp(-x["rate"] * x["horizon"])
     before, after = _returns(rows, index, names["date"], names["merger"])

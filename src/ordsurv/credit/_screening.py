@@ -10,6 +10,7 @@ from ordsurv._design import columns as convert
 from ordsurv._design.frames import Table
 from ordsurv._design.options import as_list, number_from
 from ordsurv._design.scales import spelling
+from ordsurv.credit._dates import as_years
 from ordsurv.credit._inputs import as_floats, as_pandas
 from ordsurv.credit._ratios import financial_ratios
 from ordsurv.credit._spellings import group_labels
@@ -48,14 +49,16 @@ def screen(
         table.replace(debt_to_assets, financial_ratios(items)["debt_to_assets"].to_numpy())
 
     codes, sectors = group_labels(table.labels(sector))
-    unwanted = {*map(spelling, as_list(exclude))}
-    is_wanted = np.array([*(spelling(label) not in unwanted for label in sectors), False])
+    unwanted = {*(excluded := as_list(exclude)), *map(spelling, excluded)}
+    is_wanted = np.array([*(unwanted.isdisjoint([x, spelling(x)]) for x in sectors), False])
     rules = {"sector": (sector, codes < 0, is_wanted[codes])}
     for rule, name, minimum in [
         ("debt_to_assets", debt_to_assets, min_debt_to_assets),
         ("years_listed", years_listed, min_years_listed),
     ]:
         values = as_floats(table.column(name), name) if minimum else np.zeros(len(table))
+        if minimum and rule == "years_listed":
+            values = as_years(values, table.column(name))
         if minimum and convert.holds_float32(table.column(name)):
             minimum = float(np.float32(minimum))
         rules[rule] = name, np.isnan(values), values >= minimum

@@ -270,3 +270,8 @@ def test_ratings_that_scikit_learn_numbers_alphabetically_do_not_pass_in_silence
     np.testing.assert_array_equal(
         y.cat.categories[chances.argmax(axis=1)], cross_val_predict(sk.OrdinalClassifier(), x, y)
     )
+
+
+def test_levels_that_mix_numbers_and_text_are_refused():
+    with pytest.raises(ValueError, match="mix numbers and text"):
+        sk.OrdinalClassifier(levels=[1, 2, "D"]).fit(np.arange(6.0)[:, None], [1, 2, "D"] * 2)

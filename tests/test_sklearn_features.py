@@ -81,3 +81,21 @@ def test_the_scaler_stays_finite_and_in_order():
 
 def test_the_caps_do_not_erase_a_rare_flag():
     assert RatioScaler().fit_transform({"flag": np.arange(500) == 0}).argmin() == 1
+
+
+@pytest.mark.parametrize("unit", [1, 1e9])
+def test_large_negative_amounts_keep_their_order(unit):
+    X = -unit * (1 + np.random.default_rng(1).pareto(5, (1000, 1)))
+    made = RatioScaler(lower=0, upper=1).fit_transform(X)[:, 0]
+    np.testing.assert_array_equal(stats.rankdata(made), stats.rankdata(X))
+    np.testing.assert_allclose([made.mean(), made.std(ddof=1)], [0, 1], atol=1e-12)
+    if unit == 1:
+        expected = stats.yeojohnson(X[:, 0], RatioScaler(lower=0, upper=1).fit(X).powers_["x0"])
+        np.testing.assert_allclose(made, stats.zscore(expected, ddof=1), atol=1e-9)
+
+
+@pytest.mark.parametrize(("learnt", "new"), [(bool, int), (int, bool), (bool, float)])
+def test_a_flag_names_the_same_groups_as_ones_and_zeros(learnt, new):
+    X = pd.DataFrame({"listed": [1, 1, 0, 0], "size": [1.0, 3, 10, 20]})
+    relative = SectorRelative("listed", "difference").fit(X.astype({"listed": learnt}))
+    assert relative.transform(X.astype({"listed": new}))["size"].tolist() == [-1, 1, -5, 5]

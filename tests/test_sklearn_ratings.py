@@ -254,3 +254,21 @@ def test_a_classifiers_score_whatever_the_spelling():
 def test_fractional_predictions_are_no_levels():
     with pytest.raises(ValueError, match="y_pred has fractions"):
         sk.mean_absolute_rank_error([1, 2, 3], [1.1, 2.2, 2.9])
+
+
+@pytest.mark.parametrize("label", [int, "firm {}".format])
+@pytest.mark.parametrize("model", [sk.StackedAverageRegressor([Ridge()]), sk.RatingRegressor(cv=2)])
+def test_importances_keep_the_named_firms_from_the_predictors(model, label):
+    firm, size = np.arange(400) // 4, np.random.default_rng(0).normal(size=400)
+    X = pd.DataFrame({"firm": [*map(label, firm)], "size": size})
+    table = sk.importances(model, X, 3 + firm / 20 + size, "firm", n_repeats=2)
+    assert table.loc["firm", "importance"] == 0 < table.loc["size", "importance"]
+
+
+def test_importances_take_any_frame_that_the_model_takes():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"code": rng.choice(["10", "20"], 200), "size": rng.normal(size=200)})
+    model = make_pipeline(sk.RatioScaler("code"), Ridge())
+    assert sk.importances(model, X, 8 + X["size"])["forest"].idxmax() == "size"
+    nested = pd.DataFrame({("a", "x"): rng.normal(size=200), ("a", "y"): X["size"]})
+    assert sk.importances(Ridge(), nested, 8 + X["size"]).index[0] == ("a", "y")

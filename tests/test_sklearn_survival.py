@@ -58,3 +58,13 @@ def test_a_default_flag_is_not_taken_for_the_times(kind):
     rows = ordsurv.datasets.loan_book(100).data
     with pytest.raises(ValueError, match="y holds only flags"):
         CoxEstimator().fit(rows[["ltv"]], rows["default"].astype(kind))
+
+
+def test_a_constant_costs_a_wide_lasso_no_other_column():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(60, 120))
+    y = rng.exponential(np.exp(-1.5 * X[:, 100]))
+    expected = CoxEstimator(l1=0.2).fit(X, y).coef_
+    assert expected[100] > 0.5
+    found = CoxEstimator(l1=0.2).fit(np.c_[X, np.zeros(60)], y).coef_
+    np.testing.assert_allclose(found, [*expected, 0])

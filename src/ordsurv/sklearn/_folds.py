@@ -70,8 +70,12 @@ def _clone_by_firm(estimator: Any, y: Array, firms: Array | None) -> Any:
     return model
 
 
-def fit_by_firm(estimator: Any, X: Any, y: Any, firms: Array | None) -> Any:
-    """A fitted clone that tunes by firm, and is told the firms if it takes `groups`."""
+def fit_by_firm(estimator: Any, X: Any, y: Any, firms: Array | None, name: Any = None) -> Any:
+    """A fitted clone that tunes by firm, and is told the firms if it takes `groups`.
+
+    Given the `name` of their column, it is told that instead.
+    """
     model = _clone_by_firm(estimator, np.asarray(y), firms)
-    told = {"groups": firms} if firms is not None and has_fit_parameter(model, "groups") else {}
-    return model.fit(X, y, **told)
+    if firms is None or not has_fit_parameter(model, "groups"):
+        return model.fit(X, y)
+    return model.fit(X, y, groups=name or firms)

@@ -13,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from ordsurv._arrays import Floats
 from ordsurv._design import columns as convert
+from ordsurv._design.frames import as_column
 from ordsurv._design.options import whole_number
 from ordsurv._engine.progress import progress_bar
 from ordsurv.sklearn._folds import fit_by_firm, hold_back, read_groups
@@ -20,6 +21,7 @@ from ordsurv.sklearn._inputs import as_frame, is_frame, read_notches, read_vecto
 from ordsurv.sklearn._measures import last_step, levels_of, rank_pairs
 from ordsurv.sklearn._ordinal import OrdinalRegressor
 from ordsurv.sklearn._scaler import RatioScaler
+from ordsurv.sklearn._stack import NotchRegressor
 
 
 def _source(feature: str, inputs: list[str]) -> str | None:
@@ -48,8 +50,10 @@ def _own_importances(model: Any, inputs: list[str]) -> Floats | None:
 
 def _new_forest_importances(frame: pd.DataFrame, y: Floats, firm: Any, seed: Any) -> Any:
     """Text that could be an identifier is left out."""
-    text = [x for x in frame if convert.holds_labels(frame[x].array) and frame[x].nunique() > 50]
-    rows = frame.drop(columns=[x for x in frame if x in text or x == firm]).rename(columns=str)
+    text = [x for x in frame if convert.holds_labels(as_column(frame[x], x))]
+    unused = [x for x in frame if x == firm or (x in text and frame[x].nunique() > 50)]
+    rows = frame.astype(dict.fromkeys(text, "category")).drop(columns=unused)
+    rows.columns = pd.Index([*map(str, rows)])
     forest = RandomForestRegressor(
         min_samples_leaf=3, max_features=0.33, max_samples=min(len(y), 20_000), random_state=seed
     )
@@ -93,7 +97,8 @@ def importances(
         firms = read_groups(frame, frame[firm] if groups is None and firm in frame else groups)
         train, test = hold_back(len(frame), firms, test_size, random_state)
         own = None if firms is None else firms[train]
-        model = fit_by_firm(model, as_given(frame.iloc[train]), y[train], own)
+        name = groups if isinstance(groups, str) and isinstance(model, NotchRegressor) else None
+        model = fit_by_firm(model, as_given(frame.iloc[train]), y[train], own, name)
         frame, y = frame.iloc[test], y[test]
     levels = levels_of(model, y) if is_classifier(model) else None
     in_units = getattr(last_step(model), "_in_own_units", read_notches)
@@ -115,5 +120,5 @@ def importances(
     if shares is None:
         shares = _new_forest_importances(frame, actual, firm, random_state)
     columns = {"importance": rises.mean(axis=1), "std": rises.std(axis=1, ddof=1), "forest": shares}
-    table = pd.DataFrame(columns, frame.columns.rename("column"))
+    table = pd.DataFrame(columns, frame.columns.to_flat_index().rename("column"))
     return table.sort_values("importance", ascending=False, kind="stable")

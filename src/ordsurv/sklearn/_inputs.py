@@ -152,4 +152,10 @@ def read_scale(column: Column, levels: Any) -> tuple[Scale, Codes]:
     """The levels, and each row's position among them."""
     if np.all(column == column[0]):
         raise ValueError(f"y has one class, {convert.quote_some(column[:1])}; a fit needs two")
-    return learn_scale(column, "y", levels)
+    scale, positions = learn_scale(column, "y", levels)
+    if len({isinstance(level, str) for level in scale.levels}) > 1:
+        raise ValueError(
+            f"the levels mix numbers and text ({convert.quote_some(scale.levels)}), which "
+            "scikit-learn cannot sort; make them all text"
+        )
+    return scale, positions

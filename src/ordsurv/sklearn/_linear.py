@@ -44,9 +44,12 @@ def fit_estimable[T](fit: Callable[[Columns], T], columns: Columns, has_ridge: b
     try:
         return fit(columns)
     except ValueError:
-        if len(fewer := estimable(columns, has_ridge)) == len(columns):
+        fewer = estimable(columns, True)  # constants first: a wide lasso allows combinations
+        if len(fewer) == len(columns):
+            fewer = estimable(columns, has_ridge)
+        if len(fewer) == len(columns):
             raise
-    return fit(fewer)
+    return fit_estimable(fit, fewer, has_ridge)
 
 
 def unused_name(name: str, columns: Columns) -> str:

@@ -26,12 +26,15 @@ _MOST_VALUES = 20_000  # order statistics that the search for a power looks at
 class _Power:
     """Box-Cox, or Yeo-Johnson if not all values are positive, by maximum likelihood."""
 
+    _origin = 0.0
+
     def __init__(self, values: Floats) -> None:
         self._range = values.min(), values.max()
         self._is_positive = values.min() > 0
-        self._unit = (
-            float(median_of(values)) if self._is_positive else 1.0
-        )  # the same curve, more digits
+        # A unit and an origin give the same curve up to a line, with more of its digits.
+        self._unit = float(median_of(values)) if self._is_positive else 1.0
+        if values.max() < 0:
+            self._origin = math.log1p(-median_of(values))
         step = 1 + len(values) // _MOST_VALUES
         sample = np.sort(values)[step // 2 :: step] / self._unit
         self.exponent = minimize_scalar(self._loss(self._parts(sample)), bounds=_POWERS).x
@@ -40,7 +43,7 @@ class _Power:
         """A value becomes sign * (exp(q * log) - 1) / q; q is the exponent, or 2 less it if < 0."""
         if self._is_positive:
             return np.log(values), 1.0
-        return np.log1p(np.abs(values)), np.where(values < 0, -1.0, 1.0)
+        return np.log1p(np.abs(values)) - self._origin, np.where(values < 0, -1.0, 1.0)
 
     @staticmethod
     def _bend(logs: Floats, signs: Any, exponent: float) -> Floats:

@@ -332,16 +332,23 @@ def test_long_whole_numbers_keep_their_digits_beside_gaps():
     assert rows["filing"].dropna().tolist() == [10**17 + 2, 10**17 + 3]
 
 
-@pytest.mark.parametrize("parts", [12, 52, 365.25, 100])
-def test_decimal_years_give_the_ages_of_whole_periods(parts):
+@pytest.mark.parametrize(
+    ("parts", "kinds"),
+    [
+        *((parts, (float, float)) for parts in (12, 52, 100, 360, 365.25)),
+        (12, (np.float32, np.float32)),
+        (12, (float, np.float32)),
+    ],
+)
+def test_decimal_years_give_the_ages_of_whole_periods(parts, kinds):
     rng = np.random.default_rng(0)
     made = rng.integers(0, 60, 300)
     loans = pd.DataFrame({"loan": range(300), "made": made, "default": made % 2})
     loans["ended"] = made + rng.integers(1, 24, 300)
     economy = pd.DataFrame({"date": np.arange(90), "rate": rng.random(90)})
     whole = ordsurv.start_stop(loans, economy, **ROLES)
-    loans[["made", "ended"]] = 2015 + loans[["made", "ended"]] / parts
-    economy["date"] = (2015 * parts + economy["date"]) / parts  # rounded in another way
+    loans[["made", "ended"]] = (2015 + loans[["made", "ended"]] / parts).astype(kinds[0])
+    economy["date"] = np.arange(2015, 2030, 1 / parts)[:90].astype(kinds[1])  # which drifts
     years = ordsurv.start_stop(loans, economy, **ROLES)
     assert_array_equal(years[["start", "stop"]], whole[["start", "stop"]] / parts)
 
@@ -358,3 +365,10 @@ def test_a_column_of_lists_is_carried_along():
     frame = pd.DataFrame({"entry": 0.5, "time": [2, 1], "event": 1, "tags": [["a"], ["b"]]})
     rows = ordsurv.split_periods(frame, entry="entry", time="time", event="event")
     assert rows["tags"].tolist() == [["a"], ["a"], ["b"]]
+
+
+def test_ages_in_any_other_fraction_of_a_year_are_tied_too():
+    made = np.arange(200)
+    loans = pd.DataFrame({"loan": made, "made": made, "ended": made + 1 + made % 3, "default": 1})
+    loans[["made", "ended"]] = 2015 + loans[["made", "ended"]] / 365.2425
+    assert ordsurv.start_stop(loans, [], **ROLES)["stop"].nunique() == 3

@@ -9,12 +9,13 @@ from pandas.api.types import infer_dtype
 
 from ordsurv._arrays import Array, Floats
 from ordsurv._design import columns as convert
+from ordsurv._design.fractions import as_fractions, widened
 from ordsurv._design.sample import Rows
 
 _DAYS = {"days": 1, "weeks": 7}
 _MONTHS = {"months": 1, "quarters": 3, "years": 12}
 _DAY = 86_400 * 10**6  # microseconds
-_PARTS = 1e9, 4 * 365.25, 365, 52, 12  # of a year or another unit; the later ones prevail
+_NOISE = 1e-12  # of a date as a number, as for tied times
 
 
 def shift_months(days: Array, months: Any) -> Array:
@@ -30,18 +31,17 @@ def _month_of(days: Array) -> Array:
     return days.astype("datetime64[D]").astype("datetime64[M]").view(np.int64)
 
 
-def _without_rounding(values: Floats, size: Floats) -> Floats:
-    """Each as a simple fraction, if it is one but for the rounding of a number of that size.
+def _tidied(values: Floats, size: float, is_narrow: bool = False) -> Floats:
+    """Values that differ only by the rounding of a number of that size become equal.
 
     As decimal years, equal spans of months would otherwise differ in their twelfth digit.
     """
     if not np.count_nonzero(values != np.floor(values)):
         return values
-    tidy, noise = values, 2 * np.spacing(np.abs(size))
-    for parts in _PARTS:
-        near = np.round(values * parts) / parts
-        tidy = np.where(np.abs(near - values) <= noise, near, tidy)
-    return tidy
+    codes, distinct = pd.factorize(values, sort=True)
+    distinct = widened(distinct) if is_narrow else as_fractions(distinct, _NOISE * size)
+    is_new = np.diff(distinct, prepend=-np.inf) > 4 * np.spacing(size)
+    return distinct[is_new][is_new.cumsum() - 1][codes]
 
 
 class Calendar:
@@ -72,7 +72,8 @@ class Calendar:
             )
         else:
             kind, values = "numbers", convert.as_finite(column, name)
-            values = _without_rounding(values, values)
+            size = float(np.abs(values).max(initial=0))
+            values = _tidied(values, size, convert.holds_float32(column))
         self._first = self._first or (name, kind)
         if kind != self._first[1]:
             raise ValueError(
@@ -84,7 +85,7 @@ class Calendar:
 
     def ages(self, times: Floats, born: Floats) -> Floats:
         if self._first is None or self._first[1] == "numbers":
-            return _without_rounding(times - born, np.maximum(np.abs(times), np.abs(born)))
+            return _tidied(times - born, max(np.abs(x).max(initial=0) for x in (times, born)))
         if self._unit in _MONTHS:
             return self._months(times, born) / _MONTHS[self._unit]
         return (times - born) / (_DAY * _DAYS[self._unit or "days"])

@@ -12,6 +12,7 @@ from ordsurv import _core
 from ordsurv._arrays import Codes, Floats, Mask
 from ordsurv._axes import axis
 from ordsurv._design import columns as convert
+from ordsurv._design.fractions import widened
 from ordsurv._design.frames import refuse_dask
 from ordsurv._design.sample import Rows, Sample
 
@@ -132,12 +133,14 @@ def read_times(times: Any, name: str = "times") -> Floats:
     if values.ndim != 1:
         raise ValueError(f"{name} must be one value or a list of them")
     convert.refuse_missing(convert.missing_rows(values), name, can_drop=False)
+    if convert.holds_float32(values):
+        return widened(values)
     return np.asarray(convert.as_stored_numbers(values, name), np.float64)
 
 
 def read_ages(times: Any) -> Floats:
     """`read_times`, but float32 stays so: `Steps` ties such an age to a time that rounds to it."""
-    ages, given = read_times(times), times[0] if type(times) is list and times else times
+    ages, given = read_times(times), times[0] if type(times) in (list, tuple) and times else times
     is_narrow = hasattr(given, "dtype") and convert.holds_float32(np.asarray(times))
     return ages.astype(np.float32) if is_narrow else ages
 

@@ -357,6 +357,23 @@ def test_dates_as_clusters_in_two_units(frame):
     assert_same(*(MODELS["cox"](data, cluster="day") for data in (spread, frame)))
 
 
+def test_live_loans_are_sought_in_all_the_partitions(frame):
+    rows = frame.sort_values("event", ignore_index=True)
+    rows["upper"] = rows["time"].where(rows["event"] == 1, np.inf)
+    rows[["cause", "upper"]] = rows[["cause", "upper"]].where(
+        rows.index.to_series() < len(rows) - 1
+    )
+    live = [np.count_nonzero(rows["event"] == 0)]
+    for model, roles in [
+        (ordsurv.cumulative_incidence, {"time": "time", "cause": "cause"}),
+        (ordsurv.parametric, {"time": "time", "time_upper": "upper"}),
+    ]:
+        assert model(cut(rows, live), **roles, missing="drop").nobs == len(rows) - 1
+        blanked = rows.assign(**{x: rows[x].where(rows["event"] == 1) for x in ("cause", "upper")})
+        with pytest.raises(ValueError, match=f"is missing in {live[0] + 1} rows"):
+            model(cut(blanked, live), **roles, missing="drop")
+
+
 def test_live_loans_with_no_cause_are_not_dropped(frame):
     spread = cut(frame.assign(cause=frame["cause"].where(frame["cause"] > 0)), [100])
     with pytest.raises(ValueError, match="'cause' has no censored row"):

@@ -5,6 +5,7 @@ import pytest
 from helpers import COLUMNS, assert_same_fit, central_differences, make_frame
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import special, stats
+from scipy.optimize import LinearConstraint, minimize
 
 import ordsurv
 from ordsurv import _core
@@ -334,3 +335,76 @@ def test_live_loans_with_no_upper_end_are_not_dropped(missing):
     frame["upper"] = (frame["time"] + 1).where(frame["event"] == 1)
     with pytest.raises(ValueError, match=r"'upper' .*is missing .* give a live loan infinity"):
         ordsurv.parametric(frame, time="time", time_upper="upper", missing=missing)
+
+
+def inspected_once():
+    rng = np.random.default_rng(3)
+    life, seen = rng.weibull(1.2, 1000) * 150, rng.integers(1, 61, 1000) * 1.0
+    return life < seen, seen
+
+
+def test_a_spline_that_would_fall_is_the_best_that_does_not():
+    """Beside SciPy's constrained maximum, on a basis written out here."""
+    failed, seen = inspected_once()
+    ends = {"time": np.where(failed, 0, seen), "time_upper": np.where(failed, seen, np.inf)}
+    with pytest.warns(ordsurv.ConvergenceWarning, match="held at zero"):
+        fit = ordsurv.parametric(**ends, dist="spline", knots=[30, 45])
+    curve = fit.predict_survival({"row": [0]}, np.geomspace(0.01, 1000, 2000))
+    assert fit.converged
+    assert (np.diff(curve) <= 0).all()
+
+    low, high = np.log([seen[failed].min(), seen[failed].max()])
+
+    def basis(t):
+        def cube(knot):
+            return np.maximum(t - knot, 0) ** 3
+
+        shares = {knot: (high - knot) / (high - low) for knot in np.log([30, 45])}
+        terms = [cube(k) - s * cube(low) - (1 - s) * cube(high) for k, s in shares.items()]
+        return np.column_stack([np.ones(len(t)), t, *terms])
+
+    def loss(a):
+        hazard = np.exp(basis(np.log(seen)) @ a)
+        return hazard[~failed].sum() - np.log(-np.expm1(-hazard[failed])).sum()
+
+    slopes = np.diff(basis(np.linspace(low - 0.1, high + 0.1, 400)), axis=0) * 100
+    rising = LinearConstraint(slopes, 0)
+    best = minimize(loss, [-5, 1, 0, 0], method="SLSQP", constraints=rising, tol=1e-12)
+    assert fit.loglik == pytest.approx(-best.fun, abs=1e-4)
+    assert minimize(loss, best.x, method="Nelder-Mead").fun < best.fun - 0.01
+
+
+def twelfths():
+    rng = np.random.default_rng(0)
+    return pd.DataFrame({"time": rng.integers(1, 37, 500) / 12, "event": rng.random(500) < 0.5})
+
+
+@pytest.mark.parametrize("narrow", ["times", "breaks", "ages"])
+def test_float32_falls_in_the_same_pieces(narrow):
+    def answers(narrow):
+        kind = dict.fromkeys(["times", "breaks", "ages"], float) | {narrow: np.float32}
+        frame, breaks = twelfths().astype({"time": kind["times"]}), np.arange(1, 25) / 12
+        spell = {"time": "time", "event": "event"}
+        fit = ordsurv.parametric(
+            frame, **spell, dist="piecewise", breaks=breaks.astype(kind["breaks"])
+        )
+        table = ordsurv.compare({1: fit, 2: ordsurv.parametric(frame, **spell)})
+        return [*table["aic"], *fit.predict_hazard(frame[:1], breaks.astype(kind["ages"])).iloc[0]]
+
+    assert_allclose(answers(narrow), answers(None), 1e-6)
+
+
+@pytest.mark.parametrize("narrow", ["entry", "time", "upper"])
+def test_limits_that_differ_only_as_float32_are_equal(narrow):
+    frame = twelfths().assign(upper=lambda f: f["time"] + ~f["event"])
+    frame["entry"] = frame["time"] * ~frame["event"]
+    roles = {"time": "time", "time_upper": "upper", "entry": "entry"}
+    fit = ordsurv.parametric(frame.astype({narrow: "float32"}), **roles)
+    assert_allclose(fit.params, ordsurv.parametric(frame, **roles).params, 1e-5)
+
+
+def test_a_numpy_duration_is_an_age_and_not_a_number_of_knots():
+    frame = twelfths().assign(time=lambda f: pd.to_timedelta(12 * f["time"], "D"))
+    knot = np.timedelta64(7, "D")
+    fit = ordsurv.parametric(frame, time="time", event="event", dist="spline", knots=knot)
+    assert len(fit.params) == 3

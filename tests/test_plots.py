@@ -218,3 +218,8 @@ def test_survival_at_given_times():
     line = plots.survival(fit, {"ltv": [0.8]}, [12, 24]).lines[0]
     assert_allclose(line.get_ydata(), fit.predict_survival({"ltv": [0.8]}, [12, 24]).iloc[0])
     assert line.get_drawstyle() == "default"
+
+
+def test_no_times_to_draw():
+    with pytest.raises(ValueError, match="times is empty"):
+        plots.survival(ordsurv.kaplan_meier(time=[1, 2], event=[1, 0]), times=[])

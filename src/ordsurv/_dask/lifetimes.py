@@ -14,7 +14,7 @@ from ordsurv._design.frames import Column
 from ordsurv._design.matrix import Design
 from ordsurv._design.sample import Sample
 from ordsurv._engine.blocks import Workers
-from ordsurv._survival.censoring import RIGHT, read_endings, tied_to
+from ordsurv._survival.censoring import RIGHT, read_endings, refuse_dropped_live_loans, tied_to
 from ordsurv._survival.families import Clock, Family
 from ordsurv._survival.follow_up import refuse_no_events
 from ordsurv._survival.lifetime import LifetimeLikelihood, Problem, Totals
@@ -30,8 +30,8 @@ def _event_times(exactly: bool, sample: Sample) -> dict[Hashable, Column]:
 def _pack(
     clock: Clock, link: str, designs: Sequence[Design], sample: Sample, workers: Workers
 ) -> tuple[LifetimeLikelihood, Floats]:
-    endings = tied_to(clock.breaks, read_endings(sample), sample)
-    likelihood = LifetimeLikelihood(clock, link, designs[0], sample, endings, workers)
+    tied = tied_to(clock.breaks, endings := read_endings(sample), sample)
+    likelihood = LifetimeLikelihood(clock, link, designs[0], sample, tied, workers)
     likelihood.pack(designs[0], sample.count)
     return likelihood, np.array(Totals.of(endings, clock))
 
@@ -56,6 +56,8 @@ def spread_problem(
     times = tally.numbers("time")
     ended = times > 0
     refuse_no_events(ended, roles["time_upper" if roles["event"] is None else "event"])
+    if roles["event"] is None and ended.all():
+        refuse_dropped_live_loans(tally)
     assert tally.weight is not None
     clock = family.clock.for_events(times[ended], tally.weight[ended], option)
     parts = Prepared(tally, partial(_pack, clock, family.link))

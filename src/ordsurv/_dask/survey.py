@@ -189,6 +189,15 @@ class Tally(Sample):
     def release(self) -> None:
         pass
 
+    def refuse_dropped(self, name: Hashable, fault: str, cure: str) -> None:
+        if self.missing == "drop" and (gaps := self.frames.sum(partial(_count_gaps, name))):
+            raise convert.RowsError(name, fault, gaps, cure)
+
+
+def _count_gaps(name: Hashable, frame: pd.DataFrame) -> int:
+    gaps = convert.missing_rows(Table(frame).column(name))
+    return 0 if gaps is None else int(gaps.sum())
+
 
 def role_columns(check: Callable[[Sample], Any], roles: Sequence[str], sample: Sample) -> Columns:
     """`Keys` that are whole roles."""

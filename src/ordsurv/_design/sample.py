@@ -75,11 +75,6 @@ class Rows:
         convert.refuse_twins(column := self.column(name), name)
         return column
 
-    def refuse_dropped(self, name: Hashable, fault: str, cure: str) -> None:
-        """Refuses any gap in the column, even on rows that are out of use."""
-        if self.in_use is not None and (gaps := convert.missing_rows(self.whole(name))) is not None:
-            convert.refuse_rows(gaps, name, fault, cure)
-
     def numbers(self, name: Hashable) -> Floats:
         column = self.take(self.whole(name))
         if type(column) is np.ndarray and column.dtype == float:  # one pass settles the usual case
@@ -154,6 +149,12 @@ class Sample(Rows):
         """Frees what a likelihood has copied into its own order. The clusters are gone for good."""
         self.cluster = None
         self.__dict__.pop("offset", None)
+
+    def refuse_dropped(self, name: Hashable, fault: str, cure: str) -> None:
+        """Refuses any gap in the column, even on rows that are out of use. A part cannot judge."""
+        may_have_gaps = self.in_use is not None and not self.is_part
+        if may_have_gaps and (gaps := convert.missing_rows(self.whole(name))) is not None:
+            convert.refuse_rows(gaps, name, fault, cure)
 
     def require(self, *roles: str) -> None:
         for role in roles:

@@ -18,6 +18,7 @@ from ordsurv._survival.follow_up import (
 )
 
 RIGHT, EXACT, LEFT, INTERVAL = range(4)  # os_ending in csrc/ordsurv.h
+_LIVE_LOANS = "; give a live loan infinity, and remove one whose end is unknown"
 
 
 @dataclass(frozen=True)
@@ -44,14 +45,23 @@ def tied_to(breaks: Floats, endings: Endings, sample: Sample) -> Endings:
     return endings
 
 
+def refuse_dropped_live_loans(sample: Sample) -> None:
+    """For a sample in which every row has ended."""
+    name = sample.roles["time_upper"]
+    sample.refuse_dropped(name, "is never infinite, and is missing", _LIVE_LOANS)
+
+
 def _read_intervals(sample: Sample) -> Endings:
     roles, name = sample.roles, sample.roles["time_upper"]
     lower, entry = sample.numbers(roles["time"]), sample.optional("entry")
     upper = np.asarray(convert.as_stored_numbers(sample.take(sample.whole(name)), name), float)
-    cure = "; give a live loan infinity, and remove one whose end is unknown"
-    convert.refuse_rows(np.isnan(upper), name, "is missing", cure)
+    convert.refuse_rows(np.isnan(upper), name, "is missing", _LIVE_LOANS)
     if upper.max() < np.inf:
-        sample.refuse_dropped(name, "is never infinite, and is missing", cure)
+        refuse_dropped_live_loans(sample)
+    if is_float32(sample, "time_upper") != is_float32(sample, "time"):
+        upper = snap(upper, lower)
+    if entry is not None and is_float32(sample, "entry") != is_float32(sample, "time"):
+        entry = snap(entry, lower)
     convert.refuse_rows(lower < 0, roles["time"], "is negative")
     convert.refuse_rows(upper < just_below(lower), name, f"is below {roles['time']!r}")
     convert.refuse_rows(upper == 0, name, "is not positive")

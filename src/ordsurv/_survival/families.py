@@ -105,7 +105,7 @@ class Spline(Clock):
     def for_events(cls, times: Floats, weight: Floats | None, option: Any) -> Self:
         first, last = times.min(), times.max()
         option = DEFAULT_KNOTS if option is None else option
-        if isinstance(option, (int, np.integer)):
+        if isinstance(option, (int, np.integer)) and not isinstance(option, np.timedelta64):
             if not 0 <= option <= MAX_KNOTS:
                 raise ValueError(f"knots must be from 0 to {MAX_KNOTS}, or a list of ages")
             shares = np.arange(1, option + 1) / (option + 1)

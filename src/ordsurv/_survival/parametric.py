@@ -11,13 +11,25 @@ from ordsurv._design.inputs import read_inputs
 from ordsurv._design.matrix import Design, check_parameters
 from ordsurv._engine.blocks import Workers
 from ordsurv._engine.curvature import check_identified, is_identified
-from ordsurv._engine.inference import Estimates, covariance, describe_separation, warn_unconverged
+from ordsurv._engine.inference import (
+    Estimates,
+    covariance,
+    describe_separation,
+    warn_at_edge,
+    warn_unconverged,
+)
 from ordsurv._engine.newton import ROUGHLY, Maximum, maximise
 from ordsurv._results.comparison import Basis
 from ordsurv._survival.censoring import RIGHT, read_endings, tied_to
 from ordsurv._survival.families import FAMILIES, Clock, Family
 from ordsurv._survival.lifetime import LifetimeLikelihood, Problem, Totals
+from ordsurv._survival.monotone import maximise_rising, rises
 from ordsurv._survival.parametric_result import Curve, ParametricResult
+
+_HELD_LEVEL = (
+    "The spline's hazard would be negative at some ages, and is held at zero there. Its errors are "
+    "then only a guide; fewer knots may suit these events better."
+)
 
 
 def _set_up(
@@ -41,8 +53,8 @@ def _set_up(
         None if endings.weight is None else endings.weight.compress(ended),
         option,
     )
-    endings = tied_to(clock.breaks, endings, sample)
     design, totals = Design(encoder, sample), Totals.of(endings, clock)
+    endings = tied_to(clock.breaks, endings, sample)
     likelihood = LifetimeLikelihood(clock, family.link, design, sample, endings, workers)
     del endings
     sample.release()
@@ -167,6 +179,12 @@ def parametric(
         start = np.zeros(len(clock.knots) + 1 + len(design.names))
         start[: len(clock.knots)] = _start(clock, totals.rate, sample.offset)
         best = _climb(likelihood, family.link, start, design, ROUGHLY * sample.mean_weight)
+        edge = ""
+        if clock.option == "knots" and len(clock.knots) > 2:
+            limits = rises(clock)
+            if (limits @ best.point[: len(clock.knots)]).min() < 0:
+                first, edge = start[likelihood.free], _HELD_LEVEL
+                best = maximise_rising(likelihood, limits, first, sample.mean_weight)
         products = likelihood.score_products(best.point) if sample.is_robust else None
 
     whole, free, at = likelihood.whole(best.point), likelihood.free, best.last
@@ -187,6 +205,8 @@ def parametric(
     loglik, complexity = at.loglik + totals.log_stretch, sample.complexity(len(shown), trace)
     if not best.converged:
         warn_unconverged(reasons)
+    else:
+        warn_at_edge(edge)
     return ParametricResult(
         _estimates=Estimates(shown_names, values[shown], cov, loglik, best.converged, complexity),
         _layout=design.layout,

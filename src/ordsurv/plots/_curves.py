@@ -132,6 +132,8 @@ def survival(
     stops at their last. `data` is for a Cox fit that has left its rows behind.
     """
     style.check_kind(fit, KaplanMeierResult | HAZARD_FITS, "kaplan_meier or of a hazard fit")
+    if times is not None and not len(read_times(times)):
+        raise ValueError("times is empty")
     if isinstance(fit, KaplanMeierResult):
         last = np.inf if times is None else read_times(times).max()
         ax = _kaplan_meier(fit, last, level, at_risk, ax)

@@ -228,9 +228,22 @@ def test_float32_ages_meet_the_float64_times_that_round_to_them():
         yield fit.predict_survival_interval(rows, times, given="start")
         yield fit.baseline_cumulative_hazard([*times])
         yield curve.table(times)
+        yield curve.survival(tuple(times))
         yield ordsurv.time_dependent_auc(frame, time="month", event="event", risk="a", times=times)
         yield ordsurv.credit.lifetime_pd(rows, fit, entry="start", time="stop")
 
     for ends in ["start", "stop"], ["start"], ["stop"]:
         for narrow, wide in zip(answers(np.float32, ends), answers(float, ends), strict=True):
             assert_allclose(narrow, wide, 1e-12)
+
+
+@pytest.mark.parametrize("covariates", [["a", "region"], "np.exp(a) + region", "a * region"])
+def test_rows_read_again_keep_the_coding_of_the_fit(covariates):
+    frame = make_frame()
+    ordered = frame.astype({"region": pd.CategoricalDtype(["west", "east", "north"])})
+    fit = cox(ordered, covariates=covariates)
+    assert_allclose(fit.residuals("score", data=frame), fit.residuals("score"))
+    rated = ordsurv.ordinal(ordered, outcome="r0", covariates=covariates, cluster="firm")
+    assert_allclose(rated.test_parallel_slopes(data=frame)["p"], rated.test_parallel_slopes()["p"])
+    with pytest.raises(ValueError, match="not the rows"):
+        rated.test_parallel_slopes(data=frame.assign(firm=frame["firm"] % 7))

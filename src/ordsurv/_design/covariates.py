@@ -147,7 +147,7 @@ class ColumnList:
         terms, sources = [], []
         for term in self.terms:
             name, codes = term.variable, None
-            if term.is_factor(rows):
+            if term.levels is None and term.is_factor(rows):  # a fit's own coding stands
                 codes, levels = learn_levels(
                     rows.column(name), name, term.as_factor, rows.population
                 )

@@ -168,8 +168,8 @@ class Formula:
         return pd.DataFrame(columns, index=pd.RangeIndex(rows.count), copy=False)
 
     def learn(self, rows: Rows) -> tuple[Formula, list[str], list[Source]]:
-        levels = {}
-        for name in self._labelled(rows):
+        levels = dict(self.levels)  # a fit's own coding stands
+        for name in [name for name in self._labelled(rows) if name not in levels]:
             is_asked = f"C({name}" in self.text
             levels[name] = learn_levels(rows.column(name), name, is_asked, rows.population)[1]
         labelled = replace(self, levels=levels)

@@ -57,6 +57,7 @@ class OrdinalResult(StepResult):
             fit.pack(workers, freed(fit.form, fit.form.location))
             best = fit.climb()
             same = math.isclose(best.last.loglik, self.loglik, rel_tol=1e-10)
+            same &= sample.describe_errors() == self._errors  # which counts the clusters
             if not same or fit.names != self._estimates.names:
                 raise ValueError(
                     "these are not the rows that the model was fitted to, or they have been "

@@ -257,12 +257,29 @@ def test_fractional_predictions_are_no_levels():
 
 
 @pytest.mark.parametrize("label", [int, "firm {}".format])
-@pytest.mark.parametrize("model", [sk.StackedAverageRegressor([Ridge()]), sk.RatingRegressor(cv=2)])
-def test_importances_keep_the_named_firms_from_the_predictors(model, label):
+@pytest.mark.parametrize(
+    "model",
+    [
+        sk.StackedAverageRegressor([Ridge(), sk.RatingRegressor(cv=2)], cv=2),
+        sk.RatingRegressor(cv=2),
+        make_pipeline(sk.RatioScaler(), Ridge()),
+        DecisionTreeRegressor(),
+    ],
+)
+def test_importances_keep_the_firms_from_the_predictors(model, label):
     firm, size = np.arange(400) // 4, np.random.default_rng(0).normal(size=400)
-    X = pd.DataFrame({"firm": [*map(label, firm)], "size": size})
-    table = sk.importances(model, X, 3 + firm / 20 + size, "firm", n_repeats=2)
-    assert table.loc["firm", "importance"] == 0 < table.loc["size", "importance"]
+    X = pd.DataFrame({"group": [*map(label, firm)], "size": size})
+    copy = X["group"].astype(float if label is int else object)
+    for groups in ["group", *[copy] * isinstance(model, sk.RatingRegressor)]:
+        table = sk.importances(model, X, 3 + firm / 50 + size, groups, n_repeats=2)
+        assert table.loc["group", "importance"] == 0 < table.loc["size", "importance"]
+
+
+def test_the_comparison_knows_the_firms_column_in_another_type():
+    firm, size = np.arange(200) // 4, np.random.default_rng(0).normal(size=200)
+    X, y = pd.DataFrame({"size": size, "firm": firm}), 9 + size + np.sin(firm / 5)
+    tables = [sk.compare_models(X, y, groups, cv=2, n_iter=1) for groups in ("firm", firm * 1.0)]
+    pd.testing.assert_frame_equal(*tables)
 
 
 def test_importances_take_any_frame_that_the_model_takes():

@@ -14,10 +14,10 @@ from sklearn.model_selection import ParameterSampler
 from sklearn.pipeline import Pipeline
 from sklearn.utils.parallel import Parallel, delayed
 
-from ordsurv._arrays import Array, Floats
+from ordsurv._arrays import Floats
 from ordsurv._design.options import whole_number
 from ordsurv._engine.progress import progress_bar
-from ordsurv.sklearn._folds import fit_by_firm, hold_back, make_folds, read_groups
+from ordsurv.sklearn._folds import firm_column, fit_by_firm, hold_back, make_folds, read_groups
 from ordsurv.sklearn._inputs import as_frame, read_notches
 from ordsurv.sklearn._one_thread import one_thread
 from ordsurv.sklearn._ordinal import OrdinalRegressor
@@ -63,20 +63,6 @@ def _learners(rows: int, columns: int, seed: Any) -> dict[str, tuple[Any, dict[s
     }
 
 
-def _text(values: Any) -> Array:
-    return np.asarray(values).ravel().astype(str)
-
-
-def _without_firms(frame: pd.DataFrame, groups: Any) -> pd.DataFrame:
-    """The column that names the firm is no predictor."""
-    if groups is None or isinstance(groups, str):
-        return frame.drop(columns=[groups] if groups else [])
-    labels = _text(groups)
-    return frame.drop(
-        columns=[name for name in frame if np.array_equal(_text(frame[name]), labels)]
-    )
-
-
 class _Fold:
     """Its rows, scaled once for all the learners by what its training rows teach."""
 
@@ -119,7 +105,8 @@ def compare_models(
     whole_number("n_iter", n_iter, 1, 10**6)
     frame = as_frame(X)
     notches, firms = read_notches(y, len(frame)), read_groups(frame, groups)
-    frame = _without_firms(frame, groups)
+    if (own := firm_column(frame, groups)) is not None:
+        frame = frame.drop(columns=[own])
     train, test = hold_back(len(frame), firms, test_size, random_state)
     rows, known, unseen = frame.iloc[train], notches[train], frame.iloc[test]
     owners = train if firms is None else firms[train]

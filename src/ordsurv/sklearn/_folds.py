@@ -12,6 +12,7 @@ from sklearn.utils.validation import has_fit_parameter
 from ordsurv._arrays import Array
 from ordsurv._design.frames import Column, Table
 from ordsurv._design.options import number_between, whole_number
+from ordsurv._design.scales import spelling
 from ordsurv.credit._spellings import group_labels
 from ordsurv.credit._splits import Splits
 from ordsurv.sklearn._inputs import read_vector
@@ -29,6 +30,34 @@ def read_groups(frame: pd.DataFrame, groups: Any) -> Array | None:
     if isinstance(groups, str):
         return number_firms(read_vector(Table(frame).column(groups), groups))
     return number_firms(read_vector(groups, "groups", len(frame)))
+
+
+def firm_column(frame: pd.DataFrame, groups: Any) -> Any:
+    """The column that `groups` names or has the labels of, if any."""
+    if groups is None or isinstance(groups, str):
+        return groups
+    labels, table = read_vector(groups, "groups", len(frame)), Table(frame)
+
+    def spelt(column: Any, rows: slice) -> list[str]:
+        return [*map(spelling, column[rows])]
+
+    for name in frame:
+        column = table.column(name)
+        if all(spelt(column, rows) == spelt(labels, rows) for rows in (slice(20), slice(None))):
+            return name
+    return None
+
+
+def hide_firms(frame: pd.DataFrame, name: Any, model: Any) -> pd.DataFrame:
+    """Their column is constant, unless the model's settings name it.
+
+    It keeps its place, since a model may pick columns by position.
+    """
+    if name is None or repr(name) in repr([*model.get_params().values()]):
+        return frame
+    hidden = frame.copy(deep=False)
+    hidden[name] = 0
+    return hidden
 
 
 def make_folds(cv: Any, y: Array, firms: Array | None) -> Splits:
@@ -78,4 +107,4 @@ def fit_by_firm(estimator: Any, X: Any, y: Any, firms: Array | None, name: Any =
     model = _clone_by_firm(estimator, np.asarray(y), firms)
     if firms is None or not has_fit_parameter(model, "groups"):
         return model.fit(X, y)
-    return model.fit(X, y, groups=name or firms)
+    return model.fit(X, y, groups=name if isinstance(name, str) else firms)

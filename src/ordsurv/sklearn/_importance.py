@@ -16,10 +16,11 @@ from ordsurv._design import columns as convert
 from ordsurv._design.frames import as_column
 from ordsurv._design.options import whole_number
 from ordsurv._engine.progress import progress_bar
-from ordsurv.sklearn._folds import fit_by_firm, hold_back, read_groups
+from ordsurv.sklearn._folds import firm_column, fit_by_firm, hide_firms, hold_back, read_groups
 from ordsurv.sklearn._inputs import as_frame, is_frame, read_notches, read_vector
 from ordsurv.sklearn._measures import last_step, levels_of, rank_pairs
 from ordsurv.sklearn._ordinal import OrdinalRegressor
+from ordsurv.sklearn._rating import RatingRegressor
 from ordsurv.sklearn._scaler import RatioScaler
 from ordsurv.sklearn._stack import NotchRegressor
 
@@ -88,7 +89,8 @@ def importances(
     frame, rng = as_frame(X), np.random.default_rng(random_state)
     reads_labels = is_classifier(model) or isinstance(last_step(model), OrdinalRegressor)
     y = read_vector(y, "y", len(frame)) if reads_labels else read_notches(y, len(frame))
-    firm = groups if isinstance(groups, str) else getattr(last_step(model), "group", None)
+    firm = getattr(last_step(model), "group", None)
+    firm = firm if groups is None else firm_column(frame, groups)
 
     def as_given(rows: pd.DataFrame) -> Any:
         return rows if is_frame(X) else rows.to_numpy()
@@ -97,7 +99,10 @@ def importances(
         firms = read_groups(frame, frame[firm] if groups is None and firm in frame else groups)
         train, test = hold_back(len(frame), firms, test_size, random_state)
         own = None if firms is None else firms[train]
-        name = groups if isinstance(groups, str) and isinstance(model, NotchRegressor) else None
+        is_ready_made = groups is not None and isinstance(model, RatingRegressor)
+        name = firm if isinstance(groups, str) or is_ready_made else None
+        if not (isinstance(model, NotchRegressor) and is_frame(X)):  # which hides it itself
+            frame, name = hide_firms(frame, name, model), None
         model = fit_by_firm(model, as_given(frame.iloc[train]), y[train], own, name)
         frame, y = frame.iloc[test], y[test]
     levels = levels_of(model, y) if is_classifier(model) else None

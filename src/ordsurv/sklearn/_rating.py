@@ -15,7 +15,7 @@ from ordsurv._engine.progress import progress_bar
 from ordsurv.credit._splits import Splits
 from ordsurv.sklearn._blend import Blend, Inputs
 from ordsurv.sklearn._firm_columns import FirmColumns
-from ordsurv.sklearn._folds import make_folds, number_firms, read_groups
+from ordsurv.sklearn._folds import firm_column, make_folds, number_firms, read_groups
 from ordsurv.sklearn._inputs import find_column, read_notches, read_vector
 from ordsurv.sklearn._one_thread import one_thread
 from ordsurv.sklearn._stack import NotchRegressor
@@ -77,8 +77,8 @@ class RatingRegressor(NotchRegressor):
         frame = self._read_training(X)
         notches = read_notches(y, len(frame))
         self._group = find_column(frame, self.group)
-        if self._group is None and isinstance(groups, str):
-            self._group = groups
+        if self._group is None:
+            self._group = firm_column(frame, groups)
         firms = self._read_firms(frame, groups)
         predictors = frame.drop(columns=[] if self._group is None else [self._group])
         owners = np.arange(len(frame)) if firms is None else firms

@@ -11,7 +11,7 @@ from sklearn.metrics import r2_score
 from ordsurv._arrays import Floats
 from ordsurv._engine.progress import progress_bar
 from ordsurv.sklearn._coding import Feed
-from ordsurv.sklearn._folds import fit_by_firm, make_folds, read_groups
+from ordsurv.sklearn._folds import fit_by_firm, hide_firms, make_folds, read_groups
 from ordsurv.sklearn._inputs import FrameEstimator, read_notches
 
 
@@ -69,7 +69,7 @@ class StackedAverageRegressor(NotchRegressor):
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
         """`groups` gives each row's firm, whose rows then share a fold, in any inner `cv` too.
 
-        If it names a column of X, that is constant for any learner whose settings do not name it.
+        A column of X that it names is constant, unless a learner's settings name it.
         """
         if not isinstance(self.estimators, (list, tuple)) or not self.estimators:
             raise ValueError(f"estimators must be a list of learners, not {self.estimators!r}")
@@ -96,10 +96,8 @@ class StackedAverageRegressor(NotchRegressor):
         return self
 
     def _seen_by(self, learner: Any, frame: pd.DataFrame) -> pd.DataFrame:
-        """The firm's column keeps its place, since a learner may pick columns by position."""
-        if self._group is None or repr(self._group) in repr(learner.get_params()):
-            return frame
-        return frame.assign(**{self._group: 0})[self._columns]
+        seen = hide_firms(frame, self._group, learner)
+        return seen if seen is frame else seen[self._columns]
 
     def predict(self, X: Any) -> Floats:
         frame, averages = self._read_new(X, unused=self._group), []

@@ -269,7 +269,23 @@ def test_a_horizon_may_be_a_duration():
     for horizon in days, pd.Timedelta(days), pd.Series([days]), [days.item()]:
         assert_allclose(credit.merton(100, 0.03, 50, 0.3, horizon).pd, expected)
     firm = prices().to_frame("equity").assign(left=days)
-    assert volatility(firm, horizon="left") == pytest.approx(volatility(firm, horizon=4))
+    for horizon in "left", days, pd.Timedelta(days):
+        assert volatility(firm, horizon=horizon) == pytest.approx(volatility(firm, horizon=4))
+    with pytest.raises(ValueError, match="step must be a number"):
+        credit.merton(100, 0.03, 50, 0.3).migration([0.01], step=days)
+
+
+def test_a_code_in_the_index_is_not_taken_for_the_date():
+    coded = pd.concat({"20030105": prices().sample(frac=1, random_state=0)})
+    assert volatility({"equity": coded}) == pytest.approx(volatility({"equity": prices()}))
+
+
+def test_one_odd_label_does_not_excuse_a_row_s_order():
+    shares = [0.1, 0.2, 0.3, 0.3, 0.1]
+    for labels in ["A", "B", "CCC/C", "D", "NR"], ["A", "AA", "B", "BB", "Default"]:
+        with pytest.raises(ValueError, match="from the best grade to default"):
+            credit.asset_thresholds(pd.Series(shares, labels))
+    assert len(credit.asset_thresholds(pd.Series(shares, ["AA", "A", "B", "CCC/C", "D"]))) == 4
 
 
 def test_naming_a_result_s_index_does_not_name_the_caller_s():

@@ -255,3 +255,11 @@ def test_a_float32_period_at_its_cutoff_is_tested():
     periods = np.array([2020.1, 2020.2, 2020.3, 2020.4], np.float32)
     ((train, test),) = credit.out_of_time(date=periods, cutoffs=[2020.2])
     assert (train.tolist(), test.tolist()) == ([0], [1, 2, 3])
+
+
+@pytest.mark.parametrize("kinds", [(float, float), (np.float32, float), (float, np.float32)])
+def test_a_gap_of_twelfths_leaves_out_whole_periods(kinds):
+    years = 2000 + np.arange(120) / 12
+    dates, cutoffs = years.astype(kinds[0]), years[5:].astype(kinds[1])
+    splits = credit.out_of_time(date=dates, cutoffs=cutoffs, gap=1 / 12)
+    assert [(train[-1], *test) for train, test in splits] == [(k - 2, k) for k in range(5, 120)]

@@ -4,11 +4,12 @@ import math
 from numbers import Real
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 
 def _is_number(value: Any) -> bool:
-    return not isinstance(value, bool) and isinstance(value, (float, int, Real))
+    return not isinstance(value, (bool, np.timedelta64)) and isinstance(value, (float, int, Real))
 
 
 def _limits(least: float, most: float) -> str:

@@ -26,9 +26,11 @@ def _read_rows(rows: Any, name: str) -> tuple[Floats, Form]:
     """Labels that are the agencies' must bear out that the best is first and default last."""
     shares, form = read_probabilities(rows, name)
     labels = form.index if shares.ndim == 1 else form.columns
-    if labels is not None and None not in (grades := [*map(bare_grade, labels)]):
+    if labels is not None:
+        grades = [*map(bare_grade, labels)]
         notches = [NOTCHES[grade] for grade in grades if grade and grade != "nr"]
-        if grades[-1] == "nr" or notches != sorted(notches):
+        are_agencies = 2 * grades.count(None) < len(grades)  # but for one such as "CCC/C"
+        if grades[-1] == "nr" or (are_agencies and notches != sorted(notches)):
             raise ValueError(
                 f"{name} must run from the best grade to default, but is in the order "
                 f"{', '.join(map(str, labels))}; sort it, and see remove_withdrawn"

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
+from datetime import timedelta
 from numbers import Real
 from typing import Any
 
@@ -16,7 +17,7 @@ from ordsurv._design.options import number_between
 from ordsurv._design.sample import Rows
 from ordsurv._engine.blocks import Workers, cut_blocks
 from ordsurv._engine.inference import ConvergenceWarning
-from ordsurv.credit._dates import as_days, as_years, written_as_dates
+from ordsurv.credit._dates import YEAR, as_days, as_years, written_as_dates
 from ordsurv.credit._inputs import Form, broadcast, flatten, read_roles
 from ordsurv.credit._merton_result import MertonResult
 from ordsurv.credit._options import invert_call
@@ -130,8 +131,9 @@ class MertonSeriesResult(MertonResult):
 
 
 def _index_dates(index: Any) -> Array | None:
-    """Numbers in the order of the index's dates, or of those of its first level that has them."""
-    for level in map(index.get_level_values, range(index.nlevels)):
+    """Numbers in the order of the index's dates, or of those of a level that has them."""
+    levels = map(index.get_level_values, range(index.nlevels))
+    for level in sorted(levels, key=lambda x: not x.is_unique):  # a code can look like a date
         labels = level.to_numpy()
         if convert.holds_labels(labels) and level.astype(str).str.fullmatch(r"\d{4}-\d\d").all():
             return as_days(np.asarray(level.astype(str) + "-01"), "the index")
@@ -185,6 +187,8 @@ def merton_series(
         merger: Flags the rows whose change from the row before is no return, and is left out.
     """
     number_between("periods_per_year", periods_per_year, 0)
+    if isinstance(horizon, (timedelta, np.timedelta64)):
+        horizon = pd.Timedelta(horizon) / np.timedelta64(1, "D") / YEAR
     terms = {"equity": equity, "debt": debt, "rate": rate, "horizon": horizon}
     terms["drift"] = rate if drift is None else drift
     constants = {

@@ -9,7 +9,7 @@ from ordsurv._arrays import Array
 from ordsurv._design import columns as convert
 from ordsurv._design.options import number_from, whole_number
 from ordsurv._design.sample import Rows
-from ordsurv._survival.follow_up import as_float32
+from ordsurv._survival.follow_up import TIE_TOLERANCE
 from ordsurv.credit._dates import MAX_MONTHS, add_months, as_days, day_text, read_days
 from ordsurv.credit._inputs import read_finite, read_roles
 
@@ -69,8 +69,10 @@ def out_of_time(
         if gap and _spell_dates(when):
             raise ValueError(f"column {name!r} spells dates as numbers; make dates for gap_months=")
         limits, labels = starts - gap, [f"{start:g}" for start in starts]
-        if convert.holds_float32(column):
-            starts, limits = as_float32(starts), as_float32(limits)
+        # A period that is on a boundary but for rounding is not before it.
+        is_narrow = convert.holds_float32(column) or convert.holds_float32(np.asarray(cutoffs))
+        slack = (2**-23 if is_narrow else TIE_TOLERANCE) * (np.abs(starts) + gap)
+        starts, limits = starts - slack, limits - slack
     else:
         if gap:
             raise ValueError(f"column {name!r} holds dates; give the gap as gap_months=")

@@ -15,7 +15,8 @@ from ordsurv._design.sample import Rows
 _DAYS = {"days": 1, "weeks": 7}
 _MONTHS = {"months": 1, "quarters": 3, "years": 12}
 _DAY = 86_400 * 10**6  # microseconds
-_NOISE = 1e-12  # of a date as a number, as for tied times
+_TIED = 1e-12  # relatively, as times are
+_MOST_NOISE = 1e-8  # so that seconds since 1970 keep their fractions
 
 
 def shift_months(days: Array, months: Any) -> Array:
@@ -31,17 +32,23 @@ def _month_of(days: Array) -> Array:
     return days.astype("datetime64[D]").astype("datetime64[M]").view(np.int64)
 
 
-def _tidied(values: Floats, size: float, is_narrow: bool = False) -> Floats:
-    """Values that differ only by the rounding of a number of that size become equal.
+def _size(values: Floats) -> float:
+    return float(max(values.max(initial=0), -values.min(initial=0)))
 
-    As decimal years, equal spans of months would otherwise differ in their twelfth digit.
-    """
-    if not np.count_nonzero(values != np.floor(values)):
-        return values
-    codes, distinct = pd.factorize(values, sort=True)
-    distinct = widened(distinct) if is_narrow else as_fractions(distinct, _NOISE * size)
-    is_new = np.diff(distinct, prepend=-np.inf) > 4 * np.spacing(size)
-    return distinct[is_new][is_new.cumsum() - 1][codes]
+
+def _tidied(values: Floats, size: float) -> Floats:
+    """Without the rounding of numbers of that size, if they are fractions such as twelfths."""
+    return as_fractions(values, min(_TIED * size, _MOST_NOISE))
+
+
+def _tied_ages(ages: Floats, size: float) -> Floats:
+    """As differences of decimal years, equal short spans would differ in their twelfth digit."""
+    ages, rounding = _tidied(ages, size), 2 * np.spacing(size)
+    short = ((ages > 0) & (ages < rounding / _TIED)).nonzero()[0]
+    codes, distinct = pd.factorize(ages[short], sort=True)
+    is_new = np.diff(distinct, prepend=-np.inf) > rounding
+    ages[short] = distinct[is_new][is_new.cumsum() - 1][codes]
+    return ages
 
 
 class Calendar:
@@ -51,6 +58,7 @@ class Calendar:
         if unit is not None:
             convert.check_choice("unit", unit, _DAYS | _MONTHS)
         self._unit = unit
+        self._size = 0.0  # of the largest number read
         self._zone: Any = None  # the first column's
         self._first: tuple[Hashable, str] | None = None
 
@@ -72,8 +80,8 @@ class Calendar:
             )
         else:
             kind, values = "numbers", convert.as_finite(column, name)
-            size = float(np.abs(values).max(initial=0))
-            values = _tidied(values, size, convert.holds_float32(column))
+            self._size = max(self._size, size := _size(values))
+            values = widened(values) if convert.holds_float32(column) else _tidied(values, size)
         self._first = self._first or (name, kind)
         if kind != self._first[1]:
             raise ValueError(
@@ -84,10 +92,11 @@ class Calendar:
         return values
 
     def ages(self, times: Floats, born: Floats) -> Floats:
+        """`times` has a row for each set of them, which are tied with each other."""
         if self._first is None or self._first[1] == "numbers":
-            return _tidied(times - born, max(np.abs(x).max(initial=0) for x in (times, born)))
+            return _tied_ages((times - born).ravel(), self._size).reshape(times.shape)
         if self._unit in _MONTHS:
-            return self._months(times, born) / _MONTHS[self._unit]
+            return np.array([self._months(row, born) for row in times]) / _MONTHS[self._unit]
         return (times - born) / (_DAY * _DAYS[self._unit or "days"])
 
     def _months(self, times: Floats, born: Floats) -> Floats:

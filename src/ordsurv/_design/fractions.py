@@ -4,12 +4,15 @@ import numpy as np
 
 from ordsurv._arrays import Floats
 
-_PARTS = 1, 12, 24, 52, 100, 252, 360, 365, 366, 1461, 10**6  # of a year, or of another unit
+# Of a year, or of another unit; as a column, to try them all at once.
+_PARTS = np.array([1, 12, 24, 52, 100, 252, 360, 365, 366, 1461, 1e6])[:, None]
 
 
 def as_fractions(values: Floats, noise: Floats | float) -> Floats:
     """The nearest multiples of one simple fraction, if every value is within `noise` of one."""
-    for parts in _PARTS:
+    noise, few = np.broadcast_to(noise, values.shape), slice(None, None, 1 + len(values) // 50)
+    probes = np.round(values[few] * _PARTS) / _PARTS
+    for parts in _PARTS[~(np.abs(probes - values[few]) > noise[few]).any(axis=1)]:
         near = np.round(values * parts) / parts
         if not np.count_nonzero(np.abs(near - values) > noise):
             return near

@@ -157,8 +157,8 @@ def start_stop(
     stop = np.where(is_last, ended[owner], np.roll(start, -1))
 
     columns = repeat_rows(book, owner, is_last, event, censored)
-    ages = calendar.ages(np.concatenate([start, stop]), np.tile(born[owner], 2))
-    add_columns(columns, {"start": ages[: len(owner)], "stop": ages[len(owner) :]})
+    start, stop = calendar.ages(np.array([start, stop]), born[owner])
+    add_columns(columns, {"start": start, "stop": stop})
     for record in records:
         add_columns(columns, record.in_force(owner, known, (loan, date)))
     return pd.DataFrame(columns, copy=False)

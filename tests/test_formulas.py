@@ -5,6 +5,7 @@ from dataclasses import replace
 import formulaic
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from models import MODELS
 from numpy.testing import assert_allclose
@@ -101,3 +102,18 @@ def test_a_column_that_is_only_tested_under_an_operator_stays_a_float(frame):
     text = "I(owed.between(0, 4e6) & (a > 0)) + I(owed ** 3)"
     fits = [MODELS["cox"](frame.astype({"owed": kind}), covariates=text) for kind in (int, float)]
     assert_allclose(fits[0].params, fits[1].params)
+
+
+@pytest.mark.parametrize("holder", [pd.DataFrame, pl.DataFrame])
+@pytest.mark.parametrize("other", [np.arange(300) + 2**60, np.array(["a", "b", "c"] * 100)])
+def test_many_short_columns_are_read_together_as_they_are_apart(holder, other):
+    rng = np.random.default_rng(0)
+    names = ["^x.*$", "*", *(f"x{k}" for k in range(28))]
+    data = dict(zip(names, rng.normal(size=(30, 300)), strict=True))
+    data |= {"x3": rng.integers(0, 9, 300), "time": rng.random(300), "firm": other}
+    data["x5"][7], data["event"] = np.nan, rng.integers(0, 2, 300)
+    roles = {"time": "time", "event": "event", "cluster": "firm", "missing": "drop"}
+    frame = holder(data, nan_to_null=True) if holder is pl.DataFrame else holder(data)
+    fit, expected = (ordsurv.cox(x, covariates=names[::-1], **roles) for x in (frame, data))
+    assert repr(fit) == repr(expected)
+    assert fit.params.equals(expected.params)

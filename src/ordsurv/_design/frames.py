@@ -10,12 +10,19 @@ import pandas as pd
 from pandas.api.extensions import ExtensionArray
 
 from ordsurv._arrays import Array
-from ordsurv._design.polars_columns import Coded, from_polars, is_polars, polars_labels
+from ordsurv._design.polars_columns import (
+    Coded,
+    from_polars,
+    is_polars,
+    polars_floats,
+    polars_labels,
+)
 
 Column = Array | ExtensionArray
 MAX_ROWS = 2**30 - 1  # twice a row's number fits the core's 32-bit indices
 _IS_PANDAS_2 = pd.__version__.startswith("2.")
 _FEW_ROWS, _MANY_COLUMNS = 3000, 24
+_FEW_CELLS = np.inf if _IS_PANDAS_2 else 250_000  # pandas 3 can give a run of columns with no copy
 _SOME_COLUMNS = _MANY_COLUMNS if _IS_PANDAS_2 else 6  # pandas 2 keeps a column once it is read
 
 
@@ -154,6 +161,8 @@ class Table:
         unread = len(names) - len(self._read)
         if unread >= _SOME_COLUMNS and self._index is not None and len(self) <= _FEW_ROWS:
             self._read = self._read_floats(names) | self._read
+        elif unread >= _MANY_COLUMNS and self._convert is from_polars and len(self) <= _FEW_ROWS:
+            self._read = polars_floats(self._data, names) | self._read
         read, column = self._read, self.column
         found = [read[x] if type(x) is str and x in read else column(x) for x in names]
         return dict(zip(names, found, strict=True))
@@ -161,7 +170,7 @@ class Table:
     def _read_floats(self, names: Sequence[Hashable]) -> dict[Hashable, Column]:
         """All at once, since pandas is slower to hand over a short column than to copy it."""
         frame, is_many = self._data, len(names) >= _MANY_COLUMNS
-        is_most = 2 * len(names) > len(frame.columns)
+        is_most = 2 * len(names) > len(frame.columns) and frame.size <= _FEW_CELLS
         if not (is_many or is_most) or not frame.columns.is_unique:
             return {}
         own, kinds = frame.columns.tolist(), frame.dtypes.to_numpy()

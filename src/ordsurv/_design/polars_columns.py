@@ -1,6 +1,7 @@
 """A Polars Series as a NumPy or pandas array, without importing Polars."""
 
 import sys
+from collections.abc import Hashable, Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -34,6 +35,15 @@ def polars_labels(series: Any) -> Coded:
     if len(firsts) > 100:
         return Coded(codes, series[firsts].to_list())
     return Coded(codes, [*map(series.item, firsts.tolist())])
+
+
+def polars_floats(frame: Any, names: Iterable[Hashable]) -> dict[Hashable, Array]:
+    """Those of these columns that are Float64, in one copy: for short ones that is quicker."""
+    wanted, own = {name for name in names if type(name) is str}, frame.columns
+    kinds = zip(own, map(type, frame.dtypes), strict=True)
+    places = [k for k, (x, kind) in enumerate(kinds) if x in wanted and kind.__name__ == "Float64"]
+    block = np.ascontiguousarray(frame[:, places].to_numpy().T) if places else ()
+    return dict(zip([own[k] for k in places], block, strict=True))
 
 
 def from_polars(series: Any) -> Array | ExtensionArray:

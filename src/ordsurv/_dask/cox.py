@@ -182,8 +182,11 @@ class _Likelihood:
 
     def _is_sound(self, found: _Sums) -> bool:
         """A partition's running sums may lose digits, but only those that the total lacks too."""
-        bearable, _ = _core.judge_digits(found.sums[0].copy(), self._bounds, 0, len(self._weight))
-        return (bearable > 0 or not self._has_late_entry) and not np.isnan(found.event_sum)
+        if self._has_late_entry:
+            at_risk = found.sums[0].copy()
+            if not _core.judge_digits(at_risk, self._bounds, 0, len(at_risk))[0] > 0:
+                return False
+        return not np.isnan(found.event_sum)
 
     @np.errstate(all="ignore")
     def move_to(self, coefficients: Floats, products: bool = True) -> tuple[float, Floats]:

@@ -15,7 +15,7 @@ from pandas.util import hash_array
 from ordsurv import _core
 from ordsurv._arrays import Array, Floats
 from ordsurv._dask.partitions import Partitions, add, join
-from ordsurv._dask.survey import Reader, SharedDesign, Tally, one_row_of_each
+from ordsurv._dask.survey import Reader, SharedDesign, Tally
 from ordsurv._design import columns as convert
 from ordsurv._design.frames import Column
 from ordsurv._design.matrix import Design
@@ -79,7 +79,7 @@ def _prepare[T](
     designs, clusters = [_PartDesign(design, sample) for design in shared], None
     rows, totals = build(designs, sample, Workers(1))
     if sample.cluster is not None:
-        first = one_row_of_each(sample.cluster, sample.clusters)
+        first = convert.one_row_of_each(sample.cluster, sample.clusters)
         clusters = _cluster_keys(sample.column(sample.roles["cluster"])[first])
     summaries = [design.summaries for design in designs]
     return Part(rows, clusters, summaries, totals, sample.count * _row_bytes(shared))

@@ -14,7 +14,7 @@ import pandas as pd
 from distributed import futures_of
 
 from ordsurv import _core
-from ordsurv._arrays import Array, Codes, Floats
+from ordsurv._arrays import Array, Floats
 from ordsurv._dask.partitions import Partitions
 from ordsurv._design import columns as convert
 from ordsurv._design.covariates import MAX_LEVELS, Encoder, Joined
@@ -49,10 +49,6 @@ def _concatenate(parts: Sequence[Columns]) -> dict[Hashable, Column]:
     return {name: joined(name, [part[name] for part in parts]) for name in parts[0]}
 
 
-def one_row_of_each(codes: Codes, count: int) -> Array:
-    return _core.move(np.arange(len(codes), dtype=np.int32), codes, count)
-
-
 @dataclass(frozen=True)
 class _Counted:
     keys: Columns
@@ -72,7 +68,7 @@ class _Counted:
             both += own
             codes, found = convert.factorize(both, sort=False)
         count = len(found)
-        rows = one_row_of_each(codes, count)
+        rows = convert.one_row_of_each(codes, count)
         sums = [_core.tally(codes, count, amount, None) for amount in amounts]
         return cls({name: column[rows] for name, column in keys.items()}, np.array(sums, float))
 
@@ -80,7 +76,7 @@ class _Counted:
 def _witnesses(encoder: Encoder, sample: Sample) -> dict[Hashable, Column]:
     rows = [np.linspace(0, sample.count - 1, _SPREAD_ROWS).astype(np.intp)]
     for factor in encoder.factors(sample):
-        rows.append(one_row_of_each(*convert.number_groups(factor))[: MAX_LEVELS + 1])
+        rows.append(convert.one_row_of_each(*convert.number_groups(factor))[: MAX_LEVELS + 1])
     if sample.offset is not None:
         rows.append(np.array([sample.offset.argmin(), sample.offset.argmax()]))
     if sample.cluster is not None:

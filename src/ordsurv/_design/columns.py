@@ -283,3 +283,7 @@ def codes_in(levels: Sequence[Any], column: Column, name: Hashable) -> Codes:
             f"its levels are {quote_some(levels)}"
         )
     return recode(codes, [known[value] for value in values])
+
+
+def one_row_of_each(codes: Codes, count: int) -> Array:
+    return _core.move(np.arange(len(codes), dtype=np.int32), codes, count)

@@ -9,13 +9,12 @@ from pandas.api.types import infer_dtype
 
 from ordsurv._arrays import Array, Floats
 from ordsurv._design import columns as convert
-from ordsurv._design.fractions import as_fractions, widened
+from ordsurv._design.fractions import TIE_TOLERANCE, as_fractions, widened
 from ordsurv._design.sample import Rows
 
 _DAYS = {"days": 1, "weeks": 7}
 _MONTHS = {"months": 1, "quarters": 3, "years": 12}
 _DAY = 86_400 * 10**6  # microseconds
-_TIED = 1e-12  # relatively, as times are
 _MOST_NOISE = 1e-8  # so that seconds since 1970 keep their fractions
 
 
@@ -38,13 +37,13 @@ def _size(values: Floats) -> float:
 
 def _tidied(values: Floats, size: float) -> Floats:
     """Without the rounding of numbers of that size, if they are fractions such as twelfths."""
-    return as_fractions(values, min(_TIED * size, _MOST_NOISE))
+    return as_fractions(values, min(TIE_TOLERANCE * size, _MOST_NOISE))
 
 
 def _tied_ages(ages: Floats, size: float) -> Floats:
     """As differences of decimal years, equal short spans would differ in their twelfth digit."""
     ages, rounding = _tidied(ages, size), 2 * np.spacing(size)
-    short = ((ages > 0) & (ages < rounding / _TIED)).nonzero()[0]
+    short = ((ages > 0) & (ages < rounding / TIE_TOLERANCE)).nonzero()[0]
     codes, distinct = pd.factorize(ages[short], sort=True)
     is_new = np.diff(distinct, prepend=-np.inf) > rounding
     ages[short] = distinct[is_new][is_new.cumsum() - 1][codes]

@@ -4,6 +4,8 @@ import numpy as np
 
 from ordsurv._arrays import Floats
 
+TIE_TOLERANCE = 1e-12  # relative
+
 # Of a year, or of another unit; as a column, to try them all at once.
 _PARTS = np.array([1, 12, 24, 52, 100, 252, 360, 365, 366, 1461, 1e6])[:, None]
 

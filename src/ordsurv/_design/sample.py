@@ -103,7 +103,8 @@ class Sample(Rows):
     ) -> None:
         convert.check_choice("missing", missing, ("raise", "drop"))
         named = [name for name in roles.values() if name is not None]
-        covariates = table.columns(variables)  # apart, so that one block of a frame may hold them
+        # Apart from the roles, so that one block of a frame may hold them all.
+        covariates = table.columns(variables) if variables else {}
         super().__init__(table, [*named, *raters], can_drop=True)
         self._columns |= covariates
         self.roles, self.raters, self.missing, self.is_part = roles, raters, missing, is_part

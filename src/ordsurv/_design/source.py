@@ -9,6 +9,14 @@ from ordsurv._design.inputs import read_raters
 from ordsurv._design.sample import Sample
 
 
+def require_same_rows(are_same: bool) -> None:
+    if not are_same:
+        raise ValueError(
+            "these are not the rows that the model was fitted to, or they have been changed "
+            "since; pass the original frame as data="
+        )
+
+
 @dataclass(frozen=True)
 class Source:
     """How to read a fit's rows, and a reference to them that saving or pickling leaves behind."""

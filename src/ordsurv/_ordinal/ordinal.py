@@ -11,7 +11,7 @@ from ordsurv._design.columns import check_choice
 from ordsurv._design.frames import is_dask
 from ordsurv._design.inputs import read_inputs
 from ordsurv._design.options import number_from
-from ordsurv._design.source import Source
+from ordsurv._design.source import Source, require_same_rows
 from ordsurv._design.terms import read_terms
 from ordsurv._engine.blocks import Workers
 from ordsurv._engine.inference import warn_at_edge, warn_unconverged
@@ -58,11 +58,7 @@ class OrdinalResult(StepResult):
             best = fit.climb()
             same = math.isclose(best.last.loglik, self.loglik, rel_tol=1e-10)
             same &= sample.describe_errors() == self._errors  # which counts the clusters
-            if not same or fit.names != self._estimates.names:
-                raise ValueError(
-                    "these are not the rows that the model was fitted to, or they have been "
-                    "changed since; pass the original frame as data="
-                )
+            require_same_rows(same and fit.names == self._estimates.names)
             return parallel_slopes_table(fit, best)
 
     def _title(self) -> str:

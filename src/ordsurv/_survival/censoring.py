@@ -6,11 +6,12 @@ import numpy as np
 
 from ordsurv._arrays import Codes, Floats
 from ordsurv._design import columns as convert
+from ordsurv._design.fractions import TIE_TOLERANCE
 from ordsurv._design.sample import Sample
 from ordsurv._survival.follow_up import (
-    TIE_TOLERANCE,
     is_float32,
     just_below,
+    meeting,
     read_follow_up,
     refuse_empty_spells,
     refuse_no_events,
@@ -58,10 +59,9 @@ def _read_intervals(sample: Sample) -> Endings:
     convert.refuse_rows(np.isnan(upper), name, "is missing", _LIVE_LOANS)
     if upper.max() < np.inf:
         refuse_dropped_live_loans(sample)
-    if is_float32(sample, "time_upper") != is_float32(sample, "time"):
-        upper = snap(upper, lower)
-    if entry is not None and is_float32(sample, "entry") != is_float32(sample, "time"):
-        entry = snap(entry, lower)
+    upper = meeting(sample, upper, name, lower, roles["time"])
+    if entry is not None:
+        entry = meeting(sample, entry, roles["entry"], lower, roles["time"])
     convert.refuse_rows(lower < 0, roles["time"], "is negative")
     convert.refuse_rows(upper < just_below(lower), name, f"is below {roles['time']!r}")
     convert.refuse_rows(upper == 0, name, "is not positive")

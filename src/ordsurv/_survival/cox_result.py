@@ -15,7 +15,7 @@ from ordsurv._axes import axis
 from ordsurv._design.columns import check_choice
 from ordsurv._design.matrix import Design
 from ordsurv._design.sample import Rows
-from ordsurv._design.source import Source
+from ordsurv._design.source import Source, require_same_rows
 from ordsurv._engine.blocks import Workers
 from ordsurv._results.result import Result
 from ordsurv._survival.baseline import Baseline
@@ -23,14 +23,6 @@ from ordsurv._survival.cox_diagnostics import RESIDUALS, TRANSFORMS, Diagnostics
 from ordsurv._survival.cox_problem import CoxProblem
 from ordsurv._survival.follow_up import ages_in, read_ages, read_follow_up, time_index
 from ordsurv._survival.intervals import interval_frame, survival_frame
-
-
-def _require_same_rows(are_same: bool) -> None:
-    if not are_same:
-        raise ValueError(
-            "these are not the rows that the model was fitted to, or they have been changed "
-            "since; pass the original frame as data="
-        )
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -95,17 +87,17 @@ class CoxResult(PartialResult):
         data: Any = None,
     ) -> pd.DataFrame:
         """Rows by times, under each of `survival`, `lower` and `upper`."""
-        hazard, rows = self._hazard(new, times, given)
+        (hazard, rows), ages = self._hazard(new, times, given), read_ages(times)
         with self._diagnose(data, "intervals") as diagnostics:
             relative = diagnostics.relative_variance(
                 self._layout.centre, self._estimates.covariance
             )
-            baseline = self._same_baseline(diagnostics.problem, read_ages(times))
+            baseline = self._same_baseline(diagnostics.problem, ages)
         steps, stratum = baseline.steps, baseline.stratum_of(rows)
         start = np.array([-1]) if given is None else steps.latest(stratum, ages_in(rows, given))
         x, variance = self._layout.centred_matrix(rows), np.empty(hazard.shape)
         with np.errstate(over="ignore", invalid="ignore"):
-            for k, time in enumerate(read_ages(times)[:, None]):
+            for k, time in enumerate(ages[:, None]):
                 variance[k] = hazard[k] ** 2 * relative(x, start, steps.latest(stratum, time))
         return interval_frame(hazard, variance, level, rows, times)
 
@@ -170,7 +162,7 @@ class CoxResult(PartialResult):
                 same = math.isclose(
                     diagnostics.at.loglik, self.loglik, rel_tol=tolerance, abs_tol=1e-9
                 )
-            _require_same_rows(same)
+            require_same_rows(same)
             yield diagnostics
 
     def _same_baseline(self, problem: CoxProblem, times: Floats) -> Baseline:
@@ -180,14 +172,14 @@ class CoxResult(PartialResult):
         """
         own, found, layout = self._baseline, problem.baseline(), problem.design.layout
         places = {label: k for k, label in enumerate(found.labels)}
-        _require_same_rows(places.keys() == set(own.labels))
+        require_same_rows(places.keys() == set(own.labels))
         strata = np.array([places[label] for label in own.labels] or [0])
         moved = (layout.centre - self._layout.centre) @ self._estimates.values
         moved += layout.offset_centre - self._layout.offset_centre
         for ages in times[:, None], np.array([[np.inf]]):
             expected = own.log_cumulative_hazard(np.arange(len(strata)), ages) + moved
             actual = found.log_cumulative_hazard(strata, ages)
-            _require_same_rows(np.allclose(actual, expected, rtol=0, atol=1e-3))
+            require_same_rows(np.allclose(actual, expected, rtol=0, atol=1e-3))
         return found
 
     def _describe(self) -> tuple[str, str]:

@@ -59,8 +59,7 @@ def _mentions(term: str, name: Hashable) -> bool:
 
 def _is_set_by(period: Codes, column: Any) -> bool:
     """Has the column one value in each period?"""
-    example = np.zeros(period.max() + 1, np.intp)
-    example[period] = np.arange(len(period))
+    example = convert.one_row_of_each(period, int(period.max()) + 1)
     return bool((column.take(example).take(period) == column).all())
 
 

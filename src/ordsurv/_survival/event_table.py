@@ -4,8 +4,9 @@ import numpy as np
 
 from ordsurv import _core
 from ordsurv._arrays import Array, Codes, Floats, Mask
+from ordsurv._design.fractions import TIE_TOLERANCE
 from ordsurv._engine.blocks import Workers
-from ordsurv._survival.follow_up import TIE_TOLERANCE, FollowUp
+from ordsurv._survival.follow_up import FollowUp
 from ordsurv._survival.steps import Steps, count_steps, look_whole
 
 

@@ -12,11 +12,10 @@ from ordsurv import _core
 from ordsurv._arrays import Codes, Floats, Mask
 from ordsurv._axes import axis
 from ordsurv._design import columns as convert
-from ordsurv._design.fractions import widened
+from ordsurv._design.fractions import TIE_TOLERANCE, widened
 from ordsurv._design.frames import refuse_dask
 from ordsurv._design.sample import Rows, Sample
 
-TIE_TOLERANCE = 1e-12  # relative
 MAX_CAUSES = 100
 
 
@@ -59,6 +58,12 @@ def snap(ages: Floats, marks: Floats) -> Floats:
     return np.where(as_float32(nearest) == as_float32(ages), nearest, ages)
 
 
+def meeting(rows: Rows, ages: Floats, name: Hashable, marks: Floats, other: Hashable) -> Floats:
+    """The ages of the column `name`, snapped to those of `other` if just one is float32."""
+    is_mixed = convert.holds_float32(rows.whole(name)) != convert.holds_float32(rows.whole(other))
+    return snap(ages, marks) if is_mixed else ages
+
+
 def is_float32(sample: Sample, role: str) -> bool:
     return convert.holds_float32(sample.whole(sample.roles[role]))
 
@@ -66,16 +71,14 @@ def is_float32(sample: Sample, role: str) -> bool:
 def _read_spells(sample: Sample, event: Mask) -> FollowUp:
     roles = sample.roles
     time, entry = sample.numbers(roles["time"]), sample.optional("entry")
-    is_narrow = is_float32(sample, "time")
     if entry is None:
         if not _core.within(time, 0, np.inf):
             cure = "; pass entry= if follow-up starts before zero"
             convert.refuse_rows(time < 0, roles["time"], "is negative", cure)
     else:
-        if is_narrow != is_float32(sample, "entry"):
-            entry = snap(entry, time)
+        entry = meeting(sample, entry, roles["entry"], time, roles["time"])
         refuse_empty_spells(entry >= just_below(time), roles["entry"], roles["time"])
-    return FollowUp(time, event, entry, is_narrow)
+    return FollowUp(time, event, entry, is_float32(sample, "time"))
 
 
 def refuse_no_events(event: Mask, name: Hashable, is_part: bool = False) -> None:

@@ -9,10 +9,10 @@ import numpy as np
 
 from ordsurv import _core
 from ordsurv._arrays import Array, Codes, Floats
+from ordsurv._design.fractions import TIE_TOLERANCE
 from ordsurv._engine.blocks import Workers
 from ordsurv._engine.ranks import rank
 from ordsurv._survival.follow_up import (
-    TIE_TOLERANCE,
     FollowUp,
     as_float32,
     just_above,

@@ -15,7 +15,13 @@ from ordsurv._results.result import Result
 from ordsurv._survival.cox_result import CoxResult
 from ordsurv._survival.discrete import DiscreteHazardResult
 from ordsurv._survival.fine_gray import FineGrayResult
-from ordsurv._survival.follow_up import ages_in, just_above, just_below, refuse_empty_spells, snap
+from ordsurv._survival.follow_up import (
+    ages_in,
+    just_above,
+    just_below,
+    meeting,
+    refuse_empty_spells,
+)
 from ordsurv._survival.parametric_result import ParametricResult
 from ordsurv.credit._hazards import cox_hazard, parametric_hazard
 from ordsurv.credit._inputs import refuse_non_probabilities
@@ -47,8 +53,7 @@ def _gives_hazards(causes: dict[str, Any]) -> bool:
 def _order_rows(rows: Rows, loan: Any, entry: Hashable, time: Hashable) -> tuple[Codes, Array]:
     """The rows by loan and age, and where each loan ends in that order."""
     start, stop = rows.numbers(entry), rows.numbers(time)
-    if convert.holds_float32(rows.whole(entry)) != convert.holds_float32(rows.whole(time)):
-        start = snap(start, stop)
+    start = meeting(rows, start, entry, stop, time)
     refuse_empty_spells(start >= just_below(stop), entry, time)
     owner = np.zeros(rows.count, np.int32)
     if loan is not None:
@@ -82,13 +87,13 @@ def _from_hazards(
     causes: dict[str, Any], rows: Rows, entry: Hashable, time: Hashable
 ) -> tuple[Floats, Floats, Floats]:
     """The chances that a loan alive at the row's start survives, defaults and prepays in it."""
-    hazards, table = np.zeros((2, rows.count)), rows.table
+    hazards, start, stop = np.zeros((2, rows.count)), ages_in(rows, entry), ages_in(rows, time)
     for k, (role, fit) in enumerate(causes.items()):
         if isinstance(fit, CoxResult):
-            hazards[k] = cox_hazard(fit, table, ages_in(rows, entry), ages_in(rows, time), role)
+            hazards[k] = cox_hazard(fit, rows.table, start, stop, role)
         else:
-            spell = rows.numbers(entry), rows.numbers(time)
-            hazards[k] = parametric_hazard(fit, table, *spell, entry)
+            spell = np.asarray(start, float), np.asarray(stop, float)
+            hazards[k] = parametric_hazard(fit, rows.table, *spell, entry)
     a, b = hazards.clip(0, 1e300)
     ending = -np.expm1(-a - b) / np.maximum(a + b, 1e-300)
     return np.exp(-a - b), a * ending, b * ending

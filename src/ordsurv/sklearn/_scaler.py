@@ -26,15 +26,12 @@ _MOST_VALUES = 20_000  # order statistics that the search for a power looks at
 class _Power:
     """Box-Cox, or Yeo-Johnson if not all values are positive, by maximum likelihood."""
 
-    _origin = 0.0
-
     def __init__(self, values: Floats) -> None:
         self._range = values.min(), values.max()
         self._is_positive = values.min() > 0
         # A unit and an origin give the same curve up to a line, with more of its digits.
         self._unit = float(median_of(values)) if self._is_positive else 1.0
-        if values.max() < 0:
-            self._origin = math.log1p(-median_of(values))
+        self._origin = math.log1p(-median_of(values)) if values.max() < 0 else 0.0
         step = 1 + len(values) // _MOST_VALUES
         sample = np.sort(values)[step // 2 :: step] / self._unit
         self.exponent = minimize_scalar(self._loss(self._parts(sample)), bounds=_POWERS).x

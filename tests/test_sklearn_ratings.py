@@ -280,6 +280,8 @@ def test_the_comparison_knows_the_firms_column_in_another_type():
     X, y = pd.DataFrame({"size": size, "firm": firm}), 9 + size + np.sin(firm / 5)
     tables = [sk.compare_models(X, y, groups, cv=2, n_iter=1) for groups in ("firm", firm * 1.0)]
     pd.testing.assert_frame_equal(*tables)
+    twice = sk.compare_models(X.assign(copy=firm), y, firm, cv=2, n_iter=1)
+    pd.testing.assert_frame_equal(twice, tables[0])
 
 
 def test_importances_take_any_frame_that_the_model_takes():

@@ -105,7 +105,7 @@ def compare_models(
     whole_number("n_iter", n_iter, 1, 10**6)
     frame = as_frame(X)
     notches, firms = read_notches(y, len(frame)), read_groups(frame, groups)
-    if (own := firm_column(frame, groups)) is not None:
+    while (own := firm_column(frame, groups)) is not None and own in frame:  # and any copies
         frame = frame.drop(columns=[own])
     train, test = hold_back(len(frame), firms, test_size, random_state)
     rows, known, unseen = frame.iloc[train], notches[train], frame.iloc[test]

@@ -89,8 +89,8 @@ def importances(
     frame, rng = as_frame(X), np.random.default_rng(random_state)
     reads_labels = is_classifier(model) or isinstance(last_step(model), OrdinalRegressor)
     y = read_vector(y, "y", len(frame)) if reads_labels else read_notches(y, len(frame))
-    firm = getattr(last_step(model), "group", None)
-    firm = firm if groups is None else firm_column(frame, groups)
+    named = firm_column(frame, groups)
+    firm = getattr(last_step(model), "group", None) if named is None else named
 
     def as_given(rows: pd.DataFrame) -> Any:
         return rows if is_frame(X) else rows.to_numpy()
@@ -99,8 +99,7 @@ def importances(
         firms = read_groups(frame, frame[firm] if groups is None and firm in frame else groups)
         train, test = hold_back(len(frame), firms, test_size, random_state)
         own = None if firms is None else firms[train]
-        is_ready_made = groups is not None and isinstance(model, RatingRegressor)
-        name = firm if isinstance(groups, str) or is_ready_made else None
+        name = named if isinstance(groups, str) or isinstance(model, RatingRegressor) else None
         if not (isinstance(model, NotchRegressor) and is_frame(X)):  # which hides it itself
             frame, name = hide_firms(frame, name, model), None
         model = fit_by_firm(model, as_given(frame.iloc[train]), y[train], own, name)

@@ -1,4 +1,6 @@
 import numpy as np
+import pandas as pd
+import polars as pl
 import pytest
 from helpers import COLUMNS, make_frame
 from numpy.testing import assert_allclose
@@ -108,7 +110,7 @@ def test_counts_and_dropped_rows(frame):
         (lambda f: ordsurv.time_dependent_auc(f, risk="a", times=999, **ROLES), "beyond 999"),
         (
             lambda f: ordsurv.time_dependent_auc(f, risk="a", times=0, **ROLES),
-            "no row or every row",
+            "by 0 no row has failed",
         ),
     ],
 )
@@ -149,3 +151,28 @@ def test_predictions_at_a_range_of_times_are_found_by_label(frame):
     assert_allclose(ordsurv.brier_score(frame, survival=ranged, times=[24, 8], **ROLES), wanted)
     with pytest.raises(ValueError, match="no column for 9"):
         ordsurv.brier_score(frame, survival=ranged, times=[9, 16, 24], **ROLES)
+
+
+def test_labels_that_are_not_the_horizons_are_never_taken_for_them(frame):
+    fit = ordsurv.cox(frame, covariates=COLUMNS, **ROLES)
+    survival = fit.predict_survival(frame, TIMES)
+    expected = ordsurv.brier_score(frame, survival=survival, **ROLES)
+    texts = survival.rename(columns=str).rename_axis(columns=None)
+    for given in texts, pl.from_pandas(texts):
+        assert_allclose(ordsurv.brier_score(frame, survival=given, **ROLES), expected)
+        found = ordsurv.brier_score(frame, survival=given, times=TIMES[::-1], **ROLES)
+        assert_allclose(found, expected[::-1])
+    with pytest.raises(TypeError, match="times= is required"):
+        ordsurv.brier_score(frame, survival=pd.DataFrame(survival.to_numpy()), **ROLES)
+    with pytest.raises(ValueError, match="no column for 20"):
+        ordsurv.brier_score(frame, survival=texts, times=[15, 20, 30], **ROLES)
+
+
+def test_a_first_risk_set_that_all_fails_is_refused(frame):
+    frame[["entry", "time"]] += 2
+    frame.loc[0, ["entry", "time", "event"]] = 0, 1, 1
+    roles = {"entry": "entry", "times": TIMES, **ROLES}
+    with pytest.raises(ValueError, match="every row at risk fails at time 1 "):
+        ordsurv.brier_score(frame, survival=np.full((len(frame), 3), 0.5), **roles)
+    with pytest.raises(ValueError, match="every row at risk fails at time 1 "):
+        ordsurv.time_dependent_auc(frame, risk="risk", **roles)

@@ -3,6 +3,7 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
+import scipy.stats
 import statsmodels.api as sm
 from helpers import COLUMNS, central_differences, make_frame
 from numpy.testing import assert_allclose
@@ -316,7 +317,7 @@ def test_the_ways_to_a_robust_interval_agree(cluster, monkeypatch):
     expected = band(30)
     assert_allclose(band(2), expected[:2])
     for wild in 0.1, 0:
-        monkeypatch.setattr("ordsurv._survival.influence._WILD", wild)
+        monkeypatch.setattr("ordsurv._survival.influence._WILD", [wild])
         assert_allclose(band(30), expected)
 
 
@@ -333,3 +334,29 @@ def test_robust_intervals_keep_their_digits_among_wild_risks(wild, seed, monkeyp
     found = fit.predict_survival_interval(new, [5, 12, 30], given="entry")
     monkeypatch.setattr(Influence, "rounding", lambda self: np.inf + self.squares())
     assert_allclose(found, fit.predict_survival_interval(new, [5, 12, 30], given="entry"), 0, 1e-7)
+
+
+def test_few_clusters_can_reject_and_too_few_say_so():
+    rng = np.random.default_rng(0)
+    x, early, late = rng.normal(size=(3000, 3)), *rng.exponential(size=(2, 3000))
+    early, late = early * np.exp(-x[:, 0]), 0.5 + late * np.exp(x[:, 0])
+    roles = {"time": np.where(early < 0.5, early, late), "event": np.ones(3000), "covariates": x}
+    table = ordsurv.cox(cluster=np.arange(3000) % 6, **roles).test_proportional_hazards()
+    statistic = table["statistic"]
+    hotelling = (6 - table["df"]) / table["df"] * statistic / (6 - statistic)
+    assert_allclose(table["p"], scipy.stats.f.sf(hotelling, table["df"], 6 - table["df"]))
+    assert table["p"]["global"] < 0.01 < table["p"]["x1"]
+    with pytest.warns(UserWarning, match="3 clusters are too few to test 'global'"):
+        table = ordsurv.cox(cluster=np.arange(3000) % 3, **roles).test_proportional_hazards()
+    assert table["p"].isna().tolist() == [False, False, False, True]
+
+
+def test_heavy_tails_need_no_pass_for_each_start(monkeypatch):
+    rng = np.random.default_rng(0)
+    x, entry = 0.5 * rng.lognormal(size=8000), rng.uniform(0, 10, 8000)
+    time = entry + rng.exponential(size=8000) / np.exp(x) + 1e-9
+    frame = pd.DataFrame({"x": x, "entry": entry, "time": time, "firm": np.arange(8000) // 2})
+    frame["event"] = rng.random(8000) < 0.7
+    fit = cox(frame, time="time", entry="entry", covariates="x", cluster="firm")
+    monkeypatch.delattr("ordsurv._survival.influence.Influence.between")
+    assert np.isfinite(fit.predict_survival_interval(frame, [5, 8], given="entry")).all(axis=None)

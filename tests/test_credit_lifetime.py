@@ -142,3 +142,11 @@ def test_the_wrong_fits():
         credit.lifetime_pd(scenario(), gray, loan="loan", **SPELL)
     with pytest.raises(ValueError, match="must both give"):
         credit.lifetime_pd(BY_HAND, fitted("cox", "default"), "q", loan="loan", **SPELL)
+
+
+def test_a_scenario_past_a_free_baseline_s_last_event_warns():
+    rows = pd.DataFrame({"start": [0, 0, 1, 1, 2], "default": [1, 0, 1, 0, 0]}).eval("stop=start+1")
+    fit = ordsurv.discrete_hazard(rows, period="stop", event="default")
+    with pytest.warns(UserWarning, match=r"last event \(period 2\) in 1 row"):
+        found = credit.lifetime_pd(rows[::2], fit, entry="start", time="stop")
+    assert_allclose(found["cumulative_pd"], [0.5, 0.75, 0.75])

@@ -406,3 +406,61 @@ def test_a_lifetime_pd_refuses_pieces_of_periods():
     pieces = ordsurv.split_periods(monthly_rows(), **QUARTERS)
     with pytest.raises(ValueError, match="starts_mid_period"):
         ordsurv.credit.lifetime_pd(pieces, fit, loan="loan", entry="start", time="stop")
+
+
+@pytest.mark.parametrize("kind", [int, float, str])
+@pytest.mark.parametrize("late_entries", [0, 4, 200])
+def test_pieces_are_marked_in_any_order_and_among_late_entries(kind, late_entries):
+    pieces = [(k, *span) for span in [(0, 1), (1, 3)] for k in range(2)]
+    entries = [(k + 2, 1 + k % 2, 3) for k in range(late_entries)]
+
+    def cut(rows):
+        frame = pd.DataFrame(rows, columns=["id", "start", "stop"]).astype({"id": kind})
+        frame["default"] = 0
+        return ordsurv.split_periods(frame, entry="start", time="stop", event="default", width=3)
+
+    assert "starts_mid_period" in cut(pieces[:2] + entries + pieces[2:])
+    assert "starts_mid_period" not in cut(entries + pieces[:2])
+
+
+def test_codes_of_which_none_means_live_are_questioned():
+    rows = pd.DataFrame({"age": [2, 3, 4, 5], "status": [1, 2, 3, 2]})
+    with pytest.warns(UserWarning, match="'status' has no value 0") as caught:
+        ordsurv.split_periods(rows, time="age", event="status")
+    assert caught[0].filename == __file__
+    with pytest.warns(UserWarning, match="'status' has no value 9"):
+        ordsurv.cumulative_incidence(rows[1:], time="age", cause="status", censored=9)
+    ordsurv.cumulative_incidence(rows[1:], time="age", cause="status")
+
+
+@pytest.mark.parametrize("zone", [None, "America/New_York"])
+def test_a_value_of_the_last_day_does_not_apply_whatever_the_hour_of_the_end(zone):
+    def dates(*texts):
+        return pd.to_datetime(texts, format="ISO8601").tz_localize(zone)
+
+    made, ended = dates("2020-01-01", "2020-09-15"), dates("2020-09-15 14:30", "2020-09-15 14:30")
+    loans = pd.DataFrame({"loan": [1, 2], "made": made, "ended": ended, "default": 1})
+    daily = pd.DataFrame({"date": dates("2020-01-01", "2020-09-15"), "arrears": [0, 90]})
+    hourly = pd.DataFrame({"date": dates("2020-01-01", "2020-09-15 09:00"), "rate": [1, 2]})
+    rows = ordsurv.start_stop(loans, [daily, hourly], **ROLES)
+    assert rows[["arrears", "rate"]].to_numpy().tolist() == [[0, 1], [0, 2], [90, 1], [90, 2]]
+
+
+@pytest.mark.parametrize(
+    ("made", "ended", "message"),
+    [
+        (202011, 202102, "'made' holds dates written as numbers"),
+        (20201130, 20210228, "'made' holds dates written as numbers"),
+        (np.datetime64("2020-01-01"), np.datetime64("9999-12-31"), "'ended' is past the year 9000"),
+    ],
+)
+def test_dates_that_would_give_false_ages(made, ended, message):
+    loans = pd.DataFrame({"loan": [1], "made": made, "ended": ended, "default": 0})
+    with pytest.raises(ValueError, match=message):
+        ordsurv.start_stop(loans, [], **ROLES)
+
+
+def test_dates_of_several_offsets_are_named():
+    made = [*map(datetime.datetime.fromisoformat, ["2020-01-01T00-05:00", "2020-07-01T00-04:00"])]
+    with pytest.raises(ValueError, match="'made' cannot be read as dates"):
+        ordsurv.start_stop({"loan": [1, 2], "made": made, "ended": made}, [], **ROLES)

@@ -12,7 +12,7 @@ from numpy.testing import assert_allclose
 
 import ordsurv
 from ordsurv import credit
-from ordsurv.sklearn import SectorRelative
+from ordsurv.sklearn import RatioScaler, SectorRelative
 
 FRAME = make_frame().assign(ltv=lambda f: np.array([0.7, 0.8, 0.9, 0.95])[f["count"]])
 DAYS = pd.to_datetime(FRAME["count"] + 2020, format="%Y")
@@ -23,7 +23,16 @@ def cox(frame, covariates="a", **options):
 
 
 @pytest.mark.parametrize(
-    "term", ["I(ltv > 0.8)", "ltv.between(0.7, 0.8):a", "np.floor(ltv * 10)", "region:I(ltv > 0.8)"]
+    "term",
+    [
+        *["I(ltv > 0.8)", "ltv.between(0.7, 0.8):a", "np.floor(ltv * 10)", "region:I(ltv > 0.8)"],
+        *[
+            "I(ltv.gt(0.8))",
+            "np.sign(ltv - 0.8)",
+            "I(ltv * 100 // 10)",
+            "I((ltv * 10).astype(int))",
+        ],
+    ],
 )
 def test_a_float32_at_a_cut_off_is_not_past_it(term):
     narrow = FRAME.astype({"ltv": "float32"})
@@ -46,9 +55,27 @@ def test_a_level_in_another_type_is_the_same(one, other):
         assert_allclose(*(fit.predict_survival(FRAME.assign(k=k), [9]) for k in (other, one)))
 
 
-def test_formulaic_gets_no_level_that_it_would_not_know():
+@pytest.mark.parametrize("term", ["a:C(ltv)", "C(ltv, Sum)"])
+@pytest.mark.parametrize("types", [("float32", float), (float, "float32")])
+def test_formulaic_gets_a_level_as_it_knows_it(term, types):
+    one, other = (FRAME.astype({"ltv": kind}) for kind in types)
+    fit = cox(one, term)
+    assert_allclose(fit.linear_predictor(other), fit.linear_predictor(one))
     with pytest.raises(ValueError, match="never saw"):
-        cox(FRAME, "a:C(ltv)").linear_predictor(FRAME.astype({"ltv": "float32"}))
+        fit.linear_predictor(other.assign(ltv=0.81))
+
+
+def test_a_float32_equals_its_widened_copy():
+    narrow = FRAME["ltv"].astype("float32")
+    frame = FRAME.assign(ltv=narrow, first=narrow.astype(float) - 0.1 * (FRAME["a"] > 0))
+    assert_allclose(cox(frame, "I(ltv > first)").params, cox(frame, "I(a > 0)").params)
+
+
+def test_records_serve_as_any_frame():
+    rows = FRAME[["a", "b"]]
+    prepared, scaler = credit.prepare(rows, ["a"]), RatioScaler().fit(rows)
+    for transform in prepared.transform, scaler.transform:
+        assert_allclose(transform(rows.to_dict("records")), transform(rows))
 
 
 def test_an_arrow_dictionary_of_numbers_and_records():
@@ -76,6 +103,18 @@ def test_twelfths_that_a_file_cut_short(decimals, in_the_fit):
         years if in_the_fit else years.round(decimals), fit, entry="start", time="stop"
     )
     assert_allclose(found, credit.lifetime_pd(months, cox(FRAME), entry="start", time="stop"))
+
+
+def test_twelfths_from_json_and_sums_of_them():
+    fit = cox(FRAME.assign(month=FRAME["month"] / 12))
+    years = pd.DataFrame({"a": 0.0, "start": range(4, 30), "stop": range(5, 31)}) / 12
+    stepped = years.assign(start=round(4 / 12, 10) + np.arange(26) / 12)
+    expected = credit.lifetime_pd(years, fit, entry="start", time="stop")
+    for new in (
+        pd.read_json(io.StringIO(years.to_json())),
+        stepped.assign(stop=stepped.start + 1 / 12),
+    ):
+        assert_allclose(credit.lifetime_pd(new, fit, entry="start", time="stop"), expected)
 
 
 def test_an_age_just_before_a_twelfth_is_still_before_it():

@@ -7,14 +7,16 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import infer_dtype
 
-from ordsurv._arrays import Array, Floats
+from ordsurv._arrays import Array, Floats, Mask
 from ordsurv._design import columns as convert
 from ordsurv._design.fractions import TIE_TOLERANCE, as_fractions, widened
+from ordsurv._design.frames import Column
 from ordsurv._design.sample import Rows
 
 _DAYS = {"days": 1, "weeks": 7}
 _MONTHS = {"months": 1, "quarters": 3, "years": 12}
 _DAY = 86_400 * 10**6  # microseconds
+_YEAR_9000 = 7030 * 365.25 * _DAY
 _MOST_NOISE = 1e-8  # so that seconds since 1970 keep their fractions
 
 
@@ -25,6 +27,16 @@ def shift_months(days: Array, months: Any) -> Array:
     reached = month + np.asarray(months).astype("timedelta64[M]")
     last = (reached + np.timedelta64(1, "M")).astype("datetime64[D]") - np.timedelta64(1, "D")
     return np.minimum(reached + (dates - month), last).astype(np.int32)
+
+
+def spell_dates(numbers: Array) -> bool:
+    """As 202401, 20240131 or the quarter 20241."""
+    if 1900_0 < numbers.min(initial=2000_0) <= numbers.max(initial=0) < 2200_0:
+        return bool(np.isin(numbers % 10, range(1, 5)).all())
+    months = numbers // 100 if numbers.max(initial=0) > 10**7 else numbers
+    if not 1900_00 < months.min(initial=2000_00) <= months.max(initial=0) < 2200_00:
+        return False
+    return bool(np.isin(months % 100, range(1, 13)).all())
 
 
 def _month_of(days: Array) -> Array:
@@ -50,6 +62,15 @@ def _tied_ages(ages: Floats, size: float) -> Floats:
     return ages
 
 
+def _as_dates(column: Column, name: Hashable) -> pd.DatetimeIndex:
+    try:
+        return pd.DatetimeIndex(column).as_unit("us")
+    except (TypeError, ValueError) as error:
+        raise ValueError(
+            f"column {name!r} cannot be read as dates ({error}); convert it with pandas.to_datetime"
+        ) from error
+
+
 class Calendar:
     """Reads columns that must all be dates of one kind, or all numbers."""
 
@@ -69,7 +90,7 @@ class Calendar:
                 raise ValueError(
                     f"column {name!r} holds periods; say which day is meant, with to_timestamp()"
                 )
-            dates = pd.DatetimeIndex(column).as_unit("us")
+            dates = _as_dates(column, name)
             kind = "dates" if dates.tz is None else "dates with a time zone"
             self._zone = self._zone or dates.tz
             values = dates.to_numpy("datetime64[us]").astype(np.int64).astype(float)
@@ -80,6 +101,12 @@ class Calendar:
         else:
             kind, values = "numbers", convert.as_finite(column, name)
             self._size = max(self._size, size := _size(values))
+            if size > 10**5 and spell_dates(values):
+                raise ValueError(
+                    f"column {name!r} holds dates written as numbers, such as {values[0]:.0f}, "
+                    "whose differences are not ages; convert it with pandas.to_datetime and its "
+                    "format="
+                )
             values = widened(values) if convert.holds_float32(column) else _tidied(values, size)
         self._first = self._first or (name, kind)
         if kind != self._first[1]:
@@ -90,9 +117,23 @@ class Calendar:
             raise ValueError(f"unit= is for dates, but column {name!r} holds numbers")
         return values
 
+    @property
+    def has_dates(self) -> bool:
+        return self._first is not None and self._first[1] != "numbers"
+
+    def are_placeholders(self, times: Floats) -> Mask:
+        """Such as 9999-12-31."""
+        return (times > _YEAR_9000) & self.has_dates
+
+    def midnights(self, times: Floats) -> Floats:
+        """The starts of their local days."""
+        if self._zone is None:
+            return times // _DAY * _DAY
+        return self._universal(self._local(times) // _DAY * _DAY).astype(float)
+
     def ages(self, times: Floats, born: Floats) -> Floats:
         """`times` has a row for each set of them, which are tied with each other."""
-        if self._first is None or self._first[1] == "numbers":
+        if not self.has_dates:
             return _tied_ages((times - born).ravel(), self._size).reshape(times.shape)
         if self._unit in _MONTHS:
             return np.array([self._months(row, born) for row in times]) / _MONTHS[self._unit]

@@ -172,8 +172,15 @@ class Formula:
                     codes, pd.Index(levels), kind == "ordered"
                 )
             else:
-                columns[name] = as_numbers(column, name, self.text, kind)
+                columns[name] = self._as_known(as_numbers(column, name, self.text, kind), name)
         return pd.DataFrame(columns, index=pd.RangeIndex(rows.count), copy=False)
+
+    def _as_known(self, values: Array, name: Hashable) -> Array:
+        """formulaic needs a factor's very levels, which may have been stored at another width."""
+        for expression, levels in self.factor_levels.items() if values.dtype == float else ():
+            if expression.startswith((f"C({name})", f"C({name},")):
+                return np.array(levels, float)[convert.codes_in(levels, values, expression)]
+        return values
 
     def learn(self, rows: Rows) -> tuple[Formula, list[str], list[Source]]:
         levels = dict(self.levels)  # a fit's own coding stands

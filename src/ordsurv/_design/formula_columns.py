@@ -1,6 +1,7 @@
 """The type in which a formula sees a column: settled by the fit, and the same for new rows."""
 
 import ast
+import re
 from collections.abc import Hashable, Iterator, Mapping
 from functools import lru_cache
 from typing import NamedTuple
@@ -15,14 +16,16 @@ from ordsurv._design.fractions import as_decimals
 from ordsurv._design.frames import Column
 
 _BITWISE = ast.BitAnd | ast.BitOr | ast.BitXor | ast.Invert | ast.LShift | ast.RShift
-_STEPPED = "ceil", "digitize", "floor", "round"
+_SMOOTH = re.compile(
+    r"[CIQ]|bs|c[crs]|poly|center|scale|standardize|log.?.?|exp.?.?|sqrt|power|clip"
+)
 
 
 class _Uses(NamedTuple):
     codes: set[str]  # in C() or under &, | or ~, and not compared there
     operands: set[str]  # of those operators themselves
     inverted: set[str]
-    cut: set[str]  # compared, or under a function with steps
+    cut: set[str]  # compared, or under a function that may have steps
     sums: list[set[str]]  # the bare columns of each a + b, a - b and -a
 
 
@@ -32,6 +35,12 @@ def _method(node: ast.AST) -> str | None:
 
 def _is_test(node: ast.AST) -> bool:
     return isinstance(node, ast.Compare) or _method(node) in ("between", "isin")
+
+
+def _may_have_steps(node: ast.AST) -> bool:
+    if isinstance(node, ast.Call):
+        return not _SMOOTH.fullmatch(_method(node) or ast.unparse(node.func))
+    return _is_test(node) or isinstance(getattr(node, "op", None), ast.FloorDiv | ast.Mod)
 
 
 def _is_bitwise(node: ast.AST) -> bool:
@@ -67,7 +76,7 @@ def _uses(text: str) -> _Uses:
             if is_factor or _is_bitwise(node):
                 tested = {x for part in ast.walk(node) if _is_test(part) for x in ast.walk(part)}
                 uses.codes.update(_name(x, aliases) for x in ast.walk(node) if x not in tested)
-            if _is_test(node) or _method(node) in _STEPPED:
+            if _may_have_steps(node):
                 uses.cut.update(_name(x, aliases) for x in ast.walk(node))
             if _is_bitwise(node):
                 uses.operands.update(names := {_name(x, aliases) for x in _operands(node)})
@@ -114,7 +123,7 @@ def learn_types(columns: Mapping[Hashable, Column], text: str) -> dict[Hashable,
 def as_numbers(column: Column, name: Hashable, text: str, kind: str | None = None) -> Array:
     """By default floats, since whole numbers overflow in silence and flags add up to a flag."""
     values: Array = convert.as_finite(column, name)
-    if convert.holds_float32(column) and name in _uses(text).cut:  # or 0.8 would exceed 0.8
+    if name in _uses(text).cut:  # or 0.8 as a float32 would exceed 0.8
         values = as_decimals(values)
     if kind == "bool":
         values = convert.as_flags(values, name)

@@ -4,7 +4,7 @@ from math import remainder
 
 import numpy as np
 
-from ordsurv._arrays import Floats
+from ordsurv._arrays import Floats, Mask
 
 TIE_TOLERANCE = 1e-12  # relative
 
@@ -24,6 +24,11 @@ def as_fractions(values: Floats, noise: Floats | float) -> Floats:
     return values
 
 
+def has_decimals(values: Floats, most: int) -> Mask:
+    """But for the last bit or two, which a JSON parser may get wrong."""
+    return np.isclose(values.round(most), values, 1e-15, 0)
+
+
 def recur(values: list[float], noise: float) -> bool:
     """Are these few within `noise` of simple fractions, some of which have endless decimals?"""
     values, fitting = [x for x in values if x % 1], _RECURRING
@@ -41,8 +46,13 @@ def widened(narrow: Floats) -> Floats:
 
 
 @np.errstate(all="ignore")
-def as_decimals(narrow: Floats) -> Floats:
-    """Each float32 as the decimal of up to six digits that it stands for, if there is one."""
+def as_decimals(values: Floats) -> Floats:
+    """Each that is a float32, as the decimal of up to six digits that it stands for, if any."""
+    is_narrow = (values.astype(np.float32) == values) & (values != np.floor(values))
+    if not np.count_nonzero(is_narrow):
+        return values
+    narrow, values = values[is_narrow], values.copy()
     unit = 10.0 ** (5 - np.floor(np.log10(np.abs(narrow)))).clip(0, 22)
     near = np.round(narrow * unit) / unit
-    return np.where(near.astype(np.float32) == narrow, near, narrow)
+    values[is_narrow] = np.where(near.astype(np.float32) == narrow, near, narrow)
+    return values

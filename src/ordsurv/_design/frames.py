@@ -108,8 +108,12 @@ def _through_narwhals(data: Any) -> Any:
     return frame
 
 
+def is_records(data: Any) -> bool:
+    return type(data) is list and bool(data) and isinstance(data[0], Mapping)
+
+
 class Table:
-    """A pandas, Polars or Arrow frame, or a dict of arrays.
+    """A pandas, Polars or Arrow frame, a dict of arrays, or a list of records.
 
     The first two are read directly, since narwhals would add a quarter to a small fit's time.
     """
@@ -121,6 +125,8 @@ class Table:
         self._convert: Callable[[Any], Column] | None = None  # for a frame that is not pandas
         self._length: int | None = None
         self.names: Collection[Hashable]
+        if is_records(data):
+            data = pd.DataFrame(data)
         if isinstance(data, pd.DataFrame):
             self._index, self.names = data.index, data.columns
             self._length = len(self._index)
@@ -265,10 +271,9 @@ class Table:
         return column
 
 
-def table_of_new_rows(new: Any) -> Table:
-    """Rows to predict for, which may be records, or a bare matrix if the fit's covariates were."""
+def table_of_new_rows(new: Any, prefix: str = "x") -> Table:
+    """Rows to predict for, which may be a bare matrix if the fit's covariates were."""
     if isinstance(new, Table):
         return new
-    if isinstance(new, list) and new and isinstance(new[0], Mapping):
-        return Table(pd.DataFrame(new))
-    return Table(columns_of_matrix(new, "x") if isinstance(new, (np.ndarray, list)) else new)
+    is_matrix = isinstance(new, (np.ndarray, list)) and not is_records(new)
+    return Table(columns_of_matrix(new, prefix) if is_matrix else new)

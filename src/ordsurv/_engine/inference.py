@@ -1,6 +1,5 @@
 """From a maximum in the optimiser's coordinates to the estimates that users see."""
 
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import compress, pairwise
@@ -11,6 +10,7 @@ from ordsurv import _core
 from ordsurv._arrays import Array, Codes, Floats, Mask
 from ordsurv._engine.blocks import Workers, cut_blocks, rows_in_block
 from ordsurv._engine.curvature import invert, mirror
+from ordsurv._warn import warn
 
 
 class ConvergenceWarning(UserWarning):
@@ -109,12 +109,11 @@ def describe_separation(names: Sequence[str], runaway: Mask) -> list[str]:
 
 
 def warn_unconverged(reasons: Sequence[str]) -> None:
-    """Call this from the public function itself, so that the warning points at the user's line."""
     message = "; also, ".join(reasons) or "the optimiser stopped short of a maximum"
-    warnings.warn(f"The fit did not converge: {message}.", ConvergenceWarning, stacklevel=3)
+    warn(f"The fit did not converge: {message}.", ConvergenceWarning)
 
 
 def warn_at_edge(message: str) -> None:
-    """For a true maximum with a flaw, if there is one. Call it from the public function too."""
+    """For a true maximum with a flaw, if there is one."""
     if message:
-        warnings.warn(message, ConvergenceWarning, stacklevel=3)
+        warn(message, ConvergenceWarning)

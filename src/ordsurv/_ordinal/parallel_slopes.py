@@ -14,7 +14,12 @@ from ordsurv._engine.curvature import with_positive_curvature
 from ordsurv._engine.newton import Maximum, maximise
 from ordsurv._ordinal.regression import Regression
 from ordsurv._ordinal.steps import Form, StepLikelihood
-from ordsurv._results.score_tests import efficient_scores, likelihood_ratio_test, score_test
+from ordsurv._results.score_tests import (
+    among_clusters,
+    efficient_scores,
+    likelihood_ratio_test,
+    score_test,
+)
 
 _UNITS_FOR_A_SLOPE = 5
 
@@ -59,7 +64,7 @@ def _at_least(variance: Floats, floor: Floats) -> Floats:
 
 
 def _test(
-    fit: Regression, best: Maximum, columns: Sequence[int], chances: Callable[[], Floats]
+    fit: Regression, best: Maximum, name: str, columns: Sequence[int], chances: Callable[[], Floats]
 ) -> tuple[float, int, float, str]:
     """A thin level misleads the usual tests into rejecting a true model.
 
@@ -91,6 +96,8 @@ def _test(
         gross,
         "the data say nothing about slopes that differ between thresholds",
     )
+    if sample.clusters:
+        test = among_clusters(test, sample.clusters, name)
     return test.statistic, test.df, test.p, "robust score" if sample.is_robust else "score"
 
 
@@ -103,6 +110,7 @@ def parallel_slopes_table(fit: Regression, best: Maximum) -> pd.DataFrame:
     terms: dict[str, list[int]] = {}
     for j, term in enumerate(fit.layout.encoder.terms_of_columns):
         terms.setdefault(term, []).append(j)
-    tests = [_test(fit, best, columns, chances) for columns in terms.values()]
-    tests.append(tests[0] if len(tests) == 1 else _test(fit, best, fit.form.location, chances))
+    tests = [_test(fit, best, *term, chances) for term in terms.items()]
+    is_whole = len(tests) == 1
+    tests.append(tests[0] if is_whole else _test(fit, best, "global", fit.form.location, chances))
     return pd.DataFrame(tests, pd.Index([*terms, "global"]), ["statistic", "df", "p", "method"])

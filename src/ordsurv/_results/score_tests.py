@@ -1,12 +1,14 @@
 """Score and likelihood-ratio tests."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 
 import numpy as np
 import scipy
 
 from ordsurv._arrays import Array, Floats
 from ordsurv._engine.curvature import solve
+from ordsurv._warn import warn
 
 _ROUNDING = 1e-10
 
@@ -32,6 +34,19 @@ def score_test(score: Floats, variance: Floats, gross: Floats, if_empty: str) ->
     if not df:
         raise ValueError(if_empty)
     return ChiSquareTest(statistic, df, float(scipy.special.chdtrc(df, statistic)))
+
+
+def among_clusters(test: ChiSquareTest, clusters: int, name: str) -> ChiSquareTest:
+    """With their own products as its variance, the statistic cannot exceed the clusters' number.
+
+    Its share of that is a beta variable, as in Hotelling's test, which tends to the chi-square.
+    """
+    if clusters <= test.df:
+        warn(f"{clusters} clusters are too few to test {name!r}, so its p is NaN")
+        return replace(test, p=math.nan)
+    share = min(test.statistic / clusters, 1.0)
+    p = scipy.special.betaincc(test.df / 2, (clusters - test.df) / 2, share)
+    return replace(test, p=float(p))
 
 
 def efficient_scores(information: Floats, embedding: Floats, extra: Array) -> Floats:

@@ -56,21 +56,31 @@ def _read_predictions(
     return values
 
 
+def _labelled_times(given: Any) -> Floats | None:
+    """The times that a frame's columns are named for, unless they are only numbered from 0."""
+    if not hasattr(given, "columns"):
+        return None
+    labels = pd.Index(given.columns)
+    if labels.dtype.kind not in "fium":  # Polars and CSV files have only text
+        labels = pd.to_numeric(labels.astype(str), errors="coerce")
+    if labels.hasnans or (labels.name != "time" and labels.equals(pd.RangeIndex(len(labels)))):
+        return None
+    return read_times(labels)
+
+
 def _at_times(given: Any, times: Any, role: str) -> Any:
     """A frame whose columns are times gives its predictions by label, not by position."""
-    if not isinstance(given, pd.DataFrame):
+    if isinstance(given, pd.DataFrame) and given.columns.equals(time_index(times)):
         return given
-    if isinstance(labels := given.columns, pd.RangeIndex) and labels.name != "time":
+    if (own := _labelled_times(given)) is None or (len(own) == 1 and role == "risk"):
         return given
-    if labels.dtype.kind not in "fium" or labels.equals(time_index(times)):
-        return given
-    wanted = read_times(times)
-    matches = np.isclose(wanted[:, None], read_times(labels), 1e-6, 0)
+    matches = np.isclose((wanted := read_times(times))[:, None], own, 1e-6, 0)
     if (is_found := matches.any(axis=1)).all():
-        return given.iloc[:, matches.argmax(axis=1)]
-    if labels.name == "time" and (len(labels) > 1 or role == "survival"):
+        chosen = matches.argmax(axis=1)
+        return (given.iloc if isinstance(given, pd.DataFrame) else np.asarray(given))[:, chosen]
+    if is_found.any() or getattr(given.columns, "name", None) == "time":
         raise ValueError(
-            f"{role} is at the times {convert.quote_some(labels)}, and has no column for "
+            f"{role} is at the times {convert.quote_some(given.columns)}, and has no column for "
             f"{wanted[~is_found][0]:g}"
         )
     return given
@@ -131,14 +141,21 @@ class _Horizons:
         survival, _ = _core.product_limit(at_risk, events, table.steps.bounds)
         as_case = _core.case_weights(table.by_exit, table.event, sample.weight, at_risk, survival)
         self.outcomes = _core.Outcomes(follow_up.time, as_case, follow_up.entry, sample.weight)
+        self._steps, self._survival = table.steps.times, survival
         self.ends = just_above(table.steps.rounded(self.times))
 
-    def require(self, survivors: list[float]) -> None:
+    def require(self, cases: list[float], survivors: list[float]) -> None:
         if 0 in survivors:
             time = self.times[survivors.index(0)]
             raise ValueError(
                 f"no row of {self._name!r} goes beyond {time:g}{self._among}; choose another "
                 "horizon"
+            )
+        if self._among and max(cases, default=0) > 1 - 1e-12:
+            raise ValueError(
+                f"every row at risk fails at time {self._steps[self._survival.argmin()]:g} of "
+                f"{self._name!r}, so those that enter later would have no weight; keep only the "
+                "follow-up after that time"
             )
 
 
@@ -160,12 +177,14 @@ def brier_score(
     `survival` is rows by times, as `predict_survival` gives it; `times` defaults to its columns.
     Censoring is estimated from these rows, and taken not to depend on the covariates.
     """
-    if times is None and not isinstance(survival, pd.DataFrame):
-        raise TypeError("times= is required unless survival is a frame with times as its columns")
-    if times is None:
-        times = survival.columns
-    else:
+    if times is not None:
         survival = _at_times(survival, times, "survival")
+    elif isinstance(survival, pd.DataFrame) and survival.columns.name == "time":
+        times = survival.columns
+    elif (times := _labelled_times(survival)) is None:
+        raise TypeError("times= is required unless survival is a frame with times as its columns")
+    elif isinstance(survival, pd.DataFrame) and survival.columns.dtype.kind in "fium":
+        times = survival.columns
     roles = {"time": time, "event": event, "entry": entry, "counts": counts, "weights": weights}
     sample = _read(data, roles, survival, missing)
     horizons = _Horizons(sample, times, threads)
@@ -174,7 +193,7 @@ def brier_score(
     if chances.shape[1] != count:
         raise ValueError(f"survival needs a column for each of the {count} times")
     scores = horizons.outcomes.brier(chances, horizons.ends)
-    horizons.require(scores[2].tolist())
+    horizons.require(*scores.tolist()[1:])
     return pd.Series(scores[0], time_index(times), name="brier_score", copy=False)
 
 
@@ -211,11 +230,8 @@ def time_dependent_auc(
         by_time = zip(np.ascontiguousarray(risks.T), ends[:, None], strict=True)
         scores = np.hstack([np.empty((3, 0)), *(_auc(horizons, *pair) for pair in by_time)])
     _, cases, survivors = scores.tolist()
-    horizons.require(survivors)
-    for k, share in enumerate(cases):
-        if not 0 < share < 1 - 1e-12:
-            raise ValueError(
-                f"by {horizons.times[k]:g} either no row or every row has failed; choose another "
-                "horizon"
-            )
+    horizons.require(cases, survivors)
+    if 0 in cases:
+        time = horizons.times[cases.index(0)]
+        raise ValueError(f"by {time:g} no row has failed; choose another horizon")
     return pd.Series(scores[0], time_index(times), name="auc", copy=False)

@@ -13,7 +13,7 @@ from ordsurv._design import columns as convert
 from ordsurv._engine.blocks import Workers
 from ordsurv._engine.curvature import invert
 from ordsurv._engine.newton import Evaluation
-from ordsurv._results.score_tests import score_test
+from ordsurv._results.score_tests import among_clusters, score_test
 from ordsurv._survival.cox_problem import CoxProblem
 from ordsurv._survival.event_table import EventTable, life_table
 from ordsurv._survival.follow_up import FollowUp
@@ -123,8 +123,9 @@ class Diagnostics:
         explained = first.information @ inverse
         variance = second.information - explained @ first.information
         score, gross = first.gradient - explained @ self.at.gradient, second.gross
+        clusters = 0
         if self._needs_sandwich():
-            variance, gross = self._sandwich(g, explained)
+            (variance, gross), clusters = self._sandwich(g, explained), problem.sample.clusters
 
         terms: dict[str, slice] = {}
         for column, term in enumerate(problem.design.layout.encoder.terms_of_columns):
@@ -132,6 +133,7 @@ class Diagnostics:
         tests = []
         for name, some in [*terms.items(), ("global", slice(None))]:
             silent = f"the events say nothing of how the effect of {name!r} changes with time"
-            tests.append(score_test(score[some], variance[some, some], gross[some], silent))
+            test = score_test(score[some], variance[some, some], gross[some], silent)
+            tests.append(among_clusters(test, clusters, name) if clusters else test)
         table = np.array([(test.statistic, test.df, test.p) for test in tests])
         return pd.DataFrame(table, axis([*terms, "global"]), axis(["statistic", "df", "p"]))

@@ -15,6 +15,7 @@ from ordsurv._design import columns as convert
 from ordsurv._design.fractions import TIE_TOLERANCE, widened
 from ordsurv._design.frames import refuse_dask
 from ordsurv._design.sample import Rows, Sample
+from ordsurv._warn import warn
 
 MAX_CAUSES = 100
 
@@ -99,6 +100,15 @@ def read_follow_up(sample: Sample) -> FollowUp:
     return _read_spells(sample, read_events(sample))
 
 
+def warn_if_uncensored(labels: list[Any], censored: Any, name: Hashable) -> None:
+    """Two causes and no 0 may well be a book that has run off. More suggest a code for "live"."""
+    if censored not in labels and len(labels) > (2 if censored == 0 else 1):
+        warn(
+            f"column {name!r} has no value {censored!r}, so all of {convert.quote_some(labels)} "
+            "count as events; if one means a live loan, pass it as censored="
+        )
+
+
 def read_competing(sample: Sample, censored: Any) -> tuple[FollowUp, Codes, list[Any]]:
     """Follow-up to any cause; each row's cause, or -1 if censored; and the sorted causes."""
     sample.require("time", "cause")
@@ -115,6 +125,8 @@ def read_competing(sample: Sample, censored: Any) -> tuple[FollowUp, Codes, list
             f"column {name!r} has no value {censored!r}; pass censored= as the one of "
             f"{convert.quote_some(labels)} that means no event, or None if none does"
         )
+    if censored is not None and not sample.is_part:
+        warn_if_uncensored(labels, censored, name)
     causes = [convert.plain(label) for label in labels if label != censored]
     if len(causes) > MAX_CAUSES:
         raise ValueError(f"column {name!r} has {len(causes):,} causes; the limit is {MAX_CAUSES}")

@@ -14,7 +14,9 @@ from ordsurv._design.columns import number_groups
 from ordsurv._survival.pieces import count_up
 from ordsurv._survival.steps import range_totals
 
-_WILD = 1e4  # times the standard error: an R G whose square would take the running sums' digits
+# Times the standard error: an R G whose square would take the running sums' digits. The second
+# serves if the first picks too many rows.
+_WILD = 1e2, 1e4
 
 
 class Influence:
@@ -44,10 +46,14 @@ class Influence:
         """Of A and R: at the entries, at the exits, and at each step of a row of wild risk."""
         slope, first, last, drain, kick = self._rows
         after, squares = self._so_far.take(last), _core.tally(last, len(slope), kick * kick, None)
-        limit = _WILD * np.sqrt(self._running(squares))
-        wild = np.flatnonzero((drain * after > limit.take(last)) | (drain > 1e100))
-        lengths = (last[wild] - first[wild] + 1).astype(np.int64)
-        self.keeps_digits = lengths.sum() <= 4 * len(last) + 10**5
+        wildness = drain * after, np.sqrt(self._running(squares)).take(last)
+        for factor in _WILD:
+            wild = np.flatnonzero((wildness[0] > factor * wildness[1]) | (drain > 1e100))
+            lengths = (last[wild] - first[wild] + 1).astype(np.int64)
+            self.keeps_digits = lengths.sum() <= 4 * len(last) + 10**5
+            if self.keeps_digits:
+                break
+        del wildness
         steps, self._extra_row, extra = [first, last], wild[:0], np.zeros(0)
         if len(wild) and self.keeps_digits:
             owner, step = count_up(first[wild], lengths, 0)

@@ -1,14 +1,15 @@
 """Follow-up cut at the ends of periods."""
 
 from collections.abc import Container, Hashable, Sequence
-from itertools import chain
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from ordsurv import _core
 from ordsurv._arrays import Floats, Mask
 from ordsurv._design import columns as convert
+from ordsurv._design.fractions import TIE_TOLERANCE
 from ordsurv._design.frames import Table
 from ordsurv._design.options import as_list
 from ordsurv._design.sample import Rows
@@ -37,20 +38,28 @@ def refuse_pieces(data: Any, names: Container[Hashable]) -> None:
 def _has_continuations(table: Table, start: Floats, stop: Floats, is_inside: Mask) -> bool:
     """Do the rows that start inside a period carry on from other rows of their loans?
 
-    With no identifier given, a loan is a run of abutting rows, or any column that could be one.
+    With no identifier given, a loan is a run of abutting rows, or any column that could be one:
+    whole numbers or labels under which no rows overlap.
     """
-    if not is_inside.any():
+    if not (inside := np.count_nonzero(is_inside)):
         return False
-    codes, ages = convert.number_groups(np.concatenate([start, stop]))
-    begins, ends = np.split(codes.astype(np.int64), 2)
-    labels = (column for name in table.names if (column := table.column(name)).dtype.kind != "f")
-    for column in chain([np.cumsum(start != np.roll(stop, 1))], labels):
+    if np.count_nonzero((start[1:] == stop[:-1]) & is_inside[1:]) > inside / 5:  # or it is chance
+        return True
+    order = start.argsort()
+    start, stop, is_inside = start[order], just_below(stop[order]), is_inside[order]
+    for column in map(table.column, table.names):
+        if column.dtype.kind == "f" and np.any(convert.as_stored_numbers(column[:100], None) % 1):
+            continue
         try:
-            owner = convert.number_groups(column)[0] * np.int64(ages)
+            owner, count = convert.number_groups(column)
         except TypeError:  # lists and the like identify no loan
             continue
-        starts = pd.Index(owner + begins)
-        if starts.is_unique and starts[is_inside].isin(owner + ends).mean() > 0.2:
+        rows, firsts = _core.rows_by_key(owner[order], count)
+        follows = np.ones(len(rows), bool)
+        follows[firsts[:-1][np.diff(firsts) > 0]] = False
+        later, before = rows[follows], stop[rows[:-1][follows[1:]]]
+        abuts = is_inside[later] & (start[later] <= before * (1 + 2 * TIE_TOLERANCE))
+        if (start[later] >= before).all() and np.count_nonzero(abuts) >= min(inside / 5, 2):
             return True
     return False
 

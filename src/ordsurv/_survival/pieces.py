@@ -12,6 +12,7 @@ from ordsurv._design import columns as convert
 from ordsurv._design.frames import Table
 from ordsurv._design.options import as_list
 from ordsurv._design.scales import spelling
+from ordsurv._survival.follow_up import warn_if_uncensored
 
 MAX_CELLS = 2 * 10**9  # rows times columns of a result, which is then 16 GB
 
@@ -40,9 +41,12 @@ def repeat_rows(
             raise ValueError(
                 f"pass censored= as the value of {name!r} that means no event, not {censored!r}"
             )
-        if isinstance(censored, str) and censored not in (found := convert.factorize(column)[1]):
+        found = convert.factorize(column)[1]
+        if isinstance(censored, str) and censored not in found:
             for akin in (label for label in found if spelling(label) == spelling(censored)):
                 raise ValueError(f"censored= is {censored!r}, but column {name!r} has {akin!r}")
+        elif not isinstance(censored, str):
+            warn_if_uncensored(found, censored, name)
         nothing = bool(censored) if convert.holds_flags(column) else censored
         if isinstance(column, pd.Categorical) and nothing not in column.categories:
             columns[name] = columns[name].add_categories([nothing])

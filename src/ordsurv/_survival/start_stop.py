@@ -16,6 +16,8 @@ from ordsurv._design.sample import Rows
 from ordsurv._survival.follow_up import refuse_empty_spells
 from ordsurv._survival.pieces import add_columns, count_up, repeat_rows
 
+_LIVE_LOANS = "; a live loan ends when it was last seen"
+
 
 class _History:
     """A dated table, sorted on an axis that lays the loans' dates end to end."""
@@ -28,8 +30,11 @@ class _History:
         self._order = np.flatnonzero(keys >= 0)  # the others are of loans that are not in the book
         self._order = self._order[keys[self._order].argsort(kind="stable")]
         self._keys = keys[self._order]
-        whose = "" if owner is None else " of its loan"
-        convert.refuse_rows(np.diff(self._keys) == 0, date, f"repeats a date{whose}")
+        whose, cure = " of its loan", ""
+        if owner is None:
+            whose = f" of the history with {convert.quote_some(table.names)}"
+            cure = "; if its values are by region or the like, merge the loans' identifiers into it"
+        convert.refuse_rows(np.diff(self._keys) == 0, date, f"repeats a date{whose}", cure)
 
     def changes(self, after: Array, before: Array, columns: int) -> tuple[Array, Array]:
         """Each loan and date strictly between its two; dates are positions on the grid."""
@@ -80,6 +85,13 @@ def _refuse_other_identifier(table: Table, loan: Hashable, identifiers: "pd.Inde
             )
 
 
+def _deadlines(calendar: Calendar, ended: Floats, dates: list[Floats]) -> list[Floats]:
+    """By history. A value dated by its day alone may postdate an end on that day."""
+    if not calendar.has_dates or np.array_equal(days := calendar.midnights(ended), ended):
+        return [ended] * len(dates)
+    return [days if np.array_equal(calendar.midnights(x), x) else ended for x in dates]
+
+
 def start_stop(
     loans: Any,
     histories: Any,
@@ -116,8 +128,9 @@ def start_stop(
     first = origin if entry is None else entry
     rows = Rows(book, [origin, first, end, *([] if loan is None else [loan])], can_drop=False)
     if (unended := convert.missing_rows(rows.whole(end))) is not None:
-        convert.refuse_rows(unended, end, "is missing", "; a live loan ends when it was last seen")
+        convert.refuse_rows(unended, end, "is missing", _LIVE_LOANS)
     born, seen, ended = (calendar.read(rows, name) for name in (origin, first, end))
+    convert.refuse_rows(calendar.are_placeholders(ended), end, "is past the year 9000", _LIVE_LOANS)
     convert.refuse_rows(seen < born, first, f"is before {origin!r}")
     refuse_empty_spells(seen >= ended, first, end)
     identifiers = None if loan is None else pd.Index(rows.identifiers(loan))
@@ -145,8 +158,9 @@ def start_stop(
 
     # A row is a loan and the number of the grid's dates that have come by its start.
     span, width = len(grid) + 1, len(book.names)
-    known, by_end = grid.searchsorted(seen, "right"), grid.searchsorted(ended)
-    changes = [record.changes(known, by_end, width) for record in records]
+    known = grid.searchsorted(seen, "right")
+    by_ends = [np.maximum(grid.searchsorted(x), known) for x in _deadlines(calendar, ended, dates)]
+    changes = [x.changes(known, by_end, width) for x, by_end in zip(records, by_ends, strict=True)]
     keys = np.concatenate(
         [np.arange(len(book)) * span + known, *(k * span + at + 1 for k, at in changes)]
     )
@@ -159,6 +173,6 @@ def start_stop(
     columns = repeat_rows(book, owner, is_last, event, censored)
     start, stop = calendar.ages(np.array([start, stop]), born[owner])
     add_columns(columns, {"start": start, "stop": stop})
-    for record in records:
-        add_columns(columns, record.in_force(owner, known, (loan, date)))
+    for record, by_end in zip(records, by_ends, strict=True):
+        add_columns(columns, record.in_force(owner, np.minimum(known, by_end[owner]), (loan, date)))
     return pd.DataFrame(columns, copy=False)

@@ -9,7 +9,7 @@ import numpy as np
 
 from ordsurv import _core
 from ordsurv._arrays import Array, Codes, Floats
-from ordsurv._design.fractions import TIE_TOLERANCE, recur
+from ordsurv._design.fractions import TIE_TOLERANCE, has_decimals, recur
 from ordsurv._engine.blocks import Workers
 from ordsurv._engine.ranks import rank
 from ordsurv._survival.follow_up import (
@@ -73,11 +73,11 @@ class Steps:
         return recur(self._times[:8].tolist(), _CUT_OFF)
 
     def _as_written(self, ages: Floats) -> Floats:
-        """An age is at a step if one of them is the other to 8, 9 or 10 decimals."""
+        """An age is at a step if one is the other to 8 or 9 decimals, or they agree to 10."""
         step = self._times.take(self._times.searchsorted(ages - _CUT_OFF), mode="clip")
-        is_written = (ages.round(10) == ages) | (step.round(10) == step)
-        is_near = (np.abs(ages - step) < _CUT_OFF) & (step.round(7) != step)
-        return np.where(is_near & is_written, step, ages)
+        gap, is_written = np.abs(ages - step), has_decimals(ages, 9) | has_decimals(step, 9)
+        is_cut_off = (gap < _CUT_OFF) & is_written & ~has_decimals(step, 7)
+        return np.where(is_cut_off | (gap < 0.9e-10), step, ages)
 
     def latest(self, stratum: Any, times: Floats) -> Array:
         """The stratum's last step up to each time, or -1. The arguments broadcast."""

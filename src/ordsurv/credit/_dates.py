@@ -11,7 +11,7 @@ import pandas as pd
 from ordsurv._arrays import Array
 from ordsurv._design import columns as convert
 from ordsurv._design.covariates import DATE_AS_TEXT
-from ordsurv._design.dates import shift_months
+from ordsurv._design.dates import shift_months, spell_dates
 from ordsurv._design.frames import Column
 from ordsurv.credit._inputs import flatten
 
@@ -64,16 +64,6 @@ def as_years(values: Array, source: Column) -> Array:
 def written_as_dates(column: Column) -> bool:
     first = str(column[0]) if len(column) and convert.holds_labels(column) else ""
     return bool(DATE_AS_TEXT.fullmatch(first) or re.fullmatch(_BARE_DATE, first))
-
-
-def spell_dates(numbers: Array) -> bool:
-    """As 202401, 20240131 or the quarter 20241."""
-    if 1900_0 < numbers.min(initial=2000_0) <= numbers.max(initial=0) < 2200_0:
-        return bool(np.isin(numbers % 10, range(1, 5)).all())
-    months = numbers // 100 if numbers.max(initial=0) > 10**7 else numbers
-    if not 1900_00 < months.min(initial=2000_00) <= months.max(initial=0) < 2200_00:
-        return False
-    return bool(np.isin(months % 100, range(1, 13)).all())
 
 
 def spelt_days(numbers: Array) -> Array | None:

@@ -17,8 +17,8 @@ from ordsurv._design.scales import spelling
 from ordsurv.credit._quantiles import settle
 from ordsurv.credit._spellings import group_labels
 
-# What a CSV file drops: a code's leading zeros, and a date's midnight.
-_PADDING = re.compile(r"^0+(?=\d+$)|(?<=-\d\d)t?00:00:00(\.0+)?$")
+# What a file drops or rewrites: a code's leading zeros, and a date's midnight.
+_PADDING = re.compile(r"^0+(?=\d+$)|(?<=-\d\d)t?00:00:00(\.0+)?(z|\+00:00)?$")
 
 
 def mean_no(gaps: int, rows: int) -> bool:

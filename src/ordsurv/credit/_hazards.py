@@ -1,6 +1,5 @@
 """A fit's hazard integrated over each row of a scenario: all that reads a fit's insides."""
 
-import warnings
 from collections.abc import Hashable
 
 import numpy as np
@@ -10,8 +9,10 @@ from ordsurv._arrays import Floats
 from ordsurv._design import columns as convert
 from ordsurv._design.frames import Table
 from ordsurv._survival.cox_result import CoxResult
+from ordsurv._survival.discrete import DiscreteHazardResult
 from ordsurv._survival.follow_up import just_below
 from ordsurv._survival.parametric_result import ParametricResult
+from ordsurv._warn import warn
 
 
 def cox_hazard(fit: CoxResult, table: Table, entry: Floats, time: Floats, role: str) -> Floats:
@@ -23,11 +24,10 @@ def cox_hazard(fit: CoxResult, table: Table, entry: Floats, time: Floats, role: 
     if (late := just_below(steps.rounded(time)) > last).any():
         age = np.broadcast_to(last, late.shape)[late].max()
         where = f"age {age:g}" if np.isfinite(age) else "a stratum has none"
-        warnings.warn(
+        warn(
             f"the scenario outlasts the {role} fit's last event ({where}) in "
             f"{convert.rows_text(late.sum())}; a Cox hazard is zero from that age on, so use a "
-            "parametric fit to go further",
-            stacklevel=4,
+            "parametric fit to go further"
         )
     spent = baseline.log_hazard_between(steps.latest(stratum, entry), steps.latest(stratum, time))
     return _core.exp(spent + layout.centred_predictor(rows, fit._estimates.values))
@@ -41,3 +41,21 @@ def parametric_hazard(
     before, after = (curve.tail(shift + curve.read(age)[0])[0] for age in (entry, time))
     with np.errstate(invalid="ignore"):  # far enough out the kernel levels off, and cannot tell
         return np.where(after < -1e100, np.inf, np.where(entry > 0, before, 0) - after).clip(0)
+
+
+def discrete_chance(fit: DiscreteHazardResult, table: Table, role: str) -> Floats:
+    chance = np.ascontiguousarray(fit.predict_hazard(table), float)
+    if fit._baseline is None or np.count_nonzero(chance) == len(chance):
+        return chance
+    if not convert.holds_labels(np.array(fit.periods, object)):
+        last = max(
+            x for x, level in zip(fit.periods, fit._baseline, strict=True) if level > -np.inf
+        )
+        code = convert.codes_in(fit.periods, table.column(fit._period), fit._period)
+        if late := int(np.count_nonzero(np.array([x > last for x in fit.periods])[code])):
+            warn(
+                f"the scenario outlasts the {role} fit's last event (period {last}) in "
+                f"{convert.rows_text(late)}; a free baseline is zero from then on, so fit with "
+                "baseline= to go further"
+            )
+    return chance

@@ -24,7 +24,7 @@ from ordsurv._survival.follow_up import (
 )
 from ordsurv._survival.parametric_result import ParametricResult
 from ordsurv._survival.periods import refuse_pieces
-from ordsurv.credit._hazards import cox_hazard, parametric_hazard
+from ordsurv.credit._hazards import cox_hazard, discrete_chance, parametric_hazard
 from ordsurv.credit._inputs import refuse_non_probabilities
 from ordsurv.credit._timelines import last_of_runs, stable_order
 
@@ -102,9 +102,9 @@ def _from_hazards(
 
 def _from_chances(causes: dict[str, Any], table: Table) -> tuple[Floats, Floats, Floats]:
     chances: list[Floats] = [np.zeros(len(table))] * 2
-    for k, source in enumerate(causes.values()):
+    for k, (role, source) in enumerate(causes.items()):
         if isinstance(source, DiscreteHazardResult):
-            chances[k] = np.ascontiguousarray(source.predict_hazard(table), float)
+            chances[k] = discrete_chance(source, table, role)
         else:
             chances[k] = Rows(table, [source], can_drop=False).numbers(source)
             refuse_non_probabilities(chances[k], source)

@@ -1,6 +1,5 @@
 """Merton's model: a firm's assets and their volatility, from the value of its equity."""
 
-import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import timedelta
@@ -13,12 +12,14 @@ import pandas as pd
 from ordsurv import _core
 from ordsurv._arrays import Array, Floats, Mask
 from ordsurv._design import columns as convert
+from ordsurv._design.dates import spell_dates
 from ordsurv._design.frames import Column
 from ordsurv._design.options import number_between
 from ordsurv._design.sample import Rows
 from ordsurv._engine.blocks import Workers, cut_blocks
 from ordsurv._engine.inference import ConvergenceWarning
-from ordsurv.credit._dates import YEAR, as_days, as_years, spell_dates, spelt_days, written_as_dates
+from ordsurv._warn import warn
+from ordsurv.credit._dates import YEAR, as_days, as_years, spelt_days, written_as_dates
 from ordsurv.credit._inputs import Form, broadcast, flatten, read_roles
 from ordsurv.credit._merton_result import MertonResult
 from ordsurv.credit._options import invert_call
@@ -33,7 +34,7 @@ def _warn_of_failures(log_assets: Floats) -> None:
     if not _core.within(log_assets, -np.inf, np.inf):
         count = int(np.count_nonzero(np.isnan(log_assets)))
         message = f"the Merton equations were not solved in {convert.rows_text(count)}, left as NaN"
-        warnings.warn(message, ConvergenceWarning, stacklevel=3)
+        warn(message, ConvergenceWarning)
 
 
 def _check_terms(x: dict[str, Floats], names: dict[str, Any]) -> None:

@@ -4,7 +4,6 @@
 no trace but the numbers 0, 1, 2, ...
 """
 
-import warnings
 from typing import Any
 
 import numpy as np
@@ -12,6 +11,7 @@ import numpy as np
 from ordsurv._arrays import Codes
 from ordsurv._design import columns as convert
 from ordsurv._design.frames import Column, Table
+from ordsurv._warn import warn
 
 _CURE = (
     'cross_val_predict(method="predict_proba"), VotingClassifier and StackingClassifier number '
@@ -47,6 +47,4 @@ def warn_if_out_of_order(table: Table, positions: Codes) -> None:
     moves = np.diff(along)
     moves = moves[np.abs(moves) > _CLEAR * spread * np.sqrt(1 / sizes[1:, 0] + 1 / sizes[:-1, 0])]
     if np.count_nonzero(np.diff(np.sign(moves))) >= 2:
-        warnings.warn(
-            f"X says that y's levels 0, 1, 2, ... are out of order; {_CURE}", stacklevel=2
-        )
+        warn(f"X says that y's levels 0, 1, 2, ... are out of order; {_CURE}")

@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d,
 from ordsurv._arrays import Codes, Floats
 from ordsurv._axes import axis
 from ordsurv._design import columns as convert
-from ordsurv._design.frames import Column, Table, as_column
+from ordsurv._design.frames import Column, Table, as_column, is_records
 from ordsurv._design.polars_columns import is_polars
 from ordsurv._design.scales import Scale, learn_scale, rating_column
 from ordsurv.credit import notch
@@ -21,7 +21,7 @@ from ordsurv.credit._spellings import bare_grade
 
 
 def is_frame(X: Any) -> bool:
-    return (isinstance(X, Mapping) and not issparse(X)) or hasattr(X, "columns")
+    return (isinstance(X, Mapping) and not issparse(X)) or hasattr(X, "columns") or is_records(X)
 
 
 def is_plain_matrix(X: Any) -> bool:

@@ -11,7 +11,7 @@ import scipy
 
 from ordsurv._arrays import Codes, Floats
 from ordsurv._design import columns as convert
-from ordsurv._design.frames import Table, columns_of_matrix
+from ordsurv._design.frames import table_of_new_rows
 from ordsurv._design.scales import Scale
 from ordsurv._design.source import Source
 from ordsurv._engine.inference import Estimates
@@ -111,7 +111,7 @@ class OrdinalClustersResult(Result):
         """The probability of each row cluster, for new rows. A gap is skipped."""
         if self._row_proba is None:
             raise ValueError("the fit has no row clusters to place new rows in")
-        table = Table(columns_of_matrix(new, "y") if isinstance(new, (np.ndarray, list)) else new)
+        table = table_of_new_rows(new, "y")
         grades = []
         for name, scale in zip(self.columns, self._scales, strict=True):
             positions = scale.positions(table.column(name), name)

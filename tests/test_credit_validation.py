@@ -282,3 +282,11 @@ def test_psi_takes_edges_as_pandas_cut_does():
 def test_a_gap_cannot_be_taken_from_quarters_spelt_as_numbers():
     with pytest.raises(ValueError, match="spells dates as numbers"):
         credit.out_of_time(date=[20181, 20184, 20191, 20192], cutoffs=[20191], gap=4)
+
+
+def test_psi_counts_long_columns_as_it_does_short_ones():
+    reference, current = np.arange(101.0), np.array([-np.inf, 10, 10.5, 50, 90, np.inf, np.nan, 3])
+    short, long = (credit.psi(reference, np.tile(current, n)).table for n in (1, 1000))
+    used = short["current"] > 0.1
+    assert_allclose(long["current"][used], short["current"][used])
+    assert short["current"][used].tolist() == [3 / 8, *[1 / 8] * 5]

@@ -88,16 +88,19 @@ cdef class Columns:
             kernels.column_products(self.c, self.count, centres, v, begin, end, to)
         return result
 
+    def copy(self):
+        """As floats, with a row for each column."""
+        cdef Matrix copy = Matrix(self.count, self.rows, zeroed=False)
+        with nogil:
+            kernels.copy_columns(self.c, copy.c)
+        return copy.values
+
     def contiguous(self):
         """These, or a copy if some lie across a matrix's rows, where a pass down one is slow."""
         cdef ptrdiff_t j
-        cdef Matrix copy
         for j in range(self.count):
             if abs(self.c[j].stride) > 16:
-                copy = Matrix(self.count, self.rows, zeroed=False)
-                with nogil:
-                    kernels.copy_columns(self.c, copy.c)
-                return Columns([(column, None, -1) for column in copy.values], self.rows)
+                return Columns([(column, None, -1) for column in self.copy()], self.rows)
         return self
 
 

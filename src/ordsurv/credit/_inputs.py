@@ -50,6 +50,14 @@ def as_pandas(data: Any) -> pd.DataFrame:
     return pd.DataFrame({name: table.column(name) for name in table.names})
 
 
+def _as_text(column: Column) -> Column:
+    """pandas 3 copies each string into Arrow, so a few labels are quicker repeated there."""
+    if _TEXT.type is np.object_ or len(set(column[:200])) > 100:
+        return column
+    codes, labels = convert.factorize(column, sort=False)
+    return pd.Series(labels, dtype=_TEXT).array.take(codes, allow_fill=True)
+
+
 def frame_of(columns: Mapping[Any, Column], index: Any) -> pd.DataFrame:
     """It takes over the arrays. Long text is given the type that pandas would slowly infer."""
     typed: dict[Any, Any] = dict(columns)
@@ -60,7 +68,7 @@ def frame_of(columns: Mapping[Any, Column], index: Any) -> pd.DataFrame:
         if is_long and (
             type(column[0]) is str if _TEXT.type is np.object_ else convert.holds_labels(column)
         ):
-            typed[name] = pd.Series(column, index, _TEXT, copy=False)
+            typed[name] = pd.Series(_as_text(column), index, _TEXT, copy=False)
     return pd.DataFrame(typed, index, copy=False)
 
 

@@ -45,6 +45,7 @@ class Stability(Report):
 
 
 def _edges(sides: list[Floats], bins: Any) -> list[float]:
+    """The reference is sorted."""
     if not isinstance(bins, int) and np.ndim(bins):
         given = read_floats(bins, "bins")[0]
         convert.refuse_missing(np.isnan(given), "bins", can_drop=False)
@@ -54,18 +55,24 @@ def _edges(sides: list[Floats], bins: Any) -> list[float]:
         raise ValueError("reference has no finite value to take quantiles of")
     edges = sorted({*quantiles_of(sides[0][first:last], np.arange(1, count) / count).tolist()})
     if count > 2 and len(edges) == 1:  # nearly all rows have one value, which would hide the lower
-        lower = [x[k - 1].item() for x in sides if (k := x.searchsorted(edges[0]))]
-        return sorted({*edges, max(lower, default=-np.inf)} - {-np.inf})
+        lower = max(float(x.max(where=x < edges[0], initial=-np.inf)) for x in sides)
+        return sorted({*edges, lower} - {-np.inf})
     return edges
 
 
 def _count_numbers(sides: dict[str, Column], bins: Any) -> tuple[Array, list[Any]]:
     """The labels are the bins' upper ends."""
     rounded: Any = as_float32 if any(map(convert.holds_float32, sides.values())) else np.asarray
-    values = [np.sort(rounded(as_floats(column, name))) for name, column in sides.items()]
-    ends = [*_edges(values, bins), np.inf]
+    reference, current = (rounded(as_floats(column, name)) for name, column in sides.items())
+    reference = np.sort(reference)
+    ends = [*_edges([reference, current], bins), np.inf]
     cuts = rounded(np.array(ends))
-    passed = np.array([[0, *x.searchsorted(cuts, "right").tolist(), len(x)] for x in values])
+    if len(current) > 5000 and len(cuts) <= 32:  # then a pass for each is quicker than a sort
+        now = [np.count_nonzero(current <= cut) for cut in cuts]
+    else:
+        now = np.sort(current).searchsorted(cuts, "right").tolist()
+    before = reference.searchsorted(cuts, "right").tolist()
+    passed = np.array([[0, *before, len(reference)], [0, *now, len(current)]])
     return passed[:, 1:] - passed[:, :-1], ends
 
 

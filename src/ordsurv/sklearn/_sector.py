@@ -1,6 +1,7 @@
 """Each ratio beside those of the firm's peers."""
 
 import math
+from collections.abc import Collection
 from typing import Any, Self
 
 import numpy as np
@@ -30,8 +31,8 @@ class _AgainstMeans:
             rules += (math.nan, 0.0, mean) if as_ratio and mean > 0 else (math.nan, mean, 1.0)
         self._rules = np.array(rules).reshape(-1, 3)
 
-    def __call__(self, values: Floats, sector: Codes, out: Floats) -> Floats:
-        return _core.rescale(values, sector, self._rules, out)
+    def overwrite(self, values: Floats, sector: Codes) -> None:
+        _core.rescale(values, sector, self._rules, values)
 
 
 class _AmongRanks:
@@ -40,10 +41,9 @@ class _AmongRanks:
         own = {code: values[rows] for code, rows in _rows_by_sector(sector).items() if code >= 0}
         self._ranks = {code: Ranks(x) for code, x in own.items() if np.isfinite(x).any()}
 
-    def __call__(self, values: Floats, sector: Codes, ranks: Floats) -> Floats:
+    def overwrite(self, values: Floats, sector: Codes) -> None:
         for code, rows in _rows_by_sector(sector).items():
-            ranks[rows] = self._ranks.get(code, self._overall)(values[rows])
-        return ranks
+            values[rows] = self._ranks.get(code, self._overall)(values[rows])
 
 
 def _rows_by_sector(sector: Array) -> dict[int, Array]:
@@ -51,8 +51,9 @@ def _rows_by_sector(sector: Array) -> dict[int, Array]:
     return dict(enumerate(np.split(order, starts[1:-1]), -1))
 
 
-def _amounts(table: Table, name: Any) -> Floats:
-    return np.ascontiguousarray(as_floats(table.column(name), name))
+def _copy_amounts(table: Table, names: Collection[Any]) -> dict[Any, Floats]:
+    sources = [(as_floats(table.column(name), name), None, -1) for name in names]
+    return dict(zip(names, _core.Columns(sources, len(table)).copy(), strict=True))
 
 
 def _holds_amounts(column: Column) -> bool:
@@ -77,7 +78,7 @@ class SectorRelative(FrameTransformer):
         self.how = how
         self.columns = columns
 
-    def _learn(self, X: Any) -> tuple[Table, Codes]:
+    def _learn(self, X: Any) -> tuple[Table, Codes, dict[Any, Floats]]:
         convert.check_choice("how", self.how, ("ratio", "difference", "rank"))
         table = self._training_table(X)
         by = [] if self.sector is None else [find_column(table, self.sector)]
@@ -87,23 +88,18 @@ class SectorRelative(FrameTransformer):
         else:
             names = [find_column(table, name) for name in as_list(self.columns)]
         sectors, self._rules = int(sector.max()) + 1, dict[Any, _AgainstMeans | _AmongRanks]()
-        for name in names:
-            table.replace(name, values := _amounts(table, name))
+        for name, values in (amounts := _copy_amounts(table, names)).items():
             self._rules[name] = (
                 _AmongRanks(values, sector)
                 if self.how == "rank"
                 else _AgainstMeans(values, sector, sectors, self.how == "ratio")
             )
-        return table, sector
+        return table, sector, amounts
 
-    def _apply(self, table: Table, sector: Codes) -> pd.DataFrame:
-        outputs = iter(np.empty((len(self._rules), len(table))))
-        made = {
-            name: rule(_amounts(table, name), sector, next(outputs))
-            if (rule := self._rules.get(name))
-            else table.column(name).copy()
-            for name in self._columns
-        }
+    def _apply(self, table: Table, sector: Codes, amounts: dict[Any, Floats]) -> pd.DataFrame:
+        for name, values in amounts.items():
+            self._rules[name].overwrite(values, sector)
+        made = {x: amounts[x] if x in amounts else table.column(x).copy() for x in self._columns}
         return frame_of(made, table.index)
 
     def fit(self, X: Any, y: Any = None) -> Self:
@@ -115,7 +111,8 @@ class SectorRelative(FrameTransformer):
 
     def transform(self, X: Any) -> Any:
         table = self._new_table(X)
-        return in_kind_of(X, self._apply(table, self._groups.of(table)))
+        amounts = _copy_amounts(table, self._rules)
+        return in_kind_of(X, self._apply(table, self._groups.of(table), amounts))
 
     def _names_out(self, names: dict[Any, str]) -> list[str]:
         return [*names.values()]

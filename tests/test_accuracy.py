@@ -158,10 +158,16 @@ def test_labels_that_are_not_the_horizons_are_never_taken_for_them(frame):
     survival = fit.predict_survival(frame, TIMES)
     expected = ordsurv.brier_score(frame, survival=survival, **ROLES)
     texts = survival.rename(columns=str).rename_axis(columns=None)
-    for given in texts, pl.from_pandas(texts):
+    for given in texts, pl.from_pandas(texts), pl.from_pandas(texts).to_arrow():
         assert_allclose(ordsurv.brier_score(frame, survival=given, **ROLES), expected)
         found = ordsurv.brier_score(frame, survival=given, times=TIMES[::-1], **ROLES)
         assert_allclose(found, expected[::-1])
+    early = fit.predict_survival(frame, [1, 2, 3]).rename_axis(columns=None)
+    found = ordsurv.brier_score(frame, survival=early, times=[3, 2, 1], **ROLES)
+    assert_allclose(found[::-1], ordsurv.brier_score(frame, survival=early, **ROLES))
+    numbered = survival.set_axis([1, 2, 3], axis=1)
+    found = ordsurv.brier_score(frame, survival=numbered, times=[3, 15, 30], **ROLES)
+    assert_allclose(found.iloc[1:], expected.iloc[1:])
     with pytest.raises(TypeError, match="times= is required"):
         ordsurv.brier_score(frame, survival=pd.DataFrame(survival.to_numpy()), **ROLES)
     with pytest.raises(ValueError, match="no column for 20"):

@@ -411,16 +411,17 @@ def test_a_lifetime_pd_refuses_pieces_of_periods():
 @pytest.mark.parametrize("kind", [int, float, str])
 @pytest.mark.parametrize("late_entries", [0, 4, 200])
 def test_pieces_are_marked_in_any_order_and_among_late_entries(kind, late_entries):
-    pieces = [(k, *span) for span in [(0, 1), (1, 3)] for k in range(2)]
-    entries = [(k + 2, 1 + k % 2, 3) for k in range(late_entries)]
+    pieces = [(k, *span) for span in [(0, 1), (1, 3)] for k in range(10)]
+    entries = [(k + 10, 1 + k % 2, 3) for k in range(late_entries)]
 
     def cut(rows):
         frame = pd.DataFrame(rows, columns=["id", "start", "stop"]).astype({"id": kind})
         frame["default"] = 0
         return ordsurv.split_periods(frame, entry="start", time="stop", event="default", width=3)
 
-    assert "starts_mid_period" in cut(pieces[:2] + entries + pieces[2:])
-    assert "starts_mid_period" not in cut(entries + pieces[:2])
+    assert "starts_mid_period" in cut(pieces[:10] + entries + pieces[10:])
+    assert "starts_mid_period" in cut(pieces[:1] + pieces[:10] + entries + pieces[10:])
+    assert "starts_mid_period" not in cut(entries + pieces[:10])
 
 
 def test_codes_of_which_none_means_live_are_questioned():
@@ -464,3 +465,27 @@ def test_dates_of_several_offsets_are_named():
     made = [*map(datetime.datetime.fromisoformat, ["2020-01-01T00-05:00", "2020-07-01T00-04:00"])]
     with pytest.raises(ValueError, match="'made' cannot be read as dates"):
         ordsurv.start_stop({"loan": [1, 2], "made": made, "ended": made}, [], **ROLES)
+
+
+def test_chance_repeats_of_an_amount_are_no_loan():
+    rng = np.random.default_rng(78)
+    entry = rng.integers(0, 60, 3000)
+    book = {"entry": entry, "time": entry + rng.integers(1, 13, 3000)}
+    book |= {"default": rng.integers(0, 2, 3000), "amount": rng.integers(5000, 500_000, 3000)}
+    book["cover"] = np.full(3000, np.inf)
+    rows = ordsurv.split_periods(book, entry="entry", time="time", event="default", width=12)
+    assert "starts_mid_period" not in rows
+
+
+def test_a_history_may_be_records():
+    loans, (own, _) = small()
+    expected = ordsurv.start_stop(loans, own, **ROLES)
+    for history in own.to_dict("records"), [own.to_dict("list")]:
+        pd.testing.assert_frame_equal(ordsurv.start_stop(loans, history, **ROLES), expected)
+
+
+def test_quarters_written_as_numbers_are_refused():
+    made = [10 * year + quarter for year in range(2018, 2021) for quarter in range(1, 5)]
+    loans = pd.DataFrame({"loan": range(12), "made": made, "ended": 20221, "default": 0})
+    with pytest.raises(ValueError, match="'made' holds dates written as numbers"):
+        ordsurv.start_stop(loans, [], **ROLES)

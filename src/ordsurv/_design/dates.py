@@ -101,7 +101,8 @@ class Calendar:
         else:
             kind, values = "numbers", convert.as_finite(column, name)
             self._size = max(self._size, size := _size(values))
-            if size > 10**5 and spell_dates(values):
+            # A few days since 1970 could pass for quarters.
+            if size > 10**4 and spell_dates(values) and (size > 10**5 or len(set(values)) >= 10):
                 raise ValueError(
                     f"column {name!r} holds dates written as numbers, such as {values[0]:.0f}, "
                     "whose differences are not ages; convert it with pandas.to_datetime and its "

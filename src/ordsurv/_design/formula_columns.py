@@ -16,8 +16,9 @@ from ordsurv._design.fractions import as_decimals
 from ordsurv._design.frames import Column
 
 _BITWISE = ast.BitAnd | ast.BitOr | ast.BitXor | ast.Invert | ast.LShift | ast.RShift
-_SMOOTH = re.compile(
-    r"[CIQ]|bs|c[crs]|poly|center|scale|standardize|log.?.?|exp.?.?|sqrt|power|clip"
+_STEPPED = re.compile(
+    r"ceil|floor.*|a?round|rint|trunc|fix|astype|sign|heaviside|mod|digitize|searchsorted"
+    r"|[gl][te]|eq|ne|(greater|less)(_equal)?|(not_)?equal"
 )
 
 
@@ -25,7 +26,7 @@ class _Uses(NamedTuple):
     codes: set[str]  # in C() or under &, | or ~, and not compared there
     operands: set[str]  # of those operators themselves
     inverted: set[str]
-    cut: set[str]  # compared, or under a function that may have steps
+    cut: set[str]  # compared, or under a function with steps
     sums: list[set[str]]  # the bare columns of each a + b, a - b and -a
 
 
@@ -37,9 +38,9 @@ def _is_test(node: ast.AST) -> bool:
     return isinstance(node, ast.Compare) or _method(node) in ("between", "isin")
 
 
-def _may_have_steps(node: ast.AST) -> bool:
+def _has_steps(node: ast.AST) -> bool:
     if isinstance(node, ast.Call):
-        return not _SMOOTH.fullmatch(_method(node) or ast.unparse(node.func))
+        return _is_test(node) or bool(_STEPPED.fullmatch(_method(node) or ast.unparse(node.func)))
     return _is_test(node) or isinstance(getattr(node, "op", None), ast.FloorDiv | ast.Mod)
 
 
@@ -76,7 +77,7 @@ def _uses(text: str) -> _Uses:
             if is_factor or _is_bitwise(node):
                 tested = {x for part in ast.walk(node) if _is_test(part) for x in ast.walk(part)}
                 uses.codes.update(_name(x, aliases) for x in ast.walk(node) if x not in tested)
-            if _may_have_steps(node):
+            if _has_steps(node):
                 uses.cut.update(_name(x, aliases) for x in ast.walk(node))
             if _is_bitwise(node):
                 uses.operands.update(names := {_name(x, aliases) for x in _operands(node)})

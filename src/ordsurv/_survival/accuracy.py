@@ -56,34 +56,48 @@ def _read_predictions(
     return values
 
 
-def _labelled_times(given: Any) -> Floats | None:
-    """The times that a frame's columns are named for, unless they are only numbered from 0."""
-    if not hasattr(given, "columns"):
-        return None
-    labels = pd.Index(given.columns)
+def _labels(given: Any) -> "pd.Index[Any]":
+    """Of a frame's columns. Arrow's `columns` are the values."""
+    if isinstance(given, pd.DataFrame):
+        return given.columns
+    return pd.Index(getattr(given, "column_names", getattr(given, "columns", [])))
+
+
+def _labelled_times(labels: "pd.Index[Any]") -> Floats | None:
+    """The times that columns are named for, unless they have only pandas' own numbers."""
     if labels.dtype.kind not in "fium":  # Polars and CSV files have only text
-        labels = pd.to_numeric(labels.astype(str), errors="coerce")
-    if labels.hasnans or (labels.name != "time" and labels.equals(pd.RangeIndex(len(labels)))):
-        return None
-    return read_times(labels)
+        labels = pd.Index(pd.to_numeric([*map(str, labels)], errors="coerce"))
+        if labels.hasnans or labels.equals(pd.RangeIndex(len(labels))):
+            return None
+    is_default = isinstance(labels, pd.RangeIndex) and labels.name != "time"
+    return None if is_default else read_times(labels)
 
 
 def _at_times(given: Any, times: Any, role: str) -> Any:
     """A frame whose columns are times gives its predictions by label, not by position."""
-    if isinstance(given, pd.DataFrame) and given.columns.equals(time_index(times)):
+    if not hasattr(given, "columns") or (labels := _labels(given)).equals(time_index(times)):
         return given
-    if (own := _labelled_times(given)) is None or (len(own) == 1 and role == "risk"):
+    if (own := _labelled_times(labels)) is None or (len(own) == 1 and role == "risk"):
         return given
     matches = np.isclose((wanted := read_times(times))[:, None], own, 1e-6, 0)
     if (is_found := matches.any(axis=1)).all():
         chosen = matches.argmax(axis=1)
         return (given.iloc if isinstance(given, pd.DataFrame) else np.asarray(given))[:, chosen]
-    if is_found.any() or getattr(given.columns, "name", None) == "time":
+    are_numbered = np.array_equal(own, np.arange(len(own)) + (own[0] == 1))
+    if labels.name == "time" or (is_found.any() and not are_numbered):
         raise ValueError(
-            f"{role} is at the times {convert.quote_some(given.columns)}, and has no column for "
+            f"{role} is at the times {convert.quote_some(labels)}, and has no column for "
             f"{wanted[~is_found][0]:g}"
         )
     return given
+
+
+def _own_times(survival: Any) -> Any:
+    if isinstance(survival, pd.DataFrame) and survival.columns.name == "time":
+        return survival.columns
+    if (times := _labelled_times(labels := _labels(survival))) is None:
+        raise TypeError("times= is required unless survival is a frame with times as its columns")
+    return labels if labels.dtype.kind in "fium" else times
 
 
 def _read(data: Any, roles: dict[str, Any], risk: Any, missing: str) -> Sample:
@@ -177,14 +191,10 @@ def brier_score(
     `survival` is rows by times, as `predict_survival` gives it; `times` defaults to its columns.
     Censoring is estimated from these rows, and taken not to depend on the covariates.
     """
-    if times is not None:
+    if times is None:
+        times = _own_times(survival)
+    else:
         survival = _at_times(survival, times, "survival")
-    elif isinstance(survival, pd.DataFrame) and survival.columns.name == "time":
-        times = survival.columns
-    elif (times := _labelled_times(survival)) is None:
-        raise TypeError("times= is required unless survival is a frame with times as its columns")
-    elif isinstance(survival, pd.DataFrame) and survival.columns.dtype.kind in "fium":
-        times = survival.columns
     roles = {"time": time, "event": event, "entry": entry, "counts": counts, "weights": weights}
     sample = _read(data, roles, survival, missing)
     horizons = _Horizons(sample, times, threads)

@@ -10,7 +10,7 @@ from ordsurv import _core
 from ordsurv._arrays import Floats, Mask
 from ordsurv._design import columns as convert
 from ordsurv._design.fractions import TIE_TOLERANCE
-from ordsurv._design.frames import Table
+from ordsurv._design.frames import Column, Table
 from ordsurv._design.options import as_list
 from ordsurv._design.sample import Rows
 from ordsurv._survival.follow_up import (
@@ -35,11 +35,16 @@ def refuse_pieces(data: Any, names: Container[Hashable]) -> None:
         )
 
 
+def _has_fractions(column: Column) -> bool:
+    values = convert.as_stored_numbers(column, None)
+    return bool((np.floor(values) < values).any())
+
+
 def _has_continuations(table: Table, start: Floats, stop: Floats, is_inside: Mask) -> bool:
     """Do the rows that start inside a period carry on from other rows of their loans?
 
     With no identifier given, a loan is a run of abutting rows, or any column that could be one:
-    whole numbers or labels under which no rows overlap.
+    whole numbers or labels under which rows abut far more often than they overlap.
     """
     if not (inside := np.count_nonzero(is_inside)):
         return False
@@ -48,7 +53,7 @@ def _has_continuations(table: Table, start: Floats, stop: Floats, is_inside: Mas
     order = start.argsort()
     start, stop, is_inside = start[order], just_below(stop[order]), is_inside[order]
     for column in map(table.column, table.names):
-        if column.dtype.kind == "f" and np.any(convert.as_stored_numbers(column[:100], None) % 1):
+        if column.dtype.kind == "f" and _has_fractions(column[:100]):
             continue
         try:
             owner, count = convert.number_groups(column)
@@ -58,8 +63,9 @@ def _has_continuations(table: Table, start: Floats, stop: Floats, is_inside: Mas
         follows = np.ones(len(rows), bool)
         follows[firsts[:-1][np.diff(firsts) > 0]] = False
         later, before = rows[follows], stop[rows[:-1][follows[1:]]]
-        abuts = is_inside[later] & (start[later] <= before * (1 + 2 * TIE_TOLERANCE))
-        if (start[later] >= before).all() and np.count_nonzero(abuts) >= min(inside / 5, 2):
+        overlaps = start[later] < before
+        abuts = is_inside[later] & ~overlaps & (start[later] <= before * (1 + 2 * TIE_TOLERANCE))
+        if np.count_nonzero(abuts) >= min(inside / 5, 5) + 5 * np.count_nonzero(overlaps):
             return True
     return False
 

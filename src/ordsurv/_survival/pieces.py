@@ -45,7 +45,7 @@ def repeat_rows(
         if isinstance(censored, str) and censored not in found:
             for akin in (label for label in found if spelling(label) == spelling(censored)):
                 raise ValueError(f"censored= is {censored!r}, but column {name!r} has {akin!r}")
-        elif not isinstance(censored, str):
+        elif not isinstance(censored, str) and not censored:
             warn_if_uncensored(found, censored, name)
         nothing = bool(censored) if convert.holds_flags(column) else censored
         if isinstance(column, pd.Categorical) and nothing not in column.categories:

@@ -11,7 +11,7 @@ from pandas.api.extensions import take
 from ordsurv._arrays import Array, Floats
 from ordsurv._design import columns as convert
 from ordsurv._design.dates import Calendar
-from ordsurv._design.frames import Column, Table
+from ordsurv._design.frames import Column, Table, is_records
 from ordsurv._design.sample import Rows
 from ordsurv._survival.follow_up import refuse_empty_spells
 from ordsurv._survival.pieces import add_columns, count_up, repeat_rows
@@ -85,6 +85,11 @@ def _refuse_other_identifier(table: Table, loan: Hashable, identifiers: "pd.Inde
             )
 
 
+def _is_one_table(histories: Any, date: Hashable) -> bool:
+    """A list of dicts may be records, or tables."""
+    return is_records(histories) and np.ndim(histories[0].get(date)) == 0
+
+
 def _deadlines(calendar: Calendar, ended: Floats, dates: list[Floats]) -> list[Floats]:
     """By history. A value dated by its day alone may postdate an end on that day."""
     if not calendar.has_dates or np.array_equal(days := calendar.midnights(ended), ended):
@@ -137,7 +142,8 @@ def start_stop(
     if identifiers is not None:
         convert.refuse_rows(identifiers.duplicated(), loan, "repeats a loan")
 
-    tables = [*map(Table, histories if isinstance(histories, (list, tuple)) else [histories])]
+    are_several = isinstance(histories, (list, tuple)) and not _is_one_table(histories, date)
+    tables = [*map(Table, histories if are_several else [histories])]
     dates = [calendar.read(Rows(table, [date], can_drop=False), date) for table in tables]
     grid = np.sort(pd.unique(np.concatenate([*dates, []])))
     records = []

@@ -294,3 +294,10 @@ def test_two_columns_for_one_item_are_refused():
     firms = pd.DataFrame({"short": [1], "long": [2], "assets": [10]})
     with pytest.raises(ValueError, match="2 columns for 'debt'"):
         credit.financial_ratios(firms, columns={"short": "debt", "long": "debt"})
+
+
+def test_statements_of_no_firm_in_the_data_warn():
+    rows = pd.DataFrame({"firm": [*"abc"], "date": pd.Timestamp("2020-12-31")})
+    filed = pd.DataFrame({"firm": rows["firm"] + " US Equity", "end": rows["date"], "debt": 1.0})
+    with pytest.warns(UserWarning, match="no firm of 'firm' is in both"):
+        credit.join_statements(rows, filed, firm="firm", date="date", period_end="end")

@@ -324,3 +324,16 @@ def test_a_series_minds_the_spacing_of_its_dates():
     assert volatility(spelt, 12) == pytest.approx(volatility(months, 12))
     quarters = weeks.set_axis(200001 + np.arange(120) // 4 * 100 + np.arange(120) % 4)
     assert volatility(quarters, 4) == volatility(weeks.reset_index(drop=True), 4)
+
+
+@pytest.mark.parametrize("share", [0.7, 0.85])
+def test_days_with_no_trade_do_not_inflate_the_volatility(share):
+    rng = np.random.default_rng(0)
+    assets = 300 * np.exp(rng.normal(0, 0.2 / 261**0.5, 10_000).cumsum())
+    days = pd.DataFrame(
+        {"date": pd.bdate_range("1980-01-01", periods=10_000), "debt": assets / 1e3}
+    )
+    days["equity"] = assets - days["debt"]
+    roles = {"equity": "equity", "debt": "debt", "rate": 0, "date": "date", "periods_per_year": 261}
+    thin = credit.merton_series(days[rng.random(10_000) < share], **roles)
+    assert thin.asset_volatility == pytest.approx(0.2, 0.025)

@@ -290,3 +290,12 @@ def test_psi_counts_long_columns_as_it_does_short_ones():
     used = short["current"] > 0.1
     assert_allclose(long["current"][used], short["current"][used])
     assert short["current"][used].tolist() == [3 / 8, *[1 / 8] * 5]
+
+
+def test_watch_marks_make_no_grades_of_their_own():
+    grades = pd.Series(["A", "BBB"] * 50)
+    marked = grades.mask(grades.index < 10, grades + " *-")
+    assert credit.psi(grades, marked).value == 0
+    roles = {"probability": np.full(100, 0.1), "default": np.arange(100) % 7 == 0}
+    tables = (credit.calibration(grade=x, **roles).table for x in (grades, marked))
+    pd.testing.assert_frame_equal(*tables)

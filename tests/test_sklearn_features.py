@@ -99,3 +99,9 @@ def test_a_flag_names_the_same_groups_as_ones_and_zeros(learnt, new):
     X = pd.DataFrame({"listed": [1, 1, 0, 0], "size": [1.0, 3, 10, 20]})
     relative = SectorRelative("listed", "difference").fit(X.astype({"listed": learnt}))
     assert relative.transform(X.astype({"listed": new}))["size"].tolist() == [-1, 1, -5, 5]
+
+
+def test_no_finite_loss_scores_below_an_infinite_one():
+    scaler = RatioScaler().fit(pd.DataFrame({"cover": np.linspace(1, 9, 100)}))
+    scores = scaler.transform(pd.DataFrame({"cover": [-np.inf, -5, 0, 0.5, 1]}))[:, 0]
+    assert np.sign(np.diff(scores)).tolist() == [0, 0, 1, 1]

@@ -291,3 +291,10 @@ def test_importances_take_any_frame_that_the_model_takes():
     assert sk.importances(model, X, 8 + X["size"])["forest"].idxmax() == "size"
     nested = pd.DataFrame({("a", "x"): rng.normal(size=200), ("a", "y"): X["size"]})
     assert sk.importances(Ridge(), nested, 8 + X["size"]).index[0] == ("a", "y")
+
+
+def test_importances_code_text_for_a_plain_model():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"sector": rng.choice([*"ab"], 300), "noise": rng.normal(size=300)})
+    table = sk.importances(Ridge(), X, 5.0 + 4 * (X["sector"] == "a"), n_repeats=2)
+    assert table["importance"].round().tolist() == [3, 0]

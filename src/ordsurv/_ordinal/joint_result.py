@@ -121,7 +121,8 @@ class MultivariateOrdinalResult(RatingResult):
     def threshold_gaps(self, reference: Hashable, level: float = 0.95) -> pd.DataFrame:
         """Each rater's thresholds less the reference's, with the columns of `summary`.
 
-        A positive gap means that the rater is stricter there: it asks more for the higher level.
+        A positive gap means that the rater asks more for the higher level. That is stricter if the
+        levels rise from the worst, and milder on `credit.notch`es, which rise from the best.
         Thresholds are matched by name where both scales spell them alike (`BB|BBB`), and by
         position where two scales of equal length are spelt differently (`Ba|Baa`).
         """

@@ -56,7 +56,7 @@ def calibration(
     name, counts = sample.roles["grade"], sample.counts
     codes, grades = np.zeros(sample.count, np.int32), ["all"]
     if name is not None:
-        codes, grades = group_labels(sample.column(name))
+        codes, grades = group_labels(sample.column(name), as_grades=True)
     n, d = (_core.tally(codes, len(grades), counts, chosen) for chosen in (None, failed))
     expected = forecast if counts is None else forecast * counts
     p = (_core.tally(codes, len(grades), expected, None) / n).clip(0, 1)

@@ -166,7 +166,7 @@ def _place_in_time(dates: Column, name: Any) -> tuple[Array, bool]:
 
 def _spans_a_hole(days: Array, date: Any, periods_per_year: float) -> Mask:
     """For each step between rows. Refuses a usual step that is not the period."""
-    usual = float(np.median(days)) if len(days) else 0.0
+    usual = float(np.median(days)) if days.any() else 0.0
     if usual >= 1 and not 0.4 < usual * periods_per_year / YEAR < 2.5:
         raise ValueError(
             f"periods_per_year is {periods_per_year:g}, but the dates in {date!r} are typically "
@@ -175,26 +175,37 @@ def _spans_a_hole(days: Array, date: Any, periods_per_year: float) -> Mask:
     return days > max(3.5 * usual, 10)  # more than holidays explain
 
 
+def _frequency(days: Array, periods_per_year: float) -> float:
+    """Returns a year. Where more rows are missing than holidays explain, each spans longer."""
+    span = float(days.sum())
+    is_thin = len(days) < (0.95 * span - 10) / YEAR * periods_per_year
+    return len(days) * YEAR / span if is_thin else periods_per_year
+
+
 def _returns(
     rows: Rows, index: Any, date: Any, merger: Any, periods_per_year: float
-) -> tuple[Array, Array]:
-    """The rows at which each return starts and ends."""
-    order, is_hole = np.arange(rows.count), np.zeros(max(rows.count - 1, 0), bool)
+) -> tuple[Array, Array, float]:
+    """The rows at which each return starts and ends, and the returns in a year."""
+    order, days = np.arange(rows.count), np.zeros(max(rows.count - 1, 0))
     date, dates = ("the index", _index_dates(index)) if date is None else (date, rows.column(date))
     if dates is not None:
         when, are_days = _place_in_time(dates, date)
         steps = np.diff(when[order := when.argsort()])
         convert.refuse_rows(steps == 0, date, "repeats", "; give one firm's series")
-        is_hole = _spans_a_hole(steps, date, periods_per_year) if are_days else is_hole
+        days = steps if are_days else days
     jumps = (
         np.zeros(rows.count, bool)
         if merger is None
         else convert.as_flags(rows.column(merger), merger)
     )
-    is_return = ~(jumps[order[1:]] | is_hole)
+    is_return = ~(jumps[order[1:]] | _spans_a_hole(days, date, periods_per_year))
     if is_return.sum() < 2:
         raise ValueError("a volatility needs at least two returns, and so three rows")
-    return order[:-1][is_return], order[1:][is_return]
+    return (
+        order[:-1][is_return],
+        order[1:][is_return],
+        _frequency(days[is_return], periods_per_year),
+    )
 
 
 def merton_series(
@@ -236,13 +247,15 @@ def merton_series(
     index = series.index.view() if isinstance(series, pd.Series) else table.index
     _check_terms(x, names)
     strike = x["debt"] * np.exp(-x["rate"] * x["horizon"])
-    before, after = _returns(rows, index, names["date"], names["merger"], periods_per_year)
+    before, after, frequency = _returns(
+        rows, index, names["date"], names["merger"], periods_per_year
+    )
 
     call, log_strike = x["equity"] / strike, np.log(strike[after] / strike[before])
     log_assets, volatility = np.log1p(call), 0.0  # which solves the call at no volatility
     for _ in range(MAX_ITERATIONS):
         changes = log_assets[after] - log_assets[before] + log_strike
-        previous, volatility = volatility, float(changes.std(ddof=1) * np.sqrt(periods_per_year))
+        previous, volatility = volatility, float(changes.std(ddof=1) * np.sqrt(frequency))
         if volatility < 1e-14:
             raise ValueError(f"column {names['equity']!r} does not move, so it has no volatility")
         deviation = volatility * np.sqrt(x["horizon"])
@@ -252,7 +265,7 @@ def merton_series(
     else:
         log_assets, volatility = np.full(rows.count, np.nan), np.nan
     _warn_of_failures(log_assets)
-    growth = float(changes.mean() * periods_per_year + volatility**2 / 2)
+    growth = float(changes.mean() * frequency + volatility**2 / 2)
     kept = [x[name].copy() for name in ("rate", "drift", "horizon")]
     form = Form((rows.count,), index)
     return MertonSeriesResult(

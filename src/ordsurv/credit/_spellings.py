@@ -85,15 +85,17 @@ def read_levels(levels: Any) -> list[Any]:
     return stated
 
 
-def group_labels(column: Column | Coded) -> tuple[Codes, list[Any]]:
+def group_labels(column: Column | Coded, as_grades: bool = False) -> tuple[Codes, list[Any]]:
     """Codes (-1 for a gap or a blank) and sorted labels, with spellings of one label merged.
 
-    The commonest spelling stands for the others.
+    The commonest spelling stands for the others. With `as_grades`, agency ratings lose their marks.
     """
     codes, values = convert.factorize(column)
     if not any(isinstance(value, str) for value in values):
         return codes, [*map(convert.plain, values)]
     keys = [*map(spelling, values)]
+    if as_grades and all(bare_grade(key) for key in keys if key):
+        keys = [bare_grade(key) or "" for key in keys]
     if len({*keys, ""}) > len(keys):  # nothing to merge
         return codes, values
     sizes = np.bincount(codes + 1)[1:]

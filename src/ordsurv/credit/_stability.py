@@ -79,7 +79,8 @@ def _count_numbers(sides: dict[str, Column], bins: Any) -> tuple[Array, list[Any
 def _count_categories(sides: dict[str, Column]) -> tuple[Array, list[Any]]:
     codes, labels = zip(*map(group_labels, sides.values()), strict=True)
     both = np.array([*labels[0], *labels[1]], object)
-    merged, found = group_labels(pd.Categorical(both, pd.Index(pd.unique(both), dtype=object)))
+    each = pd.Categorical(both, pd.Index(pd.unique(both), dtype=object))
+    merged, found = group_labels(each, as_grades=True)
     lookups = [np.concatenate([part, [len(found)]]) for part in np.split(merged, [len(labels[0])])]
     counts = [np.bincount(x[k], None, len(found) + 1) for x, k in zip(lookups, codes, strict=True)]
     return np.array(counts), found

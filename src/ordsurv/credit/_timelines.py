@@ -14,6 +14,7 @@ from ordsurv._design.frames import Column
 from ordsurv._design.sample import Rows
 from ordsurv._engine.blocks import Workers
 from ordsurv._engine.ranks import rank
+from ordsurv._warn import warn
 from ordsurv.credit._dates import as_days, day_text
 
 
@@ -100,6 +101,11 @@ class Timelines:
                         f"column {self.name!r} has {firm!r} in one frame and "
                         f"{self.firms[akin]!r} in the other; write each firm in one way"
                     )
+        if min(len(found), len(self.firms)) > 2 and max(found) < 0:
+            warn(
+                f"no firm of {self.name!r} is in both frames: one has {firms[0]!r}, and the other "
+                f"{self.firms[0]!r}"
+            )
         return convert.recode(codes, found)
 
     def through(self, firm: Array, day: Array) -> Array:

@@ -170,6 +170,15 @@ def _settings_by_name(settings: Any) -> Iterator[Any]:
                 yield from _settings_by_name(value)
 
 
+def is_bare(estimator: Any) -> bool:
+    """Is it made of scikit-learn's own models alone, with no pipeline to prepare X?"""
+    parts = [estimator, *(x for x in estimator.get_params().values() if hasattr(x, "fit"))]
+    return all(
+        type(part).__module__.startswith("sklearn.") and not isinstance(part, Pipeline)
+        for part in parts
+    )
+
+
 class Feed:
     """What a wrapped estimator sees of X.
 
@@ -181,13 +190,8 @@ class Feed:
     _named: Sequence[str] = ()
 
     def __init__(self, estimator: Any, frame: pd.DataFrame, is_named: bool) -> None:
-        parts = [estimator, *(x for x in estimator.get_params().values() if hasattr(x, "fit"))]
-        is_bare = all(
-            type(part).__module__.startswith("sklearn.") and not isinstance(part, Pipeline)
-            for part in parts
-        )
         self._is_named, self._coding = is_named, None
-        if is_bare:
+        if is_bare(estimator):
             by_name = repr([*_settings_by_name(estimator.get_params())])
             self._named = [name for name in frame if type(name) is str and repr(name) in by_name]
             fill = not get_tags(estimator).input_tags.allow_nan

@@ -67,8 +67,12 @@ class _Scaling:
         ):  # caps can flatten a rare flag
             if not (filling := Filling(values, None, rows, caps)).is_constant:
                 self._filling = filling
-                self._learn(filling(np.maximum(values, self._least), rows.group))
+                self._learn(filling(self._floored(values), rows.group))
                 break
+
+    def _floored(self, values: Floats) -> Floats:
+        """Minus infinity needs a value, and no finite loss may fall below it."""
+        return np.maximum(values, min(self._least, 0))
 
     def _learn(self, filled: Floats) -> None:
         standard = (filled - filled.mean()) / filled.std()
@@ -81,7 +85,7 @@ class _Scaling:
     def __call__(self, values: Floats, group: Codes) -> Floats:
         if self._filling is None:
             return np.zeros(len(values))
-        filled = self._filling(np.where(values == -np.inf, self._least, values), group)
+        filled = self._filling(self._floored(values), group)
         return ((self.power(filled) if self.power else filled) - self._mean) / self._deviation
 
 

@@ -165,9 +165,10 @@ def test_labels_that_are_not_the_horizons_are_never_taken_for_them(frame):
     early = fit.predict_survival(frame, [1, 2, 3]).rename_axis(columns=None)
     found = ordsurv.brier_score(frame, survival=early, times=[3, 2, 1], **ROLES)
     assert_allclose(found[::-1], ordsurv.brier_score(frame, survival=early, **ROLES))
-    numbered = survival.set_axis([1, 2, 3], axis=1)
-    found = ordsurv.brier_score(frame, survival=numbered, times=[3, 15, 30], **ROLES)
-    assert_allclose(found.iloc[1:], expected.iloc[1:])
+    early.columns = pd.RangeIndex(1, 4)
+    assert_allclose(found[::-1], ordsurv.brier_score(frame, survival=early, **ROLES))
+    with pytest.raises(ValueError, match="no column for 5"):
+        ordsurv.brier_score(frame, survival=early, times=[1, 3, 5], **ROLES)
     with pytest.raises(TypeError, match="times= is required"):
         ordsurv.brier_score(frame, survival=pd.DataFrame(survival.to_numpy()), **ROLES)
     with pytest.raises(ValueError, match="no column for 20"):

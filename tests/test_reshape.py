@@ -489,3 +489,8 @@ def test_quarters_written_as_numbers_are_refused():
     loans = pd.DataFrame({"loan": range(12), "made": made, "ended": 20221, "default": 0})
     with pytest.raises(ValueError, match="'made' holds dates written as numbers"):
         ordsurv.start_stop(loans, [], **ROLES)
+
+
+def test_an_unused_code_is_no_event_in_a_column_of_flags():
+    rows = ordsurv.split_periods({"t": [2, 3], "e": [True, True]}, time="t", event="e", censored=-1)
+    assert rows["e"].tolist() == [False, True, False, False, True]

@@ -298,3 +298,6 @@ def test_importances_code_text_for_a_plain_model():
     X = pd.DataFrame({"sector": rng.choice([*"ab"], 300), "noise": rng.normal(size=300)})
     table = sk.importances(Ridge(), X, 5.0 + 4 * (X["sector"] == "a"), n_repeats=2)
     assert table["importance"].round().tolist() == [3, 0]
+    stump = DecisionTreeRegressor(max_depth=1)
+    y = 5.0 + 4 * (X["sector"] == "a") + (X["noise"] > 0)
+    assert sk.importances(stump, X, y, n_repeats=2)["forest"].tolist() == [1, 0]

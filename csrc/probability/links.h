@@ -2,7 +2,7 @@
  *
  * An interval above zero is mirrored below it, where F is small and has all its digits. A link
  * gives F and f there as multiples of one exponential, which is never evaluated, so nothing
- * underflows. A new link is one entry of os_link and one case of link_at. */
+ * underflows. A new link is an entry of os_link, and a case of link_at and ordinal_interval. */
 #pragma once
 #include "student.h"
 

@@ -95,6 +95,13 @@ def columns_of_matrix(matrix: Any, prefix: str) -> dict[Hashable, Any]:
     return {f"{prefix}{number}": column for number, column in enumerate(columns)}
 
 
+def column_labels(frame: Any) -> "pd.Index[Any]":
+    """Empty if it is no frame. Arrow's `columns` are the values."""
+    if isinstance(frame, pd.DataFrame):
+        return frame.columns
+    return pd.Index(getattr(frame, "column_names", getattr(frame, "columns", [])))
+
+
 def _through_narwhals(data: Any) -> Any:
     import narwhals as nw
 

@@ -8,7 +8,7 @@ import pandas as pd
 from ordsurv import _core
 from ordsurv._arrays import Codes, Floats
 from ordsurv._design import columns as convert
-from ordsurv._design.frames import refuse_dask
+from ordsurv._design.frames import column_labels, refuse_dask
 from ordsurv._design.inputs import read_inputs
 from ordsurv._design.sample import Sample
 from ordsurv._engine.blocks import Workers
@@ -56,26 +56,20 @@ def _read_predictions(
     return values
 
 
-def _labels(given: Any) -> "pd.Index[Any]":
-    """Of a frame's columns. Arrow's `columns` are the values."""
-    if isinstance(given, pd.DataFrame):
-        return given.columns
-    return pd.Index(getattr(given, "column_names", getattr(given, "columns", [])))
-
-
 def _labelled_times(labels: "pd.Index[Any]") -> Floats | None:
     """The times that columns are named for, unless they have only pandas' own numbers."""
-    if labels.dtype.kind not in "fium":  # Polars and CSV files have only text
+    is_text = labels.dtype.kind not in "fium"  # all that Polars and CSV files have
+    may_be_default = is_text or (isinstance(labels, pd.RangeIndex) and labels.name != "time")
+    if is_text:
         labels = pd.Index(pd.to_numeric([*map(str, labels)], errors="coerce"))
-        if labels.hasnans or labels.equals(pd.RangeIndex(len(labels))):
-            return None
-    is_default = isinstance(labels, pd.RangeIndex) and labels.name != "time"
-    return None if is_default else read_times(labels)
+    if labels.hasnans or (may_be_default and labels.equals(pd.RangeIndex(len(labels)))):
+        return None
+    return read_times(labels)
 
 
 def _at_times(given: Any, times: Any, role: str) -> Any:
     """A frame whose columns are times gives its predictions by label, not by position."""
-    if not hasattr(given, "columns") or (labels := _labels(given)).equals(time_index(times)):
+    if not hasattr(given, "columns") or (labels := column_labels(given)).equals(time_index(times)):
         return given
     if (own := _labelled_times(labels)) is None or (len(own) == 1 and role == "risk"):
         return given
@@ -83,11 +77,10 @@ def _at_times(given: Any, times: Any, role: str) -> Any:
     if (is_found := matches.any(axis=1)).all():
         chosen = matches.argmax(axis=1)
         return (given.iloc if isinstance(given, pd.DataFrame) else np.asarray(given))[:, chosen]
-    are_numbered = np.array_equal(own, np.arange(len(own)) + (own[0] == 1))
-    if labels.name == "time" or (is_found.any() and not are_numbered):
+    if labels.name == "time" or is_found.any():
         raise ValueError(
             f"{role} is at the times {convert.quote_some(labels)}, and has no column for "
-            f"{wanted[~is_found][0]:g}"
+            f"{wanted[~is_found][0]:g}; an array is read by position"
         )
     return given
 
@@ -95,7 +88,7 @@ def _at_times(given: Any, times: Any, role: str) -> Any:
 def _own_times(survival: Any) -> Any:
     if isinstance(survival, pd.DataFrame) and survival.columns.name == "time":
         return survival.columns
-    if (times := _labelled_times(labels := _labels(survival))) is None:
+    if (times := _labelled_times(labels := column_labels(survival))) is None:
         raise TypeError("times= is required unless survival is a frame with times as its columns")
     return labels if labels.dtype.kind in "fium" else times
 

@@ -47,7 +47,7 @@ def repeat_rows(
                 raise ValueError(f"censored= is {censored!r}, but column {name!r} has {akin!r}")
         elif not isinstance(censored, str) and not censored:
             warn_if_uncensored(found, censored, name)
-        nothing = bool(censored) if convert.holds_flags(column) else censored
+        nothing = bool(censored == 1) if convert.holds_flags(column) else censored
         if isinstance(column, pd.Categorical) and nothing not in column.categories:
             columns[name] = columns[name].add_categories([nothing])
         elif column.dtype.kind == "U":

@@ -43,6 +43,11 @@ def bare_grade(label: Any) -> str | None:
     return None if match is None else _SYNONYMS.get(match["grade"], match["grade"])
 
 
+def _unmarked(label: Any) -> str | None:
+    """The grade of one whose mark is set apart. B* or AU may be a bank's own grade."""
+    return bare_grade(label) if re.search(r"\S\s+\S|[(/,]|\*[+-]", str(label)) else None
+
+
 def find_level(value: Any, levels: Sequence[Any], states: Sequence[int] = ()) -> int | None:
     """The one level that equals the value, or is spelt like it, or is the same bare grade.
 
@@ -94,11 +99,13 @@ def group_labels(column: Column | Coded, as_grades: bool = False) -> tuple[Codes
     if not any(isinstance(value, str) for value in values):
         return codes, [*map(convert.plain, values)]
     keys = [*map(spelling, values)]
-    if as_grades and all(bare_grade(key) for key in keys if key):
-        keys = [bare_grade(key) or "" for key in keys]
+    bare = {k: grade for k, x in enumerate(values if as_grades else ()) if (grade := _unmarked(x))}
+    for k, grade in bare.items():
+        keys[k] = grade
     if len({*keys, ""}) > len(keys):  # nothing to merge
         return codes, values
     sizes = np.bincount(codes + 1)[1:]
+    sizes[[*bare]] = 0
     commonest = {keys[k]: k for k in (-sizes).argsort(kind="stable")[::-1] if keys[k]}
     kept = sorted(commonest.values())
     numbers = {keys[k]: number for number, k in enumerate(kept)}

@@ -12,7 +12,7 @@ from ordsurv._arrays import Floats
 from ordsurv._design import columns as convert
 from ordsurv._design.covariates import check_level_count, learn_levels
 from ordsurv._design.frames import Column, Table
-from ordsurv.credit._dates import as_days
+from ordsurv.credit._dates import YEAR, as_days
 from ordsurv.credit._groups import Labels, mean_no
 from ordsurv.credit._inputs import as_floats
 from ordsurv.credit._quantiles import median_of
@@ -60,7 +60,7 @@ class Numbers:
             values = as_floats(column, name)
             return np.where(np.isnan(values), 0.0, values) if name in self._flags else values
         years, known = np.full(len(column), np.nan), ~np.asarray(pd.isna(column))
-        years[known] = 1970 + as_days(column[known], name) / 365.25
+        years[known] = 1970 + as_days(column[known], name) / YEAR
         return years
 
 
@@ -170,7 +170,7 @@ def _settings_by_name(settings: Any) -> Iterator[Any]:
                 yield from _settings_by_name(value)
 
 
-def is_bare(estimator: Any) -> bool:
+def is_stock_model(estimator: Any) -> bool:
     """Is it made of scikit-learn's own models alone, with no pipeline to prepare X?"""
     parts = [estimator, *(x for x in estimator.get_params().values() if hasattr(x, "fit"))]
     return all(
@@ -191,7 +191,7 @@ class Feed:
 
     def __init__(self, estimator: Any, frame: pd.DataFrame, is_named: bool) -> None:
         self._is_named, self._coding = is_named, None
-        if is_bare(estimator):
+        if is_stock_model(estimator):
             by_name = repr([*_settings_by_name(estimator.get_params())])
             self._named = [name for name in frame if type(name) is str and repr(name) in by_name]
             fill = not get_tags(estimator).input_tags.allow_nan

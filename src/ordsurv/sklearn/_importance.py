@@ -5,11 +5,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from sklearn.base import is_classifier
+from sklearn.compose import make_column_transformer
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.exceptions import NotFittedError
 from sklearn.metrics import root_mean_squared_error
 from sklearn.pipeline import Pipeline, make_pipeline
-from sklearn.preprocessing import FunctionTransformer
+from sklearn.preprocessing import OneHotEncoder
 from sklearn.utils.validation import check_is_fitted
 
 from ordsurv._arrays import Floats
@@ -17,7 +18,7 @@ from ordsurv._design import columns as convert
 from ordsurv._design.frames import as_column
 from ordsurv._design.options import whole_number
 from ordsurv._engine.progress import progress_bar
-from ordsurv.sklearn._coding import Feed, is_bare
+from ordsurv.sklearn._coding import is_stock_model
 from ordsurv.sklearn._folds import (
     firm_column,
     fit_by_firm,
@@ -58,13 +59,20 @@ def _own_importances(model: Any, inputs: list[str]) -> Floats | None:
     return pd.Series(shares).groupby(sources).sum().reindex(inputs, fill_value=0).to_numpy()
 
 
-def _text_columns(frame: pd.DataFrame) -> list[Any]:
-    return [x for x in frame if convert.holds_labels(as_column(frame[x], x))]
+def _able_to_read(frame: pd.DataFrame, model: Any) -> Any:
+    """Most of scikit-learn's own models need text as indicators."""
+    columns = [as_column(frame[name], name) for name in frame]
+    is_text = [convert.holds_labels(x) and not convert.holds_numbers(x) for x in columns]
+    reads_text = any(key.endswith("categorical_features") for key in model.get_params())
+    if reads_text or not any(is_text) or not is_stock_model(model):
+        return model
+    coder = OneHotEncoder(handle_unknown="ignore", sparse_output=False, max_categories=100)
+    return make_pipeline(make_column_transformer((coder, is_text), remainder="passthrough"), model)
 
 
 def _new_forest_importances(frame: pd.DataFrame, y: Floats, firm: Any, seed: Any) -> Any:
     """Text that could be an identifier is left out."""
-    text = _text_columns(frame)
+    text = [x for x in frame if convert.holds_labels(as_column(frame[x], x))]
     unused = [x for x in frame if x == firm or (x in text and frame[x].nunique() > 50)]
     rows = frame.astype(dict.fromkeys(text, "category")).drop(columns=unused)
     rows.columns = pd.Index([*map(str, rows)])
@@ -115,8 +123,7 @@ def importances(
         name = named if isinstance(groups, str) or isinstance(model, RatingRegressor) else None
         if not (isinstance(model, NotchRegressor) and is_frame(X)):  # which hides it itself
             frame, name = hide_firms(frame, name, model), None
-        if is_frame(X) and is_bare(model) and _text_columns(frame):
-            model = make_pipeline(FunctionTransformer(Feed(model, frame.iloc[train], True)), model)
+        model = _able_to_read(frame, model) if is_frame(X) else model
         model = fit_by_firm(model, as_given(frame.iloc[train]), y[train], own, name)
         frame, y = frame.iloc[test], y[test]
     levels = levels_of(model, y) if is_classifier(model) else None

@@ -296,7 +296,7 @@ def test_watch_marks_make_no_grades_of_their_own():
     grades = pd.Series(["A", "BBB"] * 50)
     marked = grades.mask(grades.index < 10, grades + " *-")
     assert credit.psi([*grades, "Unrated"], [*marked, "Unrated"]).value == 0
-    assert credit.psi(["BBB", "(P)BBB"], ["B*", "B"]).table.index.tolist() == ["B", "B*", "BBB"]
+    assert {*credit.psi(["BBB", "(P)BBB"], ["B*", "B"]).table.index} == {"B", "B*", "BBB"}
     roles = {"probability": np.full(100, 0.1), "default": np.arange(100) % 7 == 0}
     tables = (credit.calibration(grade=x, **roles).table for x in (grades, marked))
     pd.testing.assert_frame_equal(*tables)

@@ -1,3 +1,5 @@
+import warnings
+
 import mpmath as mp
 import numpy as np
 import pandas as pd
@@ -435,3 +437,67 @@ def test_a_hazard_that_runs_away_before_the_entries_is_named():
     assert fit.bse["Intercept"] == np.inf
     later = fit.predict_survival({"age": [10]}, [40], given="age")
     assert_allclose(later, 0.5, rtol=0.05)
+
+
+def seasoned(seed, lifetimes, watch):
+    rng = np.random.default_rng(seed)
+    x, life = lifetimes(rng)
+    entry = rng.uniform(24, 48, len(x))
+    end = entry + watch(rng)
+    frame = pd.DataFrame({"entry": entry, "time": np.minimum(life, end), "event": life <= end})
+    return frame.assign(x=x)[life > entry]
+
+
+def skewed(rng):
+    x = rng.lognormal(0, 1.5, 1000)
+    return x, 60 * rng.lognormal(0, 1, 1000) * np.exp(-0.4 * np.minimum(x, 3))
+
+
+LATE = {"entry": "entry", "time": "time", "event": "event", "covariates": "x"}
+
+
+def test_the_generalised_gamma_finds_the_maximum_at_a_negative_shape():
+    frame = seasoned(32, skewed, lambda rng: rng.uniform(1, 120, 1000))
+    fit = ordsurv.parametric(frame, dist="gengamma", **LATE)
+    assert fit.loglik == pytest.approx(-1376.31, abs=0.01)  # flexsurv's
+    assert fit.params["Q"] < 0
+
+
+@pytest.mark.parametrize("seed", range(33, 37))
+def test_no_slope_beats_the_log_logistic_fit_among_wild_rows(seed):
+    frame = seasoned(seed, skewed, lambda rng: rng.uniform(1, 30, 1000))[:200]
+    options = LATE | {"dist": "loglogistic"}
+    with warnings.catch_warnings(action="ignore"):
+        fit = ordsurv.parametric(frame, **options)
+        options |= {"covariates": None, "offset": "known"}
+        held = [frame.assign(known=slope * frame["x"]) for slope in (-0.1, -0.3, -0.6)]
+        best = max(ordsurv.parametric(rows, **options).loglik for rows in held)
+    assert fit.loglik > best - 1e-6 or not fit.converged
+
+
+def test_late_entry_with_a_falling_hazard_is_not_called_separation():
+    def cured(rng):
+        x = rng.normal(size=1000)
+        is_cured = rng.random(1000) < 0.7
+        return x, np.where(is_cured, np.inf, 24 * rng.weibull(2, 1000) * np.exp(-0.4 * x))
+
+    with pytest.warns(ordsurv.ConvergenceWarning, match="the rows enter late"):
+        ordsurv.parametric(seasoned(0, cured, lambda rng: 60), dist="lognormal", **LATE)
+
+
+def test_a_cured_share_has_the_interval_of_a_great_age():
+    rng = np.random.default_rng(1)
+    life = np.where(rng.random(1500) < 0.8, np.inf, np.ceil(rng.exponential(12, 1500)))
+    frame = pd.DataFrame({"time": np.minimum(life, 60), "event": life <= 60})
+    fit = ordsurv.parametric(frame, time="time", event="event", dist="gompertz")
+    assert_allclose(*(fit.predict_survival_interval(frame[:1], [t]) for t in (np.inf, 1e4)))
+
+
+def test_dask_takes_the_second_start_too():
+    dd = pytest.importorskip("dask.dataframe")
+    frame = seasoned(35, skewed, lambda rng: rng.uniform(1, 30, 1000))[:200]
+    whole, spread = (
+        ordsurv.parametric(rows, dist="loglogistic", **LATE)
+        for rows in (frame, dd.from_pandas(frame, npartitions=3))
+    )
+    assert_allclose(spread.params, whole.params, 1e-6)

@@ -49,7 +49,8 @@ INLINE void gompertz_clock(os_lifetime f, vec t, int i, reading *out) {
     /* (exp(x) - 1) / x is exp(x) times its value at -x, which cannot overflow. */
     vec x = f.point[1] * t, e[5];
     exp_remainders(-vabs(x), e);
-    vec log_span = vmax(splat(0), x) + vlog(t * e[1]), first = 1 - e[2] / e[1];
+    vec log_span = vmax(splat(0), x) + vlog(t * e[1]);
+    vec first = pick(vabs(x) < 1, 1 - e[2] / e[1], (1 - e[0] / e[1]) / vabs(x)); /* or it cancels */
     vec slope = t * pick(x > 0, 1 - first, first);
     store(out->value + i, f.point[0] + log_span);
     store(out->gradient[0] + i, splat(1));

@@ -40,9 +40,12 @@ class _Likelihood(SpreadSums, LifetimeLikelihood):
     def __init__(self, clock: Clock, parts: Prepared[LifetimeLikelihood]) -> None:
         self._clock, self._size, self._parts = clock, len(clock.knots), parts
 
-    def use_link(self, link: str, whole: Floats) -> Floats:
-        self._bind = partial(with_link, (link, whole))
+    def use_link(self, link: str, whole: Floats, usual: Floats | None = None) -> Floats:
+        self._bind = partial(with_link, (link, whole, usual))
         return self._hold(link, whole)
+
+    def sums_within(self, limits: Floats) -> Floats:
+        return self._parts.sum(partial(LifetimeLikelihood.sums_within, limits=limits))
 
     def moments(self) -> Floats:
         return self._parts.sum(LifetimeLikelihood.moments)

@@ -15,6 +15,7 @@ from ordsurv._engine.blocks import Workers
 from ordsurv._engine.inference import score_products
 from ordsurv._engine.newton import Evaluation
 from ordsurv._engine.row_blocks import RowBlocks
+from ordsurv._engine.wild_rows import sums_within, tamed
 from ordsurv._survival.censoring import EXACT, RIGHT, Endings
 from ordsurv._survival.families import Clock
 
@@ -64,10 +65,14 @@ class LifetimeLikelihood:
         self.free: Array = np.array([k for k in range(len(whole)) if k not in held])
         return whole[self.free]
 
-    def use_link(self, link: str, whole: Floats) -> Floats:
-        """From all the parameters, keeps the fixed ones and returns the others."""
-        point = self._hold(link, whole)
-        self._kernel = _core.Spells(self._x, *self._by_row, self._size)  # type: ignore[call-arg]
+    def use_link(self, link: str, whole: Floats, usual: Floats | None = None) -> Floats:
+        """From all the parameters, keeps the fixed ones and returns the others.
+
+        Rows that lie outside the `usual` ranges then count for less.
+        """
+        point, (*ages, weight, offset) = self._hold(link, whole), self._by_row
+        weight = weight if usual is None else tamed([*self._x.values.T], weight, usual)
+        self._kernel = _core.Spells(self._x, *ages, weight, offset, self._size)  # type: ignore[call-arg]
         own = self.free <= self._size
         self._places = places = np.where(own, self.free + self._first, self.free - self._size - 1)
         row, column = np.maximum(places[:, None], places), np.minimum(places[:, None], places)
@@ -100,6 +105,9 @@ class LifetimeLikelihood:
     def score_products(self, point: Floats) -> Floats:
         arguments = self._arguments(self.whole(point))
         return self._rows.score_products(self._kernel, arguments, self._places)
+
+    def sums_within(self, limits: Floats) -> Floats:
+        return sums_within([*self._x.values.T], self._by_row[-2], limits)
 
     def moments(self) -> Floats:
         """X'X, and then rows of the columns' sums and of the number of rows."""

@@ -1,6 +1,7 @@
 """The periods that a loan passes through, as far as those of a fit tell."""
 
 from collections.abc import Hashable, Sequence
+from functools import partial
 from typing import Any, NoReturn
 
 import numpy as np
@@ -71,6 +72,7 @@ class PeriodPath:
 
     def _filled(self, last: float) -> Array:
         seen = self._seen
+        self._refuse_strays(last)
         gaps = np.diff(seen) if len(seen) > 1 else np.ones(1, seen.dtype)
         step = gaps.min()
         if np.abs(gaps / step - (steps := np.round(gaps / step))).max() > _UNEVEN:
@@ -87,6 +89,19 @@ class PeriodPath:
         if count > MAX_HORIZON:
             raise ValueError(f"times reach {last:g}, over {MAX_HORIZON:,} periods from the first")
         return seen[0] + step * np.arange(int(max(count, 1)))
+
+    def _refuse_strays(self, last: float) -> None:
+        """A value in the middle of an even run's step would count as a whole period more."""
+        seen = self._seen
+        if len(seen) < 8 or np.ptp(gaps := np.diff(seen)) <= _UNEVEN * gaps[0]:
+            return
+        is_step = partial(np.isclose, b=np.median(gaps), rtol=_UNEVEN, atol=0)
+        strays = seen[2:-1][is_step(gaps[:-2]) & is_step(gaps[1:-1] + gaps[2:])]
+        if len(strays) and strays[0] <= last and is_step(gaps).mean() > 0.6:
+            raise ValueError(
+                f"column {self._name!r} held {convert.quote_some(strays)} between evenly spaced "
+                "periods, and each would count as a whole one; round it up, and fit again"
+            )
 
     def _refuse_after(self, period: Any) -> NoReturn:
         raise ValueError(

@@ -63,7 +63,8 @@ def _able_to_read(frame: pd.DataFrame, model: Any) -> Any:
     """Most of scikit-learn's own models need text as indicators."""
     columns = [as_column(frame[name], name) for name in frame]
     is_text = [convert.holds_labels(x) and not convert.holds_numbers(x) for x in columns]
-    reads_text = any(key.endswith("categorical_features") for key in model.get_params())
+    settings = model.get_params().items()
+    reads_text = any(key.endswith("categorical_features") for key, x in settings if x is not None)
     if reads_text or not any(is_text) or not is_stock_model(model):
         return model
     coder = OneHotEncoder(handle_unknown="ignore", sparse_output=False, max_categories=100)

@@ -1,36 +1,30 @@
 """Parametric survival regression."""
 
-from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
-from ordsurv import _core
-from ordsurv._arrays import Array, Floats, Mask
+from ordsurv._arrays import Floats, Mask
 from ordsurv._design.columns import check_choice
 from ordsurv._design.frames import is_dask
 from ordsurv._design.inputs import read_inputs
 from ordsurv._design.matrix import Design, check_parameters
 from ordsurv._engine.blocks import Workers
-from ordsurv._engine.curvature import check_identified, is_identified
 from ordsurv._engine.inference import (
     Estimates,
     covariance,
-    describe_separation,
     warn_at_edge,
     warn_unconverged,
 )
-from ordsurv._engine.newton import ROUGHLY, Maximum, maximise
-from ordsurv._engine.wild_rows import usual_ranges
+from ordsurv._engine.newton import ROUGHLY
 from ordsurv._results.comparison import Basis
 from ordsurv._survival.censoring import RIGHT, read_endings, tied_to
 from ordsurv._survival.families import FAMILIES, Clock, Family
 from ordsurv._survival.lifetime import LifetimeLikelihood, Problem, Totals, first_guess
 from ordsurv._survival.monotone import maximise_rising, rises
 from ordsurv._survival.parametric_result import Curve, ParametricResult
+from ordsurv._survival.parametric_search import climb, climb_again, explain, have_all_ended
 
-_ALL_ENDED = -9.0  # a log survival
-_SECOND_TRY = 40  # iterations
 _ENTER_LATE = (
     "the rows enter late (column {!r}), and the fit has nearly all loans end before they do; "
     "predict with given=, or try fewer knots or another family"
@@ -72,61 +66,6 @@ def _set_up(
     return Problem(sample, design, clock, totals, sample.tally(ended), likelihood, guess)
 
 
-def _climb(
-    likelihood: LifetimeLikelihood, link: str, start: Floats, design: Design, enough: float
-) -> Maximum:
-    size = len(start) - len(design.names) - 1
-    first = "cloglog" if link == "gamma" else link
-    point = likelihood.use_link(first, start)
-    at = likelihood(point)
-    if at is None or not is_identified(at.information, at.gross):
-        # Late entry can bend the likelihood either way, so the columns themselves decide.
-        check_identified(*likelihood.covariate_products(), design.names, "")
-    if link != "gamma":
-        return maximise(likelihood, point, at)
-
-    nested = []
-    for simpler, shape in [("cloglog", 1.0), ("probit", 0.0)]:
-        point = likelihood.use_link(simpler, start)
-        rough = maximise(likelihood, point, likelihood(point), enough)
-        whole = likelihood.whole(rough.point)
-        whole[size] = shape
-        nested.append((rough.last.loglik, whole))
-    point = likelihood.use_link(link, max(nested, key=lambda fit: fit[0])[1])
-    return maximise(likelihood, point, likelihood(point))
-
-
-def _climb_again(
-    likelihood: LifetimeLikelihood,
-    link: str,
-    start: Floats,
-    best: Maximum,
-    size: int,
-    enough: float,
-) -> Maximum:
-    """Under late entry a heavy tail can have a second maximum, away from wild rows or at Q < 0."""
-    usual = usual_ranges(likelihood.sums_within, len(start) - size - 1)
-    if usual is None and link != "gamma":
-        return best
-    first = likelihood.whole(best.point)
-    point = likelihood.use_link("probit" if link == "gamma" else link, start, usual)
-    second = likelihood.whole(maximise(likelihood, point, likelihood(point), enough).point)
-    second[size] = -1.0 * (link == "gamma")
-    point = likelihood.use_link(link, second)
-    with suppress(ValueError):  # the likelihood may be zero there
-        other = maximise(likelihood, point, likelihood(point), iterations=_SECOND_TRY)
-        if other.converged and other.last.loglik > best.last.loglik + 1e-3 * enough:
-            return other
-    likelihood.use_link(link, first)
-    return best
-
-
-def _have_all_ended(link: str, clock: Clock, whole: Floats) -> bool:
-    """By the typical age of an event, as the fit has it from age zero?"""
-    kernel = _core.Lifetime(link, clock.kind, clock.knots, whole)
-    return clock.kind == "spline" and bool(kernel.log_survival(whole[:1].copy())[0] < _ALL_ENDED)
-
-
 def _report(clock: Clock, design: Design, whole: Floats, scale: Floats) -> tuple[Floats, Floats]:
     """(The clock's named parameters, Q, b) in the user's units, and their Jacobian."""
     size, layout = len(clock.knots), design.layout
@@ -138,33 +77,6 @@ def _report(clock: Clock, design: Design, whole: Floats, scale: Floats) -> tuple
     values = units @ values
     values[clock.intercepts] -= layout.offset_centre
     return values, units @ jacobian
-
-
-def _explain(
-    names: list[str], best: Maximum, free: Array, whole: Floats, clock: Clock, late: str
-) -> tuple[Mask, list[str]]:
-    """Other parameters drift along with a runaway covariate or Q, so those are named first.
-
-    `late` tells of a runaway hazard before entry, which drags accelerating slopes along.
-    """
-    flagged, size = np.zeros(len(names), bool), len(clock.knots)
-    if best.converged:
-        return flagged, []
-    flagged[free] = best.runaway
-    if clock.accelerates:  # equal times have a likelihood with no bound
-        flagged[1] |= whole[1] > 1e8
-    drifts = flagged[size] or (late and clock.accelerates)
-    if flagged[size + 1 :].any() and not drifts:
-        flagged[: size + 1] = False
-        return flagged, describe_separation(names, flagged)
-    cure = "the events are too few or too alike for this family; try a simpler one, or fewer pieces"
-    if late:
-        flagged[0], cure = True, late
-    if flagged[size]:
-        flagged = np.arange(len(names)) == size
-        cure = "the likelihood levels off as it grows in size; try another family, such as a spline"
-    quoted = ", ".join(repr(name) for name, flag in zip(names, flagged, strict=True) if flag)
-    return flagged, [f"no finite estimate exists for {quoted}: {cure}"] if quoted else []
 
 
 def parametric(
@@ -213,9 +125,9 @@ def parametric(
         sample, design, clock, totals, events, likelihood, guess = problem
         start = np.concatenate([guess, np.zeros(1 + len(design.names))])
         enough, has_late_entry = ROUGHLY * sample.mean_weight, totals.exposure < totals.ages
-        best = _climb(likelihood, family.link, start, design, enough)
+        best = climb(likelihood, family.link, start, design, enough)
         if has_late_entry and family.link in ("logit", "gamma"):
-            best = _climb_again(likelihood, family.link, start, best, len(clock.knots), enough)
+            best = climb_again(likelihood, family.link, start, best, len(clock.knots), enough)
         edge = ""
         if clock.option == "knots" and len(clock.knots) > 2:
             limits = rises(clock)
@@ -231,9 +143,9 @@ def parametric(
     shown = np.array(sorted(free.tolist(), key=lambda k: clock.intercepts.stop <= k <= size))
     check_parameters(shown_names := tuple([names[k] for k in shown.tolist()]))
     late = ""
-    if has_late_entry and _have_all_ended(family.link, clock, whole):
+    if has_late_entry and have_all_ended(family.link, clock, whole):
         late = _ENTER_LATE.format(sample.roles["entry"])
-    runaway, reasons = _explain(names, best, free, whole, clock, late)
+    runaway, reasons = explain(names, best, free, whole, clock, late)
     units = np.concatenate([[1.0] * (size + 1), design.scale])
     values, jacobian = _report(clock, design, whole, units)
 

@@ -296,7 +296,9 @@ def test_watch_marks_make_no_grades_of_their_own():
     grades = pd.Series(["A", "BBB"] * 50)
     marked = grades.mask(grades.index < 10, grades + " *-")
     assert credit.psi([*grades, "Unrated"], [*marked, "Unrated"]).value == 0
-    assert {*credit.psi(["BBB", "(P)BBB"], ["B*", "B"]).table.index} == {"B", "B*", "BBB"}
+    found = credit.psi(["BBB *+", "(P)BBB", "AAsf"], ["B*", "B", "B watch", "AA sf"])
+    assert {*found.table.index} - {"AAsf", "AA sf"} == {"B", "B*", "B watch", "BBB"}
+    assert len(found.table) == 5
     roles = {"probability": np.full(100, 0.1), "default": np.arange(100) % 7 == 0}
     tables = (credit.calibration(grade=x, **roles).table for x in (grades, marked))
     pd.testing.assert_frame_equal(*tables)

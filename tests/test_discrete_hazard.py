@@ -211,7 +211,7 @@ def test_periods_of_any_type_as_a_factor_in_the_baseline(periods, unit):
     assert_allclose(fit.predict_survival(periods[:3], unit(np.array([2, 5]))), expected, 1e-6)
 
 
-@pytest.mark.parametrize("stray", [3.3, 3.5])
+@pytest.mark.parametrize("stray", [1.3, 3.3, 3.5])
 def test_a_stray_period_is_not_counted_as_a_whole_one(stray):
     rows = pd.DataFrame({"age": [stray, *range(1, 13)] * 20, "event": np.arange(260) % 7 == 0})
     fit = ordsurv.discrete_hazard(rows, period="age", event="event", baseline="np.log(age)")

@@ -501,3 +501,12 @@ def test_dask_takes_the_second_start_too():
         for rows in (frame, dd.from_pandas(frame, npartitions=3))
     )
     assert_allclose(spread.params, whole.params, 1e-6)
+
+
+def test_old_loans_beside_young_ones_give_no_warning():
+    rng = np.random.default_rng(0)
+    entry = rng.uniform(0, 120, 5000)
+    life = 12 * ((entry / 12) ** 1.5 + rng.exponential(size=5000)) ** (1 / 1.5)
+    with warnings.catch_warnings(action="error"):
+        fit = ordsurv.parametric(time=life, event=np.ones(5000), entry=entry)
+    assert fit.params["Intercept"] == pytest.approx(np.log(12), abs=0.1)

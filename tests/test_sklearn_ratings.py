@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from sklearn.base import BaseEstimator, RegressorMixin, clone
 from sklearn.compose import ColumnTransformer
-from sklearn.ensemble import RandomForestRegressor
+from sklearn.ensemble import HistGradientBoostingRegressor, RandomForestRegressor
 from sklearn.linear_model import LinearRegression, Ridge
 from sklearn.model_selection import GridSearchCV, GroupKFold, KFold, cross_val_predict
 from sklearn.pipeline import make_pipeline
@@ -298,6 +298,11 @@ def test_importances_code_text_for_a_plain_model():
     X = pd.DataFrame({"sector": rng.choice([*"ab"], 300), "noise": rng.normal(size=300)})
     table = sk.importances(Ridge(), X, 5.0 + 4 * (X["sector"] == "a"), n_repeats=2)
     assert table["importance"].round().tolist() == [3, 0]
+    gappy = X.astype({"sector": "string"}).mask(X.index.to_series() == 0, axis=0)
+    for rows in gappy, X.astype({"sector": "category"}):
+        model = HistGradientBoostingRegressor(max_iter=50)
+        found = sk.importances(model, rows, 5.0 + 4 * (X["sector"] == "a"), n_repeats=2)
+        assert found["importance"].round().tolist() == [3, 0]
     stump = DecisionTreeRegressor(max_depth=1)
     y = 5.0 + 4 * (X["sector"] == "a") + (X["noise"] > 0)
     assert sk.importances(stump, X, y, n_repeats=2)["forest"].tolist() == [1, 0]

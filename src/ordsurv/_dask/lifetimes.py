@@ -47,6 +47,9 @@ class _Likelihood(SpreadSums, LifetimeLikelihood):
     def sums_within(self, limits: Floats) -> Floats:
         return self._parts.sum(partial(LifetimeLikelihood.sums_within, limits=limits))
 
+    def earliest_entry(self) -> float:
+        return float(self._parts.reduce(LifetimeLikelihood.earliest_entry, np.min))
+
     def moments(self) -> Floats:
         return self._parts.sum(LifetimeLikelihood.moments)
 

@@ -77,7 +77,7 @@ def _at_times(given: Any, times: Any, role: str) -> Any:
     if (is_found := matches.any(axis=1)).all():
         chosen = matches.argmax(axis=1)
         return (given.iloc if isinstance(given, pd.DataFrame) else np.asarray(given))[:, chosen]
-    if labels.name == "time" or is_found.any():
+    if labels.name == "time" or (is_found.any() and not np.array_equal(own, range(len(own)))):
         raise ValueError(
             f"{role} is at the times {convert.quote_some(labels)}, and has no column for "
             f"{wanted[~is_found][0]:g}; an array is read by position"

@@ -3,6 +3,7 @@
 A point is the clock's parameters, then Q, then the coefficients, less those that are held fixed.
 """
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -108,6 +109,10 @@ class LifetimeLikelihood:
 
     def sums_within(self, limits: Floats) -> Floats:
         return sums_within([*self._x.values.T], self._by_row[-2], limits)
+
+    def earliest_entry(self) -> float:
+        """On the clock's axis; NaN if some row is watched from age zero."""
+        return math.nan if (entry := self._by_row[3]) is None else float(entry.min())
 
     def moments(self) -> Floats:
         """X'X, and then rows of the columns' sums and of the number of rows."""

@@ -27,7 +27,7 @@ from ordsurv._survival.parametric_search import climb, climb_again, explain, hav
 
 _ENTER_LATE = (
     "the rows enter late (column {!r}), and the fit has nearly all loans end before they do; "
-    "predict with given=, or try fewer knots or another family"
+    "predict with given=, or try a simpler family"
 )
 _HELD_LEVEL = (
     "The spline's hazard would be negative at some ages, and is held at zero there. Its errors are "
@@ -143,7 +143,7 @@ def parametric(
     shown = np.array(sorted(free.tolist(), key=lambda k: clock.intercepts.stop <= k <= size))
     check_parameters(shown_names := tuple([names[k] for k in shown.tolist()]))
     late = ""
-    if has_late_entry and have_all_ended(family.link, clock, whole):
+    if has_late_entry and have_all_ended(family.link, clock, whole, likelihood.earliest_entry()):
         late = _ENTER_LATE.format(sample.roles["entry"])
     runaway, reasons = explain(names, best, free, whole, clock, late)
     units = np.concatenate([[1.0] * (size + 1), design.scale])

@@ -1,5 +1,6 @@
 """The search for a parametric fit's maximum, and why there may be none."""
 
+import math
 from contextlib import suppress
 
 import numpy as np
@@ -44,6 +45,17 @@ def climb(
     return maximise(likelihood, point, likelihood(point))
 
 
+def _usual_ranges(likelihood: LifetimeLikelihood, reach: Floats) -> Floats | None:
+    """Only the columns that reach far are trimmed. An indicator's reach is exactly 1."""
+    products, (sums, count) = np.split(likelihood.moments(), [-2])
+    variance = products.diagonal() / count - (sums / count) ** 2
+    if not (is_far := (reach != 1) & (reach**2 > 25 * variance)).any():
+        return None
+    return usual_ranges(
+        lambda x: likelihood.sums_within(np.where(is_far[:, None], x, 0)), len(reach)
+    )
+
+
 def climb_again(
     likelihood: LifetimeLikelihood,
     link: str,
@@ -53,7 +65,7 @@ def climb_again(
     enough: float,
 ) -> Maximum:
     """Under late entry a heavy tail can have a second maximum, away from wild rows or at Q < 0."""
-    usual = usual_ranges(likelihood.sums_within, len(start) - size - 1)
+    usual = _usual_ranges(likelihood, best.last.reach[size + (link == "gamma") :])
     if usual is None and link != "gamma":
         return best
     first = likelihood.whole(best.point)
@@ -69,10 +81,12 @@ def climb_again(
     return best
 
 
-def have_all_ended(link: str, clock: Clock, whole: Floats) -> bool:
-    """By the typical age of an event, as the fit has it from age zero?"""
+def have_all_ended(link: str, clock: Clock, whole: Floats, entry: float) -> bool:
+    """Before the first row enters, as the fit has it from age zero?"""
+    if clock.kind != "spline" or math.isnan(entry):
+        return False
     kernel = _core.Lifetime(link, clock.kind, clock.knots, whole)
-    return clock.kind == "spline" and bool(kernel.log_survival(whole[:1].copy())[0] < _ALL_ENDED)
+    return bool(kernel.log_survival(kernel.read_clock(np.array([entry]))[0])[0] < _ALL_ENDED)
 
 
 def explain(

@@ -1,7 +1,6 @@
 """The periods that a loan passes through, as far as those of a fit tell."""
 
 from collections.abc import Hashable, Sequence
-from functools import partial
 from typing import Any, NoReturn
 
 import numpy as np
@@ -95,9 +94,11 @@ class PeriodPath:
         seen = self._seen
         if len(seen) < 8 or np.ptp(gaps := np.diff(seen)) <= _UNEVEN * gaps[0]:
             return
-        is_step = partial(np.isclose, b=np.median(gaps), rtol=_UNEVEN, atol=0)
-        strays = seen[2:-1][is_step(gaps[:-2]) & is_step(gaps[1:-1] + gaps[2:])]
-        if len(strays) and strays[0] <= last and is_step(gaps).mean() > 0.6:
+        middle = gaps.argsort()[len(gaps) // 2]
+        places = (seen - seen[middle]) / gaps[middle]
+        is_even = np.abs(places - places.round()) <= _UNEVEN
+        has_both = np.isin([np.floor(places), np.ceil(places)], places[is_even].round()).all(axis=0)
+        if len(strays := seen[has_both & ~is_even]) and strays[0] <= last and is_even.mean() > 0.6:
             raise ValueError(
                 f"column {self._name!r} held {convert.quote_some(strays)} between evenly spaced "
                 "periods, and each would count as a whole one; round it up, and fit again"

@@ -43,9 +43,13 @@ def bare_grade(label: Any) -> str | None:
     return None if match is None else _SYNONYMS.get(match["grade"], match["grade"])
 
 
-def _unmarked(label: Any) -> str | None:
-    """The grade of one whose mark is set apart. B* or AU may be a bank's own grade."""
-    return bare_grade(label) if re.search(r"\S\s+\S|[(/,]|\*[+-]", str(label)) else None
+def _unmarked(label: Any) -> Any:
+    """Without an agency's mark. B*, AU or "B watch" may be a bank's own grade, and so stay."""
+    match = _RATING.fullmatch(key := spelling(label))
+    if match is None or not re.search(rf"[(/,]|\*[+-]|{_DIRECTION}", key):
+        return label
+    as_written = re.search(re.escape(match["grade"]), label, re.IGNORECASE)
+    return as_written[0] if as_written else match["grade"].upper()
 
 
 def find_level(value: Any, levels: Sequence[Any], states: Sequence[int] = ()) -> int | None:
@@ -98,14 +102,11 @@ def group_labels(column: Column | Coded, as_grades: bool = False) -> tuple[Codes
     codes, values = convert.factorize(column)
     if not any(isinstance(value, str) for value in values):
         return codes, [*map(convert.plain, values)]
+    values = [*map(_unmarked, values)] if as_grades else values
     keys = [*map(spelling, values)]
-    bare = {k: grade for k, x in enumerate(values if as_grades else ()) if (grade := _unmarked(x))}
-    for k, grade in bare.items():
-        keys[k] = grade
     if len({*keys, ""}) > len(keys):  # nothing to merge
         return codes, values
     sizes = np.bincount(codes + 1)[1:]
-    sizes[[*bare]] = 0
     commonest = {keys[k]: k for k in (-sizes).argsort(kind="stable")[::-1] if keys[k]}
     kept = sorted(commonest.values())
     numbers = {keys[k]: number for number, k in enumerate(kept)}

@@ -197,6 +197,11 @@ class Feed:
             fill = not get_tags(estimator).input_tags.allow_nan
             self._coding = Coding(Table(frame), fill, self._named)
 
+    @property
+    def names(self) -> list[str] | None:
+        """Of the coded matrix's columns."""
+        return None if self._coding is None else self._coding.names
+
     def __call__(self, frame: pd.DataFrame) -> Any:
         if self._coding is None:
             return frame if self._is_named else frame.to_numpy()

@@ -5,12 +5,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from sklearn.base import is_classifier
-from sklearn.compose import make_column_transformer
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.exceptions import NotFittedError
 from sklearn.metrics import root_mean_squared_error
 from sklearn.pipeline import Pipeline, make_pipeline
-from sklearn.preprocessing import OneHotEncoder
+from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils.validation import check_is_fitted
 
 from ordsurv._arrays import Floats
@@ -18,7 +17,7 @@ from ordsurv._design import columns as convert
 from ordsurv._design.frames import as_column
 from ordsurv._design.options import whole_number
 from ordsurv._engine.progress import progress_bar
-from ordsurv.sklearn._coding import is_stock_model
+from ordsurv.sklearn._coding import Feed, is_stock_model
 from ordsurv.sklearn._folds import (
     firm_column,
     fit_by_firm,
@@ -38,7 +37,7 @@ from ordsurv.sklearn._stack import NotchRegressor
 def _source(feature: str, inputs: list[str]) -> str | None:
     """The input column that a transformer's output is named after."""
     for name in feature, feature.partition("__")[2]:
-        if sources := [x for x in inputs if name == x or name.startswith(f"{x}_")]:
+        if sources := [x for x in inputs if name == x or name.startswith((f"{x}_", f"{x}[T."))]:
             return max(sources, key=len)
     return None
 
@@ -60,15 +59,15 @@ def _own_importances(model: Any, inputs: list[str]) -> Floats | None:
 
 
 def _able_to_read(frame: pd.DataFrame, model: Any) -> Any:
-    """Most of scikit-learn's own models need text as indicators."""
-    columns = [as_column(frame[name], name) for name in frame]
-    is_text = [convert.holds_labels(x) and not convert.holds_numbers(x) for x in columns]
+    """scikit-learn's own models need text as indicators, though some read a categorical."""
     settings = model.get_params().items()
-    reads_text = any(key.endswith("categorical_features") for key, x in settings if x is not None)
-    if reads_text or not any(is_text) or not is_stock_model(model):
+    reads_codes = any(key.endswith("categorical_features") for key, x in settings if x is not None)
+    columns = [as_column(frame[name], name) for name in frame]
+    text = [x for x in columns if convert.holds_labels(x) and not convert.holds_numbers(x)]
+    if not is_stock_model(model) or all(reads_codes and x.dtype == "category" for x in text):
         return model
-    coder = OneHotEncoder(handle_unknown="ignore", sparse_output=False, max_categories=100)
-    return make_pipeline(make_column_transformer((coder, is_text), remainder="passthrough"), model)
+    feed = Feed(model, frame, is_named=True)
+    return make_pipeline(FunctionTransformer(feed, feature_names_out=lambda *_: feed.names), model)
 
 
 def _new_forest_importances(frame: pd.DataFrame, y: Floats, firm: Any, seed: Any) -> Any:
@@ -124,7 +123,7 @@ def importances(
         name = named if isinstance(groups, str) or isinstance(model, RatingRegressor) else None
         if not (isinstance(model, NotchRegressor) and is_frame(X)):  # which hides it itself
             frame, name = hide_firms(frame, name, model), None
-        model = _able_to_read(frame, model) if is_frame(X) else model
+        model = _able_to_read(frame.iloc[train], model) if is_frame(X) else model
         model = fit_by_firm(model, as_given(frame.iloc[train]), y[train], own, name)
         frame, y = frame.iloc[test], y[test]
     levels = levels_of(model, y) if is_classifier(model) else None

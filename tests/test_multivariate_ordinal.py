@@ -309,3 +309,14 @@ def test_slips_with_a_joint_fit_are_named():
     panel.loc[panel["sector"] == min(panel["sector"]), "moodys"] = np.nan
     with pytest.raises(ValueError, match="level of a factor in which it rates none"):
         ordsurv.multivariate_ordinal(panel, **roles)
+
+
+def test_an_autoregression_tries_the_other_sign():
+    rng = np.random.default_rng(42)
+    x, noise = rng.normal(size=300), rng.normal(size=(300, 3))
+    noise = noise @ np.linalg.cholesky([[1, 0.2, 0.6], [0.2, 1, 0.1], [0.6, 0.1, 1]]).T
+    grades = np.searchsorted([-1, 0, 1], 0.7 * x[:, None] + noise).astype(float)
+    grades[100:, 1] = grades[20:100, [0, 2]] = np.nan
+    fit = ordsurv.multivariate_ordinal(outcomes=grades, covariates=x, correlation="ar1")
+    assert fit.loglik == pytest.approx(-721.485, abs=1e-3)  # the other maximum is at -724.517
+    assert fit.params["corr"] < 0

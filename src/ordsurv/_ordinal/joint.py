@@ -15,7 +15,7 @@ from ordsurv._engine.blocks import Workers
 from ordsurv._engine.inference import Estimates, covariance, warn_unconverged
 from ordsurv._engine.newton import ROUGHLY, Maximum, maximise
 from ordsurv._ordinal.composite import CompositeLikelihood
-from ordsurv._ordinal.correlations import STRUCTURES, Structure
+from ordsurv._ordinal.correlations import STRUCTURES, Autoregressive, Structure
 from ordsurv._ordinal.joint_result import MultivariateOrdinalResult
 from ordsurv._ordinal.likelihood import RatingLikelihood
 from ordsurv._ordinal.margins import fit_margins, report_runaway_margins
@@ -34,7 +34,14 @@ def _climb(
     if order == 3:
         point = maximise(objective, point, objective(point), enough).point
         objective = CompositeLikelihood(terms, structure, 3)
-    return objective, maximise(objective, point, objective(point))
+    best = maximise(objective, point, objective(point))
+    if isinstance(structure, Autoregressive):  # its even lags cannot tell the sign
+        point = best.point.copy()
+        point[terms.model.correlation_index] *= -1
+        if (at := objective(point)) and at.loglik > best.last.loglik - 100 * enough:
+            other = maximise(objective, point, at)
+            best = other if other.last.loglik > best.last.loglik + 1e-3 * enough else best
+    return objective, best
 
 
 def multivariate_ordinal(

@@ -70,9 +70,12 @@ class _Equations:
 
     def _use(self, corr: float, working: Working) -> None:
         if not working.lowest * (1 - 1e-7) < corr < 1 - 1e-7:
+            cause = (
+                "as when they repeat one another" if corr > 0 else "which the longest one limits"
+            )
             raise ValueError(
                 f"the correlation between the visits of a {self._unit!r} reaches {corr:.3g}, the "
-                'edge of its range, as when they repeat one another; use correlation="independence"'
+                f'edge of its range, {cause}; use correlation="independence"'
             )
         self.corr = corr
 

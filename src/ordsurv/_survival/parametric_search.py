@@ -9,9 +9,7 @@ from ordsurv import _core
 from ordsurv._arrays import Array, Floats, Mask
 from ordsurv._design.matrix import Design
 from ordsurv._engine.curvature import check_identified, is_identified
-from ordsurv._engine.inference import (
-    describe_separation,
-)
+from ordsurv._engine.inference import describe_separation
 from ordsurv._engine.newton import Maximum, maximise
 from ordsurv._engine.wild_rows import usual_ranges
 from ordsurv._survival.families import Clock

@@ -18,6 +18,8 @@ from ordsurv.sklearn._inputs import find_column
 from ordsurv.sklearn._ranks import Ranks
 from ordsurv.sklearn._transformer import FrameTransformer, in_kind_of
 
+_Amounts = dict[Any, tuple[Floats, Floats]]  # by column: its values, and room for the result
+
 
 class _AgainstMeans:
     """The sector -1 is set against all the rows."""
@@ -31,8 +33,8 @@ class _AgainstMeans:
             rules += (math.nan, 0.0, mean) if as_ratio and mean > 0 else (math.nan, mean, 1.0)
         self._rules = np.array(rules).reshape(-1, 3)
 
-    def overwrite(self, values: Floats, sector: Codes) -> None:
-        _core.rescale(values, sector, self._rules, values)
+    def write(self, values: Floats, out: Floats, sector: Codes) -> None:
+        _core.rescale(values, sector, self._rules, out)
 
 
 class _AmongRanks:
@@ -41,9 +43,9 @@ class _AmongRanks:
         own = {code: values[rows] for code, rows in _rows_by_sector(sector).items() if code >= 0}
         self._ranks = {code: Ranks(x) for code, x in own.items() if np.isfinite(x).any()}
 
-    def overwrite(self, values: Floats, sector: Codes) -> None:
+    def write(self, values: Floats, out: Floats, sector: Codes) -> None:
         for code, rows in _rows_by_sector(sector).items():
-            values[rows] = self._ranks.get(code, self._overall)(values[rows])
+            out[rows] = self._ranks.get(code, self._overall)(values[rows])
 
 
 def _rows_by_sector(sector: Array) -> dict[int, Array]:
@@ -51,9 +53,14 @@ def _rows_by_sector(sector: Array) -> dict[int, Array]:
     return dict(enumerate(np.split(order, starts[1:-1]), -1))
 
 
-def _copy_amounts(table: Table, names: Collection[Any]) -> dict[Any, Floats]:
-    sources = [(as_floats(table.column(name), name), None, -1) for name in names]
-    return dict(zip(names, _core.Columns(sources, len(table)).copy(), strict=True))
+def _amounts(table: Table, names: Collection[Any]) -> _Amounts:
+    """Columns that lie across a matrix's rows are copied together, and later overwritten."""
+    columns: Any = [as_floats(table.column(name), name) for name in names]
+    if all(x.flags.c_contiguous for x in columns):
+        outputs = np.empty((len(columns), len(table)))
+    else:
+        columns = outputs = _core.Columns([(x, None, -1) for x in columns], len(table)).copy()
+    return dict(zip(names, zip(columns, outputs, strict=True), strict=True))
 
 
 def _holds_amounts(column: Column) -> bool:
@@ -78,7 +85,7 @@ class SectorRelative(FrameTransformer):
         self.how = how
         self.columns = columns
 
-    def _learn(self, X: Any) -> tuple[Table, Codes, dict[Any, Floats]]:
+    def _learn(self, X: Any) -> tuple[Table, Codes, _Amounts]:
         convert.check_choice("how", self.how, ("ratio", "difference", "rank"))
         table = self._training_table(X)
         by = [] if self.sector is None else [find_column(table, self.sector)]
@@ -88,7 +95,7 @@ class SectorRelative(FrameTransformer):
         else:
             names = [find_column(table, name) for name in as_list(self.columns)]
         sectors, self._rules = int(sector.max()) + 1, dict[Any, _AgainstMeans | _AmongRanks]()
-        for name, values in (amounts := _copy_amounts(table, names)).items():
+        for name, (values, _) in (amounts := _amounts(table, names)).items():
             self._rules[name] = (
                 _AmongRanks(values, sector)
                 if self.how == "rank"
@@ -96,10 +103,10 @@ class SectorRelative(FrameTransformer):
             )
         return table, sector, amounts
 
-    def _apply(self, table: Table, sector: Codes, amounts: dict[Any, Floats]) -> pd.DataFrame:
-        for name, values in amounts.items():
-            self._rules[name].overwrite(values, sector)
-        made = {x: amounts[x] if x in amounts else table.column(x).copy() for x in self._columns}
+    def _apply(self, table: Table, sector: Codes, amounts: _Amounts) -> pd.DataFrame:
+        for name, (values, out) in amounts.items():
+            self._rules[name].write(values, out, sector)
+        made = {x: amounts[x][1] if x in amounts else table.column(x).copy() for x in self._columns}
         return frame_of(made, table.index)
 
     def fit(self, X: Any, y: Any = None) -> Self:
@@ -111,7 +118,7 @@ class SectorRelative(FrameTransformer):
 
     def transform(self, X: Any) -> Any:
         table = self._new_table(X)
-        amounts = _copy_amounts(table, self._rules)
+        amounts = _amounts(table, self._rules)
         return in_kind_of(X, self._apply(table, self._groups.of(table), amounts))
 
     def _names_out(self, names: dict[Any, str]) -> list[str]:

@@ -40,8 +40,8 @@ def _is_test(node: ast.AST) -> bool:
 
 def _has_steps(node: ast.AST) -> bool:
     if isinstance(node, ast.Call):
-        return _is_test(node) or bool(_STEPPED.fullmatch(_method(node) or ast.unparse(node.func)))
-    return _is_test(node) or isinstance(getattr(node, "op", None), ast.FloorDiv | ast.Mod)
+        return bool(_STEPPED.fullmatch(_method(node) or ast.unparse(node.func)))
+    return isinstance(getattr(node, "op", None), ast.FloorDiv | ast.Mod)
 
 
 def _is_bitwise(node: ast.AST) -> bool:
@@ -77,7 +77,7 @@ def _uses(text: str) -> _Uses:
             if is_factor or _is_bitwise(node):
                 tested = {x for part in ast.walk(node) if _is_test(part) for x in ast.walk(part)}
                 uses.codes.update(_name(x, aliases) for x in ast.walk(node) if x not in tested)
-            if _has_steps(node):
+            if _is_test(node) or _has_steps(node):
                 uses.cut.update(_name(x, aliases) for x in ast.walk(node))
             if _is_bitwise(node):
                 uses.operands.update(names := {_name(x, aliases) for x in _operands(node)})

@@ -71,8 +71,8 @@ class PeriodPath:
 
     def _filled(self, last: float) -> Array:
         seen = self._seen
-        self._refuse_strays(last)
         gaps = np.diff(seen) if len(seen) > 1 else np.ones(1, seen.dtype)
+        self._refuse_strays(gaps, last)
         step = gaps.min()
         if np.abs(gaps / step - (steps := np.round(gaps / step))).max() > _UNEVEN:
             if last >= seen[-1] + step:
@@ -89,10 +89,10 @@ class PeriodPath:
             raise ValueError(f"times reach {last:g}, over {MAX_HORIZON:,} periods from the first")
         return seen[0] + step * np.arange(int(max(count, 1)))
 
-    def _refuse_strays(self, last: float) -> None:
+    def _refuse_strays(self, gaps: Array, last: float) -> None:
         """A value in the middle of an even run's step would count as a whole period more."""
         seen = self._seen
-        if len(seen) < 8 or np.ptp(gaps := np.diff(seen)) <= _UNEVEN * gaps[0]:
+        if len(seen) < 8 or np.ptp(gaps) <= _UNEVEN * gaps[0]:
             return
         middle = gaps.argsort()[len(gaps) // 2]
         places = (seen - seen[middle]) / gaps[middle]

@@ -5,11 +5,13 @@ import pandas as pd
 import pytest
 from helpers import COLUMNS, RATERS, assert_same_fit, central_differences, make_frame
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy import stats
+from scipy import special, stats
 
 import ordsurv
 from ordsurv import datasets
+from ordsurv._engine.blocks import Workers
 from ordsurv._ordinal import joint as joint_module
+from ordsurv._ordinal.boxes import log_cells
 
 FIVE = [f"r{k}" for k in range(5)]
 LINKS = ["probit", "logit"]
@@ -97,6 +99,36 @@ def test_joint_probabilities_against_scipy(link, raters, tolerance):
             law = stats.multivariate_t(shape=np.ascontiguousarray(fit.correlation()), df=8)
             exact = law.cdf(upper, lower_limit=lower, maxpts=10**6, random_state=0)
         assert chance == pytest.approx(exact, rel=tolerance)
+
+
+def log_box_by_one_factor(link, loadings, limits):
+    """Given a common factor, and the t's scale, the errors are independent."""
+    factor, scale, log_weight = np.linspace(-14, 14, 701), np.ones((1, 1)), 0
+    if link == "logit":
+        limits = -np.sign(limits) * stats.t.ppf(stats.logistic.cdf(-np.abs(limits)), 8)
+        scale = np.exp(np.arange(-7, 1.6, 0.1))[:, None]
+        log_weight = stats.gamma.logpdf(scale**2, 4, scale=1 / 4) + np.log(0.2 * scale**2)
+    logs = log_weight + stats.norm.logpdf(factor) + np.log(factor[1] - factor[0])
+    for loading, ends in zip(loadings, limits, strict=True):
+        low, high = ((end * scale - loading * factor) / np.sqrt(1 - loading**2) for end in ends)
+        far, near = special.log_ndtr(np.where(low + high > 0, [-high, -low], [low, high]))
+        logs = logs + near + np.log(-np.expm1(far - near))
+    return special.logsumexp(logs)
+
+
+@pytest.mark.parametrize("link", LINKS)
+@pytest.mark.parametrize("raters", [4, 7])
+def test_close_raters_who_disagree_sharply(link, raters):
+    rng = np.random.default_rng(raters)
+    loadings = np.array([0.96, 0.95, -0.97, 0.94, 0.96, 0.9, 0.95])[:raters]
+    matrix = np.outer(loadings, loadings) + np.diag(1 - loadings**2)
+    cuts = np.array([-np.inf, -2, 0, 2, np.inf])
+    limits = cuts[rng.integers(0, 4, (12, raters, 1)) + np.array([0, 1])] - rng.normal(
+        size=(12, 1, 1)
+    )
+    with Workers(1) as workers:
+        found = log_cells(link, matrix, limits.reshape(12, -1), workers)[:, 0]
+    assert_allclose(found, [log_box_by_one_factor(link, loadings, x) for x in limits], 0, 4e-3)
 
 
 @pytest.mark.parametrize("link", LINKS)

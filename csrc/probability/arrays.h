@@ -41,17 +41,14 @@ static void cdf2_array(os_family family, const os_argument *in, ptrdiff_t count,
     share_correlation(&c, &t, in[2].shared ? *in[2].values : 1);
     ptrdiff_t i = 0;
     if (c.nodes) {
-        static const law normal = {0};
         for (; i + MAX_STEP * LANES <= count; i += MAX_STEP * LANES)
-            cdf2_vectors((os_family){0, false}, &normal, &c, in, i, count, MAX_STEP, out);
+            cdf2_vectors((os_family){0, false}, &NORMAL, &c, in, i, count, MAX_STEP, out);
     }
     for (; i < count; i += LANES) cdf2_vectors(family, &t, &c, in, i, count, 1, out);
 }
 
 /* Arguments: x, y, z, rho_xy, rho_xz, rho_yz. */
 static void cdf3_array(const os_argument *in, ptrdiff_t count, double *out) {
-    law normal;
-    set_law(&normal, 0);
     for (ptrdiff_t i = 0; i < count; i += LANES) {
         vec x[3], r[3];
         vmask invalid = ~ALL_LANES;
@@ -60,7 +57,7 @@ static void cdf3_array(const os_argument *in, ptrdiff_t count, double *out) {
             r[k] = argument_at(in[5 - k], i, count);
             invalid |= is_nan(x[k]) | is_nan(r[k]);
         }
-        store_some(out + i, pick(invalid, splat(NAN), trivariate_cdf(&normal, x, r)), count - i);
+        store_some(out + i, pick(invalid, splat(NAN), trivariate_cdf(&NORMAL, x, r)), count - i);
     }
 }
 

@@ -1,78 +1,124 @@
 /* Boxes of more than three dimensions, by Genz's (1992) separation of variables.
  *
- * Each variable in turn is drawn within its interval, given the earlier ones, at a quasi-random
- * quantile. The product of the intervals' probabilities then averages to the box's. The last
- * variable is not drawn, so all the levels of its scale share one set of draws. */
+ * Each normal variable in turn is drawn within its interval, given the earlier ones, at a
+ * quasi-random quantile. The product of the intervals' probabilities, times the weights that undo
+ * the aim of tilt.h, then averages to the box's. The last variable is not drawn, so all the levels
+ * of its scale share one set of draws. For a t, a draw of the gamma first rescales the limits. */
 #pragma once
 #include "arrays.h"
+#include "tilt.h"
 
-/* The point with the share `along` of the interval's probability below it. */
-INLINE vec draw_within(const law *t, vec lower, vec upper, vec logprob, vec along) {
+/* The point with the share `along` of the interval's probability below it; that one's logarithm. */
+INLINE vec draw_within(vec lower, vec upper, vec width, vec along, vec *logprob) {
     vmask mirrored = lower + upper > 0;
-    vec log_near = law_logprob(t, splat(-INFINITY), pick(mirrored, -lower, upper), splat(INFINITY));
-    vec beyond = pick(mirrored, along, 1 - along) * vmin(splat(1), vexp(logprob - log_near));
-    vec log_below = log_near + vlog(1 - beyond);
-    vec x = law_quantile(t, log_below - vlog(1 - vexp(log_below)));
+    link_value near =
+        link_at(OS_PROBIT, NULL, clamp(pick(mirrored, -lower, upper), FAR_LIMIT), mirrored);
+    link_value far =
+        link_at(OS_PROBIT, NULL, clamp(pick(mirrored, -upper, lower), FAR_LIMIT), mirrored);
+    *logprob = interval_between(near, far, mirrored, width).logprob;
+    vec far_cdf = far.cdf * vexp(far.exponent - near.exponent);
+    vec below = far_cdf + pick(mirrored, 1 - along, along) * (near.cdf - far_cdf);
+    vec x = normal_quantile(near.exponent + vlog(below / (1 - below * vexp(near.exponent))));
     return clamp(pick(mirrored, -x, x), FAR_LIMIT);
 }
 
-/* `root` is the lower Cholesky factor, and `points` has a row of numbers in (0, 1) for each
- * variable but the last. A row of `limits` has (lower, upper) for those, then the last one's cuts;
- * a row of `out` gets the log probability of each cell between cuts. False if out of memory. */
+/* The gamma's root, drawn with a logistic logarithm, whose tails are heavier than its own. */
+INLINE vec draw_root_gamma(int df, const aim *at, vec along, vec *log_weight) {
+    double half = df / 2.0, spread = 0.65 / sqrt(half + at->firmness / 2);
+    vec log_below = vlog(along), log_above = vlog(1 - along);
+    vec log_gamma = 2 * log(at->root_gamma) + spread * (log_below - log_above);
+    vec root = vexp(log_gamma / 2);
+    *log_weight = log(pow(half, half) / tgamma(half) * spread) + half * (log_gamma - root * root) -
+                  log_below - log_above;
+    return root;
+}
+
+typedef struct {
+    int df;
+    os_matrix unit, points;
+    ptrdiff_t cells;
+    double *limit;      /* of one box, over the root's diagonal */
+    double *peak, *sum; /* of the weights, by cell and lane: the total is sum * exp(peak) */
+} sampler;
+
+static void add_draws(const sampler *in, const aim *at, ptrdiff_t point) {
+    ptrdiff_t dim = in->unit.rows, last = dim - 1, count = in->points.columns;
+    const double *along = in->points.values + point;
+    vec drawn[OS_MAX_RATERS], log_weight = splat(0), scale = splat(1);
+    if (in->df) {
+        scale = draw_root_gamma(in->df, at, load(along), &log_weight);
+        along += count;
+    }
+    for (int k = 0; k < dim; k++, along += count) {
+        vec tilt = scale * (at->tilt[k] / at->root_gamma), mean = tilt;
+        for (int j = 0; j < k; j++) mean += in->unit.values[k * dim + j] * drawn[j];
+        for (ptrdiff_t cell = 0; cell < (k < last ? 1 : in->cells); cell++) {
+            const double *ends = in->limit + 2 * k + cell;
+            vec lower = ends[0] * scale - mean, upper = ends[1] * scale - mean, logprob;
+            vec width = (ends[1] - ends[0]) * scale;
+            if (k < last) {
+                drawn[k] = tilt + draw_within(lower, upper, width, load(along), &logprob);
+                log_weight += logprob + tilt * (0.5 * tilt - drawn[k]);
+                continue;
+            }
+            double *peak = in->peak + cell * LANES, *sum = in->sum + cell * LANES;
+            vec old = load(peak), value = log_weight + law_logprob(&NORMAL, lower, upper, width);
+            vec ratio = vexp(-vabs(value - old));
+            store(peak, vmax(value, old));
+            store(sum, pick(value > old, load(sum) * ratio + 1, load(sum) + ratio));
+        }
+    }
+}
+
+static void sample_box(const sampler *in, const double *gram, double *out) {
+    ptrdiff_t last = in->unit.rows - 1;
+    double lower[OS_MAX_RATERS], upper[OS_MAX_RATERS];
+    for (int k = 0; k <= last; k++) {
+        lower[k] = in->limit[2 * k];
+        upper[k] = in->limit[2 * k + (k < last ? 1 : in->cells)];
+    }
+    aim at = find_aim(in->df, in->unit, gram, lower, upper);
+    for (ptrdiff_t j = 0; j < in->cells * LANES; j++) {
+        in->peak[j] = -DBL_MAX;
+        in->sum[j] = 0;
+    }
+    for (ptrdiff_t i = 0; i < in->points.columns; i += LANES) add_draws(in, &at, i);
+    for (ptrdiff_t cell = 0; cell < in->cells; cell++) {
+        vec peaks = load(in->peak + cell * LANES);
+        double highest = peaks[0];
+        for (int lane = 1; lane < LANES; lane++) highest = fmax(highest, peaks[lane]);
+        double sum = total(load(in->sum + cell * LANES) * vexp(peaks - highest));
+        out[cell] = highest + log(sum / in->points.columns);
+    }
+}
+
+/* `root` is the lower Cholesky factor, and `points` has a row of numbers in (0, 1) for the gamma,
+ * if any, and each variable but the last. A row of `limits` has (lower, upper) for those variables,
+ * then the last one's cuts; a row of `out` gets the log probability of each cell between cuts.
+ * False if out of memory. */
 static bool sequential_logprob(os_family family, os_matrix root, os_matrix points, os_matrix limits,
                                double *out) {
     ptrdiff_t dim = root.rows, last = dim - 1, cells = limits.columns - 2 * last - 1;
-    law *t = malloc(dim * sizeof *t);
-    double *limit = malloc((limits.columns + 2 * cells * LANES) * sizeof *limit);
-    bool ready = t && limit;
-    for (int k = 0; k < dim && ready; k++) set_law(&t[k], family.df ? family.df + k : 0);
-    for (int k = 0; k < dim && ready && family.df; k++) learn_guess(&t[k]);
-
-    for (ptrdiff_t row = 0; row < limits.rows && ready; row++) {
-        double *peak = limit + limits.columns, *sum = peak + cells * LANES; /* by cell and lane */
+    double *unit = malloc((2 * dim * dim + limits.columns + 2 * cells * LANES) * sizeof *unit);
+    if (!unit) return false;
+    double *gram = unit + dim * dim, *limit = gram + dim * dim, *peak = limit + limits.columns;
+    for (int k = 0; k < dim * dim; k++) unit[k] = root.values[k] / root.values[k / dim * (dim + 1)];
+    for (int k = 0; k < dim * dim; k++) {
+        gram[k] = -(k / dim == k % dim);
+        for (int j = 0; j < dim; j++) gram[k] += unit[k / dim * dim + j] * unit[k % dim * dim + j];
+    }
+    sampler in = {family.df, {unit, dim, dim}, points, cells, limit, peak, peak + cells * LANES};
+    law t;
+    set_law(&t, family.df);
+    for (ptrdiff_t row = 0; row < limits.rows; row++) {
         for (ptrdiff_t j = 0; j < limits.columns; j += LANES) {
             vec u = load_some(limits.values + row * limits.columns + j, limits.columns - j);
-            store_some(limit + j, limit_in(family, t, u).value, limits.columns - j);
+            store_some(limit + j, limit_in(family, &t, u).value, limits.columns - j);
         }
-        for (ptrdiff_t j = 0; j < cells * LANES; j++) {
-            peak[j] = -DBL_MAX;
-            sum[j] = 0;
-        }
-        for (ptrdiff_t i = 0; i < points.columns; i += LANES) {
-            vec drawn[OS_MAX_RATERS], log_weight = splat(0), form = splat(0);
-            for (int k = 0; k < dim; k++) {
-                vec mean = splat(0);
-                for (int j = 0; j < k; j++) mean += root.values[k * dim + j] * drawn[j];
-                vec spread = vsqrt((1 + form * t->inv_df) / (1 + k * t->inv_df));
-                vec scale = 1 / (spread * root.values[k * dim + k]);
-                for (ptrdiff_t cell = 0; cell < (k < last ? 1 : cells); cell++) {
-                    const double *ends = limit + 2 * k + cell;
-                    vec lower = (ends[0] - mean) * scale, upper = (ends[1] - mean) * scale;
-                    vec logprob = law_logprob(t + k, lower, upper, (ends[1] - ends[0]) * scale);
-                    if (k < last) {
-                        vec along = load(points.values + k * points.columns + i);
-                        drawn[k] = spread * draw_within(t + k, lower, upper, logprob, along);
-                        form += drawn[k] * drawn[k];
-                        log_weight += logprob;
-                        continue;
-                    }
-                    vec old = load(peak + cell * LANES), value = log_weight + logprob;
-                    vec ratio = vexp(-vabs(value - old)), so_far = load(sum + cell * LANES);
-                    store(peak + cell * LANES, vmax(value, old));
-                    store(sum + cell * LANES,
-                          pick(value > old, so_far * ratio + 1, so_far + ratio));
-                }
-            }
-        }
-        for (ptrdiff_t cell = 0; cell < cells; cell++) {
-            vec peaks = load(peak + cell * LANES);
-            double highest = peaks[0];
-            for (int lane = 1; lane < LANES; lane++) highest = fmax(highest, peaks[lane]);
-            double mean = total(load(sum + cell * LANES) * vexp(peaks - highest)) / points.columns;
-            out[row * cells + cell] = highest + log(mean);
-        }
+        for (ptrdiff_t j = 0; j < limits.columns; j++)
+            limit[j] /= root.values[least(j / 2, last) * (dim + 1)];
+        sample_box(&in, gram, out + row * cells);
     }
-    free(t);
-    free(limit);
-    return ready;
+    free(unit);
+    return true;
 }

@@ -19,6 +19,8 @@ typedef struct {
     double node[GUESS_NODES], guess[GUESS_NODES];
 } law;
 
+static const law NORMAL = {.peak = INV_SQRT_2PI};
+
 /* Conditioning on a variable adds a degree of freedom, so laws come in a row: `t + 1` follows. */
 typedef struct {
     law given[OS_MAX_DIM + 1];
@@ -148,9 +150,8 @@ static carried logistic_to_student(const law *t, vec u) {
                      times_sign((x - dx * y.curve * dy) * dy * dy, u)};
 }
 
-/* The point at which the law has these finite log odds. */
-static vec law_quantile(const law *t, vec log_odds) {
-    if (t->df) return logistic_to_student(t, log_odds).value;
+/* The point at which the normal has these finite log odds. */
+static vec normal_quantile(vec log_odds) {
     vec target = vabs(log_odds), guess = vsqrt(2.55 + 2 * target) - 1.6;
-    return times_sign(solve_log_odds(t, target, vabs(guess)).value, log_odds);
+    return times_sign(solve_log_odds(&NORMAL, target, vabs(guess)).value, log_odds);
 }

@@ -47,7 +47,7 @@ def sequential(const double[:, ::1] root, const double[:, ::1] points, const dou
                double[:, ::1] out, int df=0, bint logistic=False):
     """Boxes of any dimension by quasi-Monte Carlo; sequential.h describes the arrays."""
     cdef ptrdiff_t dim = root.shape[0]
-    require(2 <= dim == root.shape[1] <= OS_MAX_RATERS and points.shape[0] >= dim - 1)
+    require(2 <= dim == root.shape[1] <= OS_MAX_RATERS and points.shape[0] >= dim - (not df))
     require(points.shape[1] % OS_PAD == 0 and out.shape[0] == limits.shape[0])
     require(limits.shape[1] == 2 * dim - 1 + out.shape[1])
     cdef os_family family = family_of(df, logistic)

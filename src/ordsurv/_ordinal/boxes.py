@@ -54,6 +54,6 @@ def log_cells(
         workers.map(exactly, cut_blocks(len(limits), 4096 // len(rho) ** 3))
     else:
         root = np.linalg.cholesky(matrix).astype(float)
-        points = _sobol_points(len(matrix) - 1, seed, count)
+        points = _sobol_points(len(matrix) - 1 + logistic, seed, count)
         workers.map(by_sampling, [(begin, begin + 8) for begin in range(0, len(limits), 8)])
     return result

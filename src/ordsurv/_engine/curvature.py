@@ -76,23 +76,32 @@ def with_positive_curvature(information: Floats, gross: Floats) -> Floats:
     return half @ half.T
 
 
-def flat_parameters(information: Floats, gross: Floats) -> Mask:
+def least_curvature(information: Floats, gross: Floats) -> float:
+    """In any direction, as a share of the gross."""
+    return float(_spectrum(information, gross)[0][0])
+
+
+def flat_parameters(information: Floats, gross: Floats, tolerance: float = ROUNDING) -> Mask:
     """The parameters along which the objective has lost its downward curve."""
-    if _factor(information, gross, ROUNDING)[1] is None:
+    if _factor(information, gross, tolerance)[1] is None:
         return np.zeros(len(gross), bool)
     values, vectors, _ = _spectrum(information, gross)
-    return np.asarray((np.abs(vectors[:, values <= ROUNDING]) > 1e-3).any(axis=1))
+    return np.asarray((np.abs(vectors[:, values <= tolerance]) > 1e-3).any(axis=1))
+
+
+def first_repeat(information: Floats, gross: Floats) -> int | None:
+    """The first parameter that says nothing beyond the earlier ones."""
+    return _factor(information, gross, COLLINEAR)[1]
 
 
 def is_identified(information: Floats, gross: Floats) -> bool:
-    return _factor(information, gross, COLLINEAR)[1] is None
+    return first_repeat(information, gross) is None
 
 
 def check_identified(
     information: Floats, gross: Floats, names: Sequence[str], where: str, cure: str = "leave it out"
 ) -> None:
-    """Refuse the first parameter that says nothing beyond the earlier ones."""
-    if names and (weak := _factor(information, gross, COLLINEAR)[1]) is not None:
+    if names and (weak := first_repeat(information, gross)) is not None:
         raise ValueError(
             f"column {names[weak]!r} is constant or a combination of earlier columns{where}, "
             f"so its coefficient cannot be estimated; {cure}"

@@ -8,13 +8,14 @@ from typing import TypeGuard
 import numpy as np
 
 from ordsurv._arrays import Floats, Mask
-from ordsurv._engine.curvature import flat_parameters, solve
+from ordsurv._engine.curvature import ROUNDING, flat_parameters, least_curvature, solve
 
 MAX_ITERATIONS = 200
 ROUGHLY = 0.1  # a gain in log-likelihood that is not worth a step towards a starting point
 SETTLED = 1e-7  # a step that moves no row's linear predictor further is the last
 FLAT = 1e-13  # a gain below this share of the log-likelihood is lost in its rounding
 NOISE = 1e-9  # the share of the log-likelihood that a step may lose to the kernels' own error
+_NEARLY_FLAT = 100 * SETTLED  # the share of the gross curvature that a ridge may show so near
 
 
 @dataclass(slots=True)
@@ -41,6 +42,11 @@ class Maximum:
     runaway: Mask  # parameters with no finite best value
 
 
+def higher(first: Maximum, second: Maximum, enough: float) -> Maximum:
+    """The first, unless the second is higher by more than rounding could explain."""
+    return second if second.last.loglik > first.last.loglik + 1e-3 * enough else first
+
+
 def _is_usable(at: Evaluation | None) -> TypeGuard[Evaluation]:
     return at is not None and math.isfinite(at.loglik + at.gradient.dot(at.information.diagonal()))
 
@@ -55,14 +61,22 @@ def _newton_step(at: Evaluation) -> Floats:
     return step
 
 
-def _unsettled(at: Evaluation) -> Mask:
+def _unsettled(at: Evaluation, tolerance: float = ROUNDING) -> Mask:
     if at.step is not None:
         return np.zeros(len(at.step), bool)
     if at.at_edge is None:
-        return flat_parameters(at.information, at.gross)
+        return flat_parameters(at.information, at.gross, tolerance)
     unsettled, free = at.at_edge.copy(), ~at.at_edge
-    unsettled[free] = flat_parameters(at.information[np.ix_(free, free)], at.gross[free])
+    unsettled[free] = flat_parameters(at.information[np.ix_(free, free)], at.gross[free], tolerance)
     return unsettled
+
+
+def _look_closer(objective: Objective, point: Floats, at: Evaluation) -> tuple[Evaluation, Mask]:
+    """A curved ridge is level only on its crest. Its curvature changes over even the last step."""
+    if at.at_edge is not None or not _is_usable(closer := objective(point)):
+        return at, _unsettled(at)
+    before, after = (least_curvature(x.information, x.gross) for x in (at, closer))
+    return closer, _unsettled(closer, ROUNDING + 100 * abs(after - before))
 
 
 def _search_line(
@@ -109,9 +123,11 @@ def maximise(
         if gain < enough:
             return Maximum(point, at, True, runaway)
         if np.abs(step).dot(at.reach) < settled or stalled == 3:
-            runaway, movement = _unsettled(at), np.abs(step) * at.reach
+            runaway, movement = _unsettled(at, _NEARLY_FLAT), np.abs(step) * at.reach
             if stalled == 3 and movement.max() > 1e-4:
-                runaway |= movement > 1e-3 * movement.max()
+                runaway = _unsettled(at) | (movement > 1e-3 * movement.max())
+            elif np.count_nonzero(runaway):
+                at, runaway = _look_closer(objective, point + step, at)
             if np.count_nonzero(runaway):
                 return Maximum(point, at, False, runaway)
             return Maximum(point + step, at, True, runaway)

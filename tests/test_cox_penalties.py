@@ -219,3 +219,20 @@ def test_a_lasso_moves_where_an_offset_has_flattened_the_likelihood(columns, see
     rng = np.random.default_rng(seed)
     x, roles = rng.normal(size=(30, columns)), {"time": rng.random(30), "event": np.ones(30)}
     assert_at_the_maximum(x, 0.05, offset=200 * rng.normal(size=30), **roles)
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("columns", [30, 45])
+@pytest.mark.parametrize("weights", [None, np.ones(200)])
+@pytest.mark.parametrize("unit", [100, -1])
+def test_a_copy_of_a_column_adds_nothing_to_a_lasso(seed, columns, weights, unit):
+    rng = np.random.default_rng(seed)
+    x = rng.normal(size=(200, columns))
+    time = rng.exponential(size=200) * np.exp(-x[:, 0])
+    roles = {"time": time, "event": time < np.sort(time)[columns - 3], "weights": weights}
+    more = np.column_stack([x, 1 + unit * x[:, 0]])
+    plain, fit = (ordsurv.cox(covariates=some, l1=0.03, **roles) for some in (x, more))
+    assert_allclose(fit.params, [*plain.params, 0], atol=1e-5)
+    assert_allclose(fit.bse, [*plain.bse, 0], 3e-3)
+    assert fit.aic == pytest.approx(plain.aic, abs=1e-2)
+    assert_allclose(fit.predict_survival(more, 0.1), plain.predict_survival(x, 0.1), atol=1e-5)

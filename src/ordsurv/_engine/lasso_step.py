@@ -8,7 +8,7 @@ import numpy as np
 
 from ordsurv import _core
 from ordsurv._arrays import Floats
-from ordsurv._engine.curvature import COLLINEAR, solve, with_positive_curvature
+from ordsurv._engine.curvature import COLLINEAR, first_repeat, solve, with_positive_curvature
 from ordsurv._engine.newton import Evaluation
 
 _MOST_SPELLS = 30
@@ -49,3 +49,17 @@ def lasso_step(
         slope -= move @ rows
     gradient = information @ (step := best - point)
     return step, gradient if step.dot(gradient) >= 0 else -gradient  # a loss would end the search
+
+
+def merge_repeats(at: Evaluation, point: Floats) -> None:
+    """Among a lasso's equal maxima, moves `point` to one in which no column repeats others."""
+    while len(kept := point.nonzero()[0]):
+        block, gross = at.information[kept].take(kept, axis=1), at.gross[kept]
+        if not (last := first_repeat(block, gross)):
+            return
+        level = np.append(-solve(block[:last, :last], gross[:last], block[:last, last]), 1.0)
+        moving = kept[: last + 1]
+        level *= point[moving[-1]]  # the whole of it takes the last one to zero
+        first = (shares := level / point[moving]).argmax()  # to get there
+        point[moving] -= level / shares[first]
+        point[moving[first]] = 0.0

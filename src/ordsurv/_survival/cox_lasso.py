@@ -16,6 +16,7 @@ from ordsurv._engine.blocks import Workers
 from ordsurv._engine.curvature import is_identified
 from ordsurv._engine.descent import NEAR, descend
 from ordsurv._engine.inference import Estimates
+from ordsurv._engine.lasso_step import merge_repeats
 from ordsurv._engine.newton import SETTLED, Maximum, maximise
 from ordsurv._engine.penalty import Penalty
 from ordsurv._engine.reuse import SparingObjective
@@ -44,6 +45,8 @@ class _Subset:
         if np.count_nonzero(self.penalty.ridge):  # then the AIC depends on the information
             best.last = self.penalty.apply(likelihood(best.point), best.point)
         else:
+            if not must_be_unique:
+                merge_repeats(best.last, best.point)
             loglik, _ = likelihood.move_to(best.point, False)
             best.last.loglik = loglik - self.penalty.size(best.point)
         return best

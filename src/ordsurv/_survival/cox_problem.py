@@ -11,6 +11,7 @@ from ordsurv._design.sample import Sample
 from ordsurv._engine.blocks import Workers
 from ordsurv._engine.curvature import check_identified, is_identified
 from ordsurv._engine.inference import Estimates, covariance, describe_separation
+from ordsurv._engine.lasso_step import merge_repeats
 from ordsurv._engine.newton import SETTLED, Evaluation, Maximum, maximise
 from ordsurv._engine.penalty import Penalty
 from ordsurv._results.comparison import Basis
@@ -82,9 +83,12 @@ class CoxProblem:
         at = objective(start)
         if self.must_be_unique(l1, l2):
             self.check(at)
-        is_quick = bool(l1) and not robust
-        best = maximise(objective, start, at, settled=LASSO_SETTLED if is_quick else SETTLED)
-        if penalty is not None and is_quick:
+        best = maximise(
+            objective, start, at, settled=LASSO_SETTLED if l1 and not robust else SETTLED
+        )
+        if penalty is not None and l1:
+            if not (l2 or self.must_be_unique(l1, l2)):
+                merge_repeats(best.last, best.point)
             best.last.loglik = likelihood.move_to(best.point, False)[0] - penalty.size(best.point)
         return self.conclude(best, robust, penalty)
 

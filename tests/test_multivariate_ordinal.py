@@ -1,4 +1,5 @@
 import itertools
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -352,3 +353,15 @@ def test_an_autoregression_tries_the_other_sign():
     fit = ordsurv.multivariate_ordinal(outcomes=grades, covariates=x, correlation="ar1")
     assert fit.loglik == pytest.approx(-721.485, abs=1e-3)  # the other maximum is at -724.517
     assert fit.params["corr"] < 0
+
+
+@pytest.mark.parametrize("seed", [4, 6])
+def test_each_group_of_an_autoregression_tries_its_own_sign(seed):
+    rng, group = np.random.default_rng(seed), np.arange(1200) // 600
+    matrix = 0.8 ** np.abs(np.arange(4) - np.arange(4)[:, None])
+    grades = np.digitize(rng.multivariate_normal(np.zeros(4), matrix, 1200), [-1, 0, 1])
+    pairs = np.repeat([[1, 0, 1, 0], [0, 1, 0, 1], [1, 1, 0, 0], [1, 0, 0, 1]], [317, 280, 1, 2], 0)
+    grades = np.where(np.tile(pairs, (2, 1)), grades, np.nan)
+    fit = partial(ordsurv.multivariate_ordinal, correlation="ar1")
+    alone = [fit(outcomes=grades[group == k]).params["corr"] for k in (0, 1)]
+    assert_allclose(fit(outcomes=grades, by=group).params[-2:], alone, atol=0.02)

@@ -52,6 +52,10 @@ class Structure(ABC):
         """A pair that one group lacks and needs, given which pairs it has."""
         return None if together.any() else 0
 
+    def in_doubt(self, shared: Array) -> Mask:
+        """The groups that may have a second maximum of the other sign, given each pair's rows."""
+        return np.zeros(len(shared), bool)
+
     @abstractmethod
     def from_free(self, free: Floats) -> Mapped: ...
 
@@ -145,15 +149,19 @@ class Autoregressive(_Single):
         bend = lag * (lag - 1) * values ** np.maximum(lag - 2, 0)
         return np.stack([values**lag, lag * values ** (lag - 1), bend], axis=2)
 
-    def _tells_sign(self, together: Mask) -> Mask:
-        return np.asarray(together & ((self.later - self.earlier) % 2 == 1))
+    @property
+    def _tells_sign(self) -> Mask:
+        return np.asarray((self.later - self.earlier) % 2 == 1)
 
     def uninformed(self, together: Mask) -> int | None:
-        return None if self._tells_sign(together).any() else 0
+        return None if together[self._tells_sign].any() else 0
+
+    def in_doubt(self, shared: Array) -> Mask:
+        return np.asarray(shared @ self._tells_sign < shared @ ~self._tells_sign)
 
     def start(self, guess: Floats, together: Mask) -> Floats:
         lags = self.later - self.earlier
-        lag = lags[self._tells_sign(together)].min()
+        lag = lags[together & self._tells_sign].min()
         mean = guess[self.later, self.earlier][together & (lags == lag)].mean()
         return self._free(np.copysign(max(abs(mean), 0.01) ** (1 / lag), mean))
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from ordsurv._arrays import Mask
+from ordsurv._arrays import Array
 from ordsurv._design.columns import check_choice
 from ordsurv._design.frames import is_dask
 from ordsurv._design.inputs import read_inputs
@@ -13,9 +13,9 @@ from ordsurv._design.matrix import Design, check_parameters
 from ordsurv._design.sample import Sample
 from ordsurv._engine.blocks import Workers
 from ordsurv._engine.inference import Estimates, covariance, warn_unconverged
-from ordsurv._engine.newton import ROUGHLY, Maximum, maximise
+from ordsurv._engine.newton import ROUGHLY, Maximum, higher, maximise
 from ordsurv._ordinal.composite import CompositeLikelihood
-from ordsurv._ordinal.correlations import STRUCTURES, Autoregressive, Structure
+from ordsurv._ordinal.correlations import STRUCTURES, Structure
 from ordsurv._ordinal.joint_result import MultivariateOrdinalResult
 from ordsurv._ordinal.likelihood import RatingLikelihood
 from ordsurv._ordinal.margins import fit_margins, report_runaway_margins
@@ -26,21 +26,20 @@ _ORDERS = {"pairwise": 2, "tripletwise": 3}
 
 
 def _climb(
-    terms: RatingLikelihood, structure: Structure, together: Mask, order: int, enough: float
+    terms: RatingLikelihood, structure: Structure, shared: Array, order: int, enough: float
 ) -> tuple[CompositeLikelihood, Maximum]:
     """Each likelihood starts from the rough maximum of the cheaper one before it."""
     objective = CompositeLikelihood(terms, structure, 2)
-    point = objective.start(fit_margins(terms, enough).point, together)
+    point = objective.start(fit_margins(terms, enough).point, shared > 0)
     if order == 3:
         point = maximise(objective, point, objective(point), enough).point
         objective = CompositeLikelihood(terms, structure, 3)
     best = maximise(objective, point, objective(point))
-    if isinstance(structure, Autoregressive):  # its even lags cannot tell the sign
+    for index in terms.model.correlation_index[structure.in_doubt(shared)]:
         point = best.point.copy()
-        point[terms.model.correlation_index] *= -1
+        point[index] *= -1
         if (at := objective(point)) and at.loglik > best.last.loglik - 100 * enough:
-            other = maximise(objective, point, at)
-            best = other if other.last.loglik > best.last.loglik + 1e-3 * enough else best
+            best = higher(best, maximise(objective, point, at), enough)
     return objective, best
 
 
@@ -123,7 +122,7 @@ def multivariate_ordinal(
             terms = RatingLikelihood(model, design, sample, grades, group, order, workers)
         else:
             terms = ratings.SpreadRatings(model, tally, partial(ratings.grade_raters, model), order)
-        objective, best = _climb(terms, structure, shared > 0, order, ROUGHLY * sample.mean_weight)
+        objective, best = _climb(terms, structure, shared, order, ROUGHLY * sample.mean_weight)
         products = objective.score_products(best.point)
         at = (objective(best.point, outer=True) if sensitivity == "scores" else None) or best.last
 

@@ -510,3 +510,79 @@ def test_old_loans_beside_young_ones_give_no_warning():
     with warnings.catch_warnings(action="error"):
         fit = ordsurv.parametric(time=life, event=np.ones(5000), entry=entry)
     assert fit.params["Intercept"] == pytest.approx(np.log(12), abs=0.1)
+
+
+@pytest.mark.parametrize("coded", [16, 33, 60])
+@pytest.mark.parametrize("dist", ["loglogistic", "gengamma"])
+def test_a_common_code_for_missing_does_not_hide_the_maximum(coded, dist):
+    rng = np.random.default_rng(25)
+    x = rng.normal(size=400)
+    age, entry = np.exp(3 + 0.7 * x + 0.4 * rng.logistic(size=400)), rng.uniform(0, 25, 400)
+    x[:coded] = -99
+    rows = pd.DataFrame({"entry": entry, "age": age.clip(0, entry + 40), "x": x})
+    rows = rows.assign(event=age < entry + 40).query("age > entry")
+    roles = {"time": "age", "event": "event", "entry": "entry", "dist": dist}
+    held = roles | {"offset": "known", "dist": dist.replace("gengamma", "lognormal")}  # nested
+    with warnings.catch_warnings(action="ignore"):
+        near_truth = ordsurv.parametric(rows.eval("known = 0.7 * x"), **held)
+    assert ordsurv.parametric(rows, covariates="x", **roles).loglik >= near_truth.loglik
+
+
+def simple_lifetimes(seed=0):
+    rng = np.random.default_rng(seed)
+    x = rng.normal(size=300)
+    return x, rng.weibull(1.5, 300) * 40 * np.exp(-0.4 * x)
+
+
+@pytest.mark.parametrize("dist", ["weibull", "lognormal", "gengamma", "gompertz", "spline"])
+@pytest.mark.parametrize("share", [2e-5, 9e-6, 1e-8, 1e-11])
+def test_narrow_intervals_tend_to_exact_times(dist, share):
+    x, age = simple_lifetimes()
+    roles = {"covariates": x, "dist": dist, "counts": np.arange(300) % 3}
+    lower, upper = age * (1 - share / 2), age * (1 + share / 2)
+    exact = ordsurv.parametric(time=age, time_upper=age, **roles)
+    fit = ordsurv.parametric(time=lower, time_upper=upper, **roles)
+    assert_allclose(fit.params, exact.params, 1e-5)
+    assert_allclose(fit.bse, exact.bse, 1e-4)
+    assert fit.loglik == pytest.approx(exact.loglik + np.log(upper - lower) @ roles["counts"])
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_reviews_too_rare_for_the_family_leave_it_unidentified(seed):
+    x, age = simple_lifetimes(seed)
+    yearly = {"time": age // 12 * 12, "time_upper": age // 12 * 12 + 12}
+    once = {"time": np.where(age < 24, 0, 24), "time_upper": np.where(age < 24, 24, np.inf)}
+    with pytest.warns(ordsurv.ConvergenceWarning, match=r"log_hazard\(0,6\]"):
+        ordsurv.parametric(covariates=x, dist="piecewise", breaks=[6, 12, 24], **yearly)
+    with pytest.warns(ordsurv.ConvergenceWarning, match="'shape'"):
+        ordsurv.parametric(covariates=x, dist="gompertz", **once)
+
+
+@pytest.mark.parametrize(
+    ("dist", "power", "limits"),
+    [
+        ("weibull", 1, [0, np.inf]),
+        ("weibull", 2, [np.inf, 0]),
+        ("spline", 1, [0, np.inf]),
+        ("spline", 2, [np.inf, 0]),
+        ("gengamma", 0.5, [0, np.inf]),
+        ("gengamma", 3, [np.inf, 0]),
+        ("lognormal", 3, [0, 0]),
+        ("loglogistic", 1, [0, 0]),
+        ("loglogistic", 3, [np.inf, 0]),
+    ],
+)
+def test_the_hazard_at_either_end_is_its_limit(dist, power, limits):
+    x, age = simple_lifetimes()
+    fit = ordsurv.parametric(time=age**power, event=age > 0, covariates=x, dist=dist)
+    assert fit.predict_hazard({"x0": [0.0]}, [0, np.inf]).iloc[0].tolist() == limits
+
+
+def test_a_hazard_with_a_finite_limit_keeps_it():
+    _, age = simple_lifetimes()
+    level, rising = (
+        ordsurv.parametric(time=age, event=age > 0, dist=x) for x in ("exponential", "gompertz")
+    )
+    assert_allclose(level.predict_hazard({"x": [0]}, [0, np.inf]), 1 / age.mean(), 1e-6)
+    limits = [[np.exp(rising.params["Intercept"]), np.inf]]
+    assert_allclose(rising.predict_hazard({"x": [0]}, [0, np.inf]), limits)

@@ -102,7 +102,7 @@ class Regression:
 
         # It is not concave, and wild rows can hold the logistic maximum far from its best one.
         found: list[tuple[Maximum, Maximum]] = []
-        usual = usual_ranges(rows.sums_within, len(rows.scale))
+        usual = usual_ranges(rows.sums_within, rows.reach)
         for limits in [None] if usual is None else [None, usual]:
             first = [rows.likelihood(logistic, usual=limits)]
             best = self._climb_through([*first, *stages], ridge, enough, is_checked=bool(found))

@@ -19,6 +19,9 @@ from ordsurv._survival.follow_up import (
 )
 
 RIGHT, EXACT, LEFT, INTERVAL = range(4)  # os_ending in csrc/ordsurv.h
+# An interval narrower than this share of its age counts as its middle's density times its width.
+# The derivatives at its two ends would cancel.
+_NARROW = 1e-5
 _LIVE_LOANS = "; give a live loan infinity, and remove one whose end is unknown"
 
 
@@ -31,6 +34,7 @@ class Endings:
     upper: Floats | None
     entry: Floats | None  # NaN for a row that is watched from age zero
     weight: Floats | None
+    log_widths: float = 0.0  # the weighted sum, over the narrow intervals
 
     @property
     def middles(self) -> Floats:
@@ -74,7 +78,11 @@ def _read_intervals(sample: Sample) -> Endings:
     time, weight = np.where(kind == LEFT, upper, lower), sample.weight
     if (unseen := time == 0).any():  # somewhere in (0, inf): the row says nothing
         time[unseen], weight = time.max() or 1.0, ~unseen * (1.0 if weight is None else weight)
-    return Endings(kind.astype(np.int32), time, upper, entry, weight)
+    narrow = ((kind == INTERVAL) & (upper < lower * (1 + _NARROW))).nonzero()[0]
+    width = upper[narrow] - lower[narrow]
+    kind[narrow], time[narrow] = EXACT, lower[narrow] + width / 2
+    log_widths = float((np.log(width) * (1.0 if weight is None else weight[narrow])).sum())
+    return Endings(kind.astype(np.int32), time, upper, entry, weight, log_widths)
 
 
 def read_endings(sample: Sample) -> Endings:

@@ -143,7 +143,7 @@ class Totals(NamedTuple):
         time, exact = endings.time, endings.kind == EXACT
         watched = time if endings.entry is None else np.fmin(time - endings.entry, time)
         exact_weight = None if endings.weight is None else endings.weight.compress(exact)
-        stretch = total(clock.log_stretch(time.compress(exact)), exact_weight)
+        stretch = total(clock.log_stretch(time.compress(exact)), exact_weight) + endings.log_widths
         widths = 0.0 if endings.upper is None else 2 * total(endings.middles - time)
         events = total(endings.kind != RIGHT), total(exact)
         return cls(*events, total(watched), total(time), widths, stretch)

@@ -43,6 +43,16 @@ class Curve:
         """log S(z), and its derivatives in z and Q."""
         return self.kernel.log_survival(z.ravel()).reshape(3, *z.shape)
 
+    def drifts(self) -> tuple[float, float]:
+        """Where the log hazard heads, by their signs, as the age goes to zero and to infinity."""
+        if self.clock.kind != "spline":
+            return 0.0, self.point[1] if self.clock.kind == "gompertz" else 0.0
+        # The hazard is then a power of the age. The Weibull has Q = 1, and the log-normal Q = 0.
+        first, last = np.exp(self.read(np.array([0, np.inf]))[1])
+        shape = max(self.point[len(self.clock.knots)], 0) if self.link == "gamma" else 1
+        early, late = {"probit": (0, 0), "logit": (1, 0)}.get(self.link, (shape, shape))
+        return early * (first > 0) - first, late * last - 1
+
     def quantiles(self, shares: Floats) -> Floats:
         """The z below which the link has each share."""
         if self.link in QUANTILES:
@@ -157,6 +167,9 @@ class ParametricResult(Result):
         reading = curve.read(ages)
         speed = np.exp(reading[1] + curve.clock.log_stretch(curve.bounded(ages)))
         rates = curve.tail(reading[0, :, None] + self._shift(rows))[1] * -speed[:, None]
+        if not _core.within(ages, _EARLIEST, _LATEST):
+            for end, drift in zip([0, np.inf], curve.drifts(), strict=True):
+                rates[(ages == end) & (drift != 0)] = np.inf if drift > 0 else 0.0
         return rows_by_times(rates, rows, times)
 
     def predict_quantile(self, new: Any, probabilities: Any = 0.5) -> pd.DataFrame:

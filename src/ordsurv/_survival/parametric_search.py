@@ -10,7 +10,7 @@ from ordsurv._arrays import Array, Floats, Mask
 from ordsurv._design.matrix import Design
 from ordsurv._engine.curvature import check_identified, is_identified
 from ordsurv._engine.inference import describe_separation
-from ordsurv._engine.newton import Maximum, maximise
+from ordsurv._engine.newton import Maximum, higher, maximise
 from ordsurv._engine.wild_rows import usual_ranges
 from ordsurv._survival.families import Clock
 from ordsurv._survival.lifetime import LifetimeLikelihood
@@ -43,17 +43,6 @@ def climb(
     return maximise(likelihood, point, likelihood(point))
 
 
-def _usual_ranges(likelihood: LifetimeLikelihood, reach: Floats) -> Floats | None:
-    """Only the columns that reach far are trimmed. An indicator's reach is exactly 1."""
-    products, (sums, count) = np.split(likelihood.moments(), [-2])
-    variance = products.diagonal() / count - (sums / count) ** 2
-    if not (is_far := (reach != 1) & (reach**2 > 25 * variance)).any():
-        return None
-    return usual_ranges(
-        lambda x: likelihood.sums_within(np.where(is_far[:, None], x, 0)), len(reach)
-    )
-
-
 def climb_again(
     likelihood: LifetimeLikelihood,
     link: str,
@@ -63,7 +52,7 @@ def climb_again(
     enough: float,
 ) -> Maximum:
     """Under late entry a heavy tail can have a second maximum, away from wild rows or at Q < 0."""
-    usual = _usual_ranges(likelihood, best.last.reach[size + (link == "gamma") :])
+    usual = usual_ranges(likelihood.sums_within, best.last.reach[size + (link == "gamma") :])
     if usual is None and link != "gamma":
         return best
     first = likelihood.whole(best.point)
@@ -73,7 +62,7 @@ def climb_again(
     point = likelihood.use_link(link, second)
     with suppress(ValueError):  # the likelihood may be zero there
         other = maximise(likelihood, point, likelihood(point), iterations=_SECOND_TRY)
-        if other.converged and other.last.loglik > best.last.loglik + 1e-3 * enough:
+        if other.converged and higher(best, other, enough) is other:
             return other
     likelihood.use_link(link, first)
     return best

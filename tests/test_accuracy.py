@@ -183,3 +183,8 @@ def test_a_first_risk_set_that_all_fails_is_refused(frame):
         ordsurv.brier_score(frame, survival=np.full((len(frame), 3), 0.5), **roles)
     with pytest.raises(ValueError, match="every row at risk fails at time 1 "):
         ordsurv.time_dependent_auc(frame, risk="risk", **roles)
+
+
+def test_with_no_frame_a_missing_risk_is_dropped_like_any_role():
+    rows = pd.DataFrame({"time": [1, 2, 3, 4], "event": 1, "risk": [3, np.nan, 1, 2]})
+    assert ordsurv.concordance(**rows, missing="drop") == pytest.approx(2 / 3)

@@ -297,8 +297,10 @@ def test_watch_marks_make_no_grades_of_their_own():
     marked = grades.mask(grades.index < 10, grades + " *-")
     assert credit.psi([*grades, "Unrated"], [*marked, "Unrated"]).value == 0
     found = credit.psi(["BBB *+", "(P)BBB", "AAsf"], ["B*", "B", "B watch", "AA sf"])
-    assert {*found.table.index} - {"AAsf", "AA sf"} == {"B", "B*", "B watch", "BBB"}
-    assert len(found.table) == 5
+    assert sorted(found.table.index) == ["AA", "B", "B watch", "B*", "BBB"]
+    for mark in " RWN", " RUR", " CW", "u", "pi":
+        assert credit.psi(grades, grades.mask(grades.index < 10, grades + mark)).value == 0
+    assert len(credit.psi(["A", "AU"], ["A", "AU"]).table) == 2
     roles = {"probability": np.full(100, 0.1), "default": np.arange(100) % 7 == 0}
     tables = (credit.calibration(grade=x, **roles).table for x in (grades, marked))
     pd.testing.assert_frame_equal(*tables)

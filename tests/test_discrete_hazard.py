@@ -215,5 +215,15 @@ def test_periods_of_any_type_as_a_factor_in_the_baseline(periods, unit):
 def test_a_stray_period_is_not_counted_as_a_whole_one(stray):
     rows = pd.DataFrame({"age": [stray, *range(1, 13)] * 20, "event": np.arange(260) % 7 == 0})
     fit = ordsurv.discrete_hazard(rows, period="age", event="event", baseline="np.log(age)")
-    with pytest.raises(ValueError, match=f"'age' held {stray} between"):
+    with pytest.raises(ValueError, match=f"'age' held {stray} among"):
         fit.predict_survival(rows[:1], [12])
+
+
+@pytest.mark.parametrize("stray", [1.3, 5.04])
+def test_a_stray_among_rounded_twelfths_spoils_only_the_ages_after_it(stray):
+    ages = np.append((np.arange(1, 61) / 12).round(4).repeat(50), stray)
+    rows = pd.DataFrame({"age": ages, "event": np.arange(len(ages)) % 50 == 7})
+    fit = ordsurv.discrete_hazard(rows, period="age", event="event", baseline="age")
+    assert fit.predict_survival(rows[:1], [1]).iloc[0, 0] == pytest.approx(0.98**12, abs=1e-3)
+    with pytest.raises(ValueError, match=f"'age' held {stray} among"):
+        fit.predict_survival(rows[:1], [6])

@@ -95,3 +95,13 @@ def test_a_named_column_keeps_its_place(in_a_grid):
         model = GridSearchCV(model, {key: [x] for key, x in settings.items()}, cv=2)
     found = StackedAverageRegressor([model], cv=2).fit(rows, Y).out_of_fold_[:, 0]
     assert LinearRegression().fit(np.c_[X["x"], WATCHED], found).coef_[0] > 0.5
+
+
+@pytest.mark.parametrize("chosen", [[0], [True, False]])
+def test_settings_may_pick_columns_by_position(chosen):
+    rows = pd.DataFrame({"sector": [*"abc"] * 80, "x": X["x"]})
+    models = [
+        HistGradientBoostingRegressor(categorical_features=x, max_iter=5)
+        for x in (chosen, ["sector"])
+    ]
+    pd.testing.assert_frame_equal(*(importances(x, rows, Y, n_repeats=2) for x in models))

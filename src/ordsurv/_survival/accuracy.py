@@ -94,8 +94,8 @@ def _own_times(survival: Any) -> Any:
 
 
 def _read(data: Any, roles: dict[str, Any], risk: Any, missing: str) -> Sample:
-    """A risk that names a column takes part in missing="drop"."""
-    named = data is not None and isinstance(risk, str)
+    """A risk that is given like the roles takes part in missing="drop"."""
+    named = isinstance(risk, str) if data is not None else missing == "drop" and np.ndim(risk) == 1
     return read_inputs(data, None, roles | {"risk": risk} if named else roles, missing)[1]
 
 

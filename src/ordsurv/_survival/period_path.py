@@ -70,9 +70,8 @@ class PeriodPath:
         return pd.DatetimeIndex(marks)
 
     def _filled(self, last: float) -> Array:
-        seen = self._seen
+        seen = self._without_strays(last)
         gaps = np.diff(seen) if len(seen) > 1 else np.ones(1, seen.dtype)
-        self._refuse_strays(gaps, last)
         step = gaps.min()
         if np.abs(gaps / step - (steps := np.round(gaps / step))).max() > _UNEVEN:
             if last >= seen[-1] + step:
@@ -89,20 +88,23 @@ class PeriodPath:
             raise ValueError(f"times reach {last:g}, over {MAX_HORIZON:,} periods from the first")
         return seen[0] + step * np.arange(int(max(count, 1)))
 
-    def _refuse_strays(self, gaps: Array, last: float) -> None:
-        """A value in the middle of an even run's step would count as a whole period more."""
-        seen = self._seen
+    def _without_strays(self, last: float) -> Array:
+        """A value part of the way through an even run's step would count as a whole period more."""
+        seen, gaps = self._seen, np.diff(self._seen)
         if len(seen) < 8 or np.ptp(gaps) <= _UNEVEN * gaps[0]:
-            return
+            return seen
         middle = gaps.argsort()[len(gaps) // 2]
-        places = (seen - seen[middle]) / gaps[middle]
+        step = gaps[np.abs(gaps / gaps[middle] - 1) <= _UNEVEN].mean()  # each may be rounded
+        places = (seen - seen[middle]) / step
         is_even = np.abs(places - places.round()) <= _UNEVEN
-        has_both = np.isin([np.floor(places), np.ceil(places)], places[is_even].round()).all(axis=0)
-        if len(strays := seen[has_both & ~is_even]) and strays[0] <= last and is_even.mean() > 0.6:
+        is_stray = ~is_even & np.isin(np.floor(places), places[is_even].round())
+        is_stray &= is_even.mean() > 0.6
+        if len(strays := seen[is_stray]) and strays[0] <= last:
             raise ValueError(
-                f"column {self._name!r} held {convert.quote_some(strays)} between evenly spaced "
+                f"column {self._name!r} held {convert.quote_some(strays)} among evenly spaced "
                 "periods, and each would count as a whole one; round it up, and fit again"
             )
+        return seen[~is_stray]
 
     def _refuse_after(self, period: Any) -> NoReturn:
         raise ValueError(

@@ -46,7 +46,9 @@ def bare_grade(label: Any) -> str | None:
 def _unmarked(label: Any) -> Any:
     """Without an agency's mark. B*, AU or "B watch" may be a bank's own grade, and so stay."""
     match = _RATING.fullmatch(key := spelling(label))
-    if match is None or not re.search(rf"[(/,]|\*[+-]|{_DIRECTION}", key):
+    if match is None or key == match["grade"]:
+        return label
+    if key.removeprefix(match["grade"]) in ("*", "u", "watch") and not label.endswith("u"):
         return label
     as_written = re.search(re.escape(match["grade"]), label, re.IGNORECASE)
     return as_written[0] if as_written else match["grade"].upper()

@@ -160,14 +160,20 @@ class Coding:
         return np.where(np.isnan(values), self._medians[name], values) if self._fill else values
 
 
-def _settings_by_name(settings: Any) -> Iterator[Any]:
-    """The values of those that may name columns, in a search's grid too."""
+def _column_settings(settings: Any) -> Iterator[Any]:
+    """The values of those that may pick columns, in a search's grid too."""
     for grid in settings if isinstance(settings, list) else [settings]:
         for key, value in grid.items():
             if key.endswith(("categorical_features", "monotonic_cst")):
                 yield value
             elif key.endswith(("param_grid", "param_distributions")):
-                yield from _settings_by_name(value)
+                yield from _column_settings(value)
+
+
+def _holds_positions(setting: Any) -> bool:
+    if isinstance(setting, (list, tuple, np.ndarray)):
+        return any(map(_holds_positions, setting))
+    return isinstance(setting, (int, np.integer, np.bool_))
 
 
 def is_stock_model(estimator: Any) -> bool:
@@ -184,7 +190,8 @@ class Feed:
 
     scikit-learn's own models refuse text, and most refuse gaps, so they get the coded matrix.
     A pipeline, or anyone else's estimator, may want the columns by name, and gets X as it is.
-    If a model's settings name columns, the matrix is a frame, in which those stay one column.
+    If a model's settings name columns, the matrix is a frame, in which those stay one column; if
+    they go by position, all do.
     """
 
     _named: Sequence[str] = ()
@@ -192,10 +199,11 @@ class Feed:
     def __init__(self, estimator: Any, frame: pd.DataFrame, is_named: bool) -> None:
         self._is_named, self._coding = is_named, None
         if is_stock_model(estimator):
-            by_name = repr([*_settings_by_name(estimator.get_params())])
-            self._named = [name for name in frame if type(name) is str and repr(name) in by_name]
+            settings = [*_column_settings(estimator.get_params())]
+            self._named = [x for x in frame if type(x) is str and repr(x) in repr(settings)]
+            whole = [*frame] if any(map(_holds_positions, settings)) else self._named
             fill = not get_tags(estimator).input_tags.allow_nan
-            self._coding = Coding(Table(frame), fill, self._named)
+            self._coding = Coding(Table(frame), fill, whole)
 
     @property
     def names(self) -> list[str] | None:

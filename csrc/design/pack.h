@@ -156,6 +156,12 @@ static void pack(const os_column *columns, os_matrix x, const double *centre, co
                  const int32_t *place, ptrdiff_t begin, ptrdiff_t end, const double *weight,
                  double *summaries) {
     double tile[PACK_COLUMNS][TILE + OS_PAD];
+    if (!x.rows && x.columns > 1 && is_contiguous(columns)) { /* then in the order of memory */
+        for (ptrdiff_t j = 0; j < x.columns; j++)
+            pack(columns + j, (os_matrix){NULL, 0, 1}, centre + j, scale + j, NULL, begin, end,
+                 weight, summaries + 3 * j);
+        return;
+    }
     for (ptrdiff_t start = begin; start < end; start += TILE) {
         ptrdiff_t count = least(TILE, end - start);
         for (ptrdiff_t first = 0; first < x.columns; first += PACK_COLUMNS) {

@@ -1,6 +1,6 @@
 """From a maximum in the optimiser's coordinates to the estimates that users see."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import compress, pairwise
 
@@ -10,6 +10,7 @@ from ordsurv import _core
 from ordsurv._arrays import Array, Codes, Floats, Mask
 from ordsurv._engine.blocks import Workers, cut_blocks, rows_in_block
 from ordsurv._engine.curvature import invert, mirror
+from ordsurv._engine.newton import Maximum
 from ordsurv._warn import warn
 
 
@@ -97,6 +98,22 @@ def covariance(
     np.abs(variances, out=variances)  # rounding can take a sandwich's zero below it
     variances[runaway] = np.inf
     return result, complexity
+
+
+def estimates_at(
+    best: Maximum, names: tuple[str, ...], values: Floats, jacobian: Floats,
+    products: Floats | None, runaway: Mask,
+    complexity: Callable[[float, float], float] | None = None,
+) -> Estimates:  # fmt: skip
+    """The end of a fit: the reported `values`, with their `covariance`.
+
+    `complexity` gives what AIC counts, from the number of parameters and tr(J H^-1). Without it the
+    trace counts, as for a composite likelihood.
+    """
+    at = best.last
+    cov, trace = covariance(at.information, at.gross, products, jacobian, runaway)
+    count = trace if complexity is None else complexity(len(names), trace)
+    return Estimates(names, values, cov, at.loglik, best.converged, count)
 
 
 def describe_separation(names: Sequence[str], runaway: Mask) -> list[str]:

@@ -42,9 +42,10 @@ class Maximum:
     runaway: Mask  # parameters with no finite best value
 
 
-def higher(first: Maximum, second: Maximum, enough: float) -> Maximum:
-    """The first, unless the second is higher by more than rounding could explain."""
-    return second if second.last.loglik > first.last.loglik + 1e-3 * enough else first
+def highest(maxima: list[Maximum]) -> Maximum:
+    """The first of those that rounding cannot tell from the highest."""
+    top = max(found.last.loglik for found in maxima)
+    return next(found for found in maxima if found.last.loglik >= top - 1e-11 * abs(top))
 
 
 def _is_usable(at: Evaluation | None) -> TypeGuard[Evaluation]:

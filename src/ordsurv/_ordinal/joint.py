@@ -12,8 +12,8 @@ from ordsurv._design.inputs import read_inputs
 from ordsurv._design.matrix import Design, check_parameters
 from ordsurv._design.sample import Sample
 from ordsurv._engine.blocks import Workers
-from ordsurv._engine.inference import Estimates, covariance, warn_unconverged
-from ordsurv._engine.newton import ROUGHLY, Maximum, higher, maximise
+from ordsurv._engine.inference import estimates_at, warn_unconverged
+from ordsurv._engine.newton import ROUGHLY, Maximum, highest, maximise
 from ordsurv._ordinal.composite import CompositeLikelihood
 from ordsurv._ordinal.correlations import STRUCTURES, Structure
 from ordsurv._ordinal.joint_result import MultivariateOrdinalResult
@@ -39,7 +39,7 @@ def _climb(
         point = best.point.copy()
         point[index] *= -1
         if (at := objective(point)) and at.loglik > best.last.loglik - 100 * enough:
-            best = higher(best, maximise(objective, point, at), enough)
+            best = highest([best, maximise(objective, point, at)])
     return objective, best
 
 
@@ -130,16 +130,14 @@ def multivariate_ordinal(
     values, to_reported = model.restore_units(natural, design.layout, design.scale)
     separated, reasons = report_runaway_margins(model, best.runaway)
     at_edge, more_reasons = report_runaway_correlations(model, values, best.runaway, shared)
-    runaway = separated | at_edge
-    cov, complexity = covariance(
-        at.information, at.gross, products, to_reported @ to_natural, runaway
-    )
+    estimates = estimates_at(
+        replace(best, last=at), model.names, values, to_reported @ to_natural, products,
+        separated | at_edge,
+    )  # fmt: skip
     if not best.converged:
         warn_unconverged(reasons + more_reasons)
     return MultivariateOrdinalResult(
-        _estimates=Estimates(
-            model.names, values, cov, best.last.loglik, best.converged, complexity
-        ),
+        _estimates=estimates,
         _layout=design.layout,
         _errors=sample.describe_errors("Godambe" + (" from scores" if at is not best.last else "")),
         _basis=replace(

@@ -16,7 +16,7 @@ from ordsurv._design.sample import Sample
 from ordsurv._design.scales import learn_scale
 from ordsurv._engine.blocks import Workers
 from ordsurv._engine.curvature import check_identified, is_identified
-from ordsurv._engine.inference import Estimates, covariance, describe_separation
+from ordsurv._engine.inference import Estimates, describe_separation, estimates_at
 from ordsurv._engine.newton import ROUGHLY, Evaluation, Maximum, Objective, maximise
 from ordsurv._engine.penalty import Penalty
 from ordsurv._engine.wild_rows import usual_ranges
@@ -190,10 +190,9 @@ class Regression:
         runaway, steps = best.runaway.copy(), self.form.levels - 1
         if runaway[steps:].any():  # thresholds drift along with a coefficient
             runaway[:steps] = False
-        at = best.last
-        cov, trace = covariance(at.information, at.gross, products, jacobian, runaway)
-        complexity = self.sample.complexity(len(values), trace)
-        estimates = Estimates(self.names, values, cov, at.loglik, best.converged, complexity)
+        estimates = estimates_at(
+            best, self.names, values, jacobian, products, runaway, self.sample.complexity
+        )
         return estimates, describe_separation(self.names, runaway)
 
     def describe_crossings(self, best: Maximum) -> str:

@@ -11,7 +11,7 @@ import numpy as np
 from ordsurv._arrays import Floats, Mask
 from ordsurv._engine.bounds import bounded_step
 from ordsurv._engine.curvature import flat_parameters, solve
-from ordsurv._engine.newton import Evaluation, Maximum, maximise
+from ordsurv._engine.newton import Evaluation, Maximum, highest, maximise
 from ordsurv._ordinal.regression import Regression
 from ordsurv._ordinal.steps import StepLikelihood
 
@@ -106,14 +106,14 @@ class ScoreSearch:
             multinomial = _Multinomial(StepLikelihood(self.likelihood.rows, wide))
             if (gaps := multinomial.leading_gaps()).max() > 0:
                 free_starts.append(multinomial.start(gaps))
-                best = _highest([best, self._climb(multinomial.start(gaps.clip(0)), True)])
+                best = highest([best, self._climb(multinomial.start(gaps.clip(0)), True)])
             if multinomial.leaves_room(best.last.loglik):
                 splits = [multinomial.start(gap) for gap in np.eye(steps)]
-                best = _highest([best, *(self._climb(start, True) for start in splits)])
+                best = highest([best, *(self._climb(start, True) for start in splits)])
                 free_starts += splits
         if ordered:
             return best
-        return _highest([self._climb(start, False) for start in [best.point, *free_starts]])
+        return highest([self._climb(start, False) for start in [best.point, *free_starts]])
 
     def restore_units(self, point: Floats) -> tuple[Floats, Floats]:
         """The reported b, intercepts and scores, and their Jacobian."""
@@ -129,9 +129,3 @@ class ScoreSearch:
         )
         jacobian[width + steps :, self.gaps] = (earlier[:-1] - scores[:, None]) / total
         return np.concatenate([total * beta, intercepts, scores]), jacobian
-
-
-def _highest(maxima: list[Maximum]) -> Maximum:
-    """The first of those that rounding cannot tell from the highest."""
-    top = max(found.last.loglik for found in maxima)
-    return next(found for found in maxima if found.last.loglik >= top - 1e-11 * abs(top))

@@ -15,9 +15,8 @@ from ordsurv._design.matrix import check_parameters
 from ordsurv._design.sample import Rows
 from ordsurv._engine.blocks import Workers
 from ordsurv._engine.inference import (
-    Estimates,
-    covariance,
     describe_separation,
+    estimates_at,
     warn_at_edge,
     warn_unconverged,
 )
@@ -143,16 +142,15 @@ def stereotype(
         runaway[width + len(labels) - 1 :] = True
         reasons = ["the scores are not identified, as when no covariate has an effect"]
     square = np.ix_(free, free)
-    cov, trace = covariance(
-        at.information[square], at.gross[free], None if products is None else products[square],
-        jacobian[:, free], runaway,
-    )  # fmt: skip
+    held = replace(best, last=replace(at, information=at.information[square], gross=at.gross[free]))
+    products = None if products is None else products[square]
+    estimates = estimates_at(
+        held, names, values, jacobian[:, free], products, runaway, sample.complexity
+    )
     if not best.converged:
         warn_unconverged(reasons)
     elif ordered:
         warn_at_edge(_describe_ties(labels, best.point[search.gaps]))
-    complexity = sample.complexity(len(names), trace)
-    estimates = Estimates(names, values, cov, at.loglik, best.converged, complexity)
     errors, basis = sample.describe_errors(), fit.likelihood.rows.basis
     return StereotypeResult(
         estimates, fit.layout, errors, basis, sample.nobs, fit.model, bool(ordered)

@@ -10,7 +10,7 @@ from ordsurv._design.matrix import Design
 from ordsurv._design.sample import Sample
 from ordsurv._engine.blocks import Workers
 from ordsurv._engine.curvature import check_identified, is_identified
-from ordsurv._engine.inference import Estimates, covariance, describe_separation
+from ordsurv._engine.inference import Estimates, describe_separation, estimates_at
 from ordsurv._engine.lasso_step import merge_repeats
 from ordsurv._engine.newton import SETTLED, Evaluation, Maximum, maximise
 from ordsurv._engine.penalty import Penalty
@@ -103,15 +103,16 @@ class CoxProblem:
         likelihood, names, scale = self.likelihood, tuple(self.design.names), self.design.scale
         products = likelihood.score_products() if robust else None
         baseline = self.baseline()
-        at, loglik = best.last, best.last.loglik
+        values, complexity = best.point * scale, self.sample.complexity
         if penalty is None:
-            cov, trace = covariance(
-                at.information, at.gross, products, np.diag(scale), best.runaway
+            estimates = estimates_at(
+                best, names, values, np.diag(scale), products, best.runaway, complexity
             )
-            kept, count = None, float(len(names))
         else:
-            kept, cov, count, trace = penalty.covariance(at, best.point, products)
-            cov, loglik = cov * scale[kept] * scale[kept, None], loglik + penalty.size(best.point)
-        values, complexity = best.point * scale, self.sample.complexity(count, trace)
-        estimates = Estimates(names, values, cov, loglik, best.converged, complexity, kept)
+            kept, cov, *counts = penalty.covariance(best.last, best.point, products)
+            cov *= scale[kept] * scale[kept, None]
+            loglik = best.last.loglik + penalty.size(best.point)
+            estimates = Estimates(
+                names, values, cov, loglik, best.converged, complexity(*counts), kept
+            )
         return estimates, baseline, describe_separation(names, best.runaway)

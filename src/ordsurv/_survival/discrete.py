@@ -24,7 +24,7 @@ from ordsurv._design.sample import Rows, Sample
 from ordsurv._design.scales import Scale
 from ordsurv._engine.blocks import Workers
 from ordsurv._engine.curvature import check_identified
-from ordsurv._engine.inference import Estimates, covariance, warn_unconverged
+from ordsurv._engine.inference import estimates_at, warn_unconverged
 from ordsurv._engine.newton import maximise
 from ordsurv._ordinal.likelihood import RatingLikelihood
 from ordsurv._ordinal.links import QUANTILES
@@ -260,16 +260,15 @@ def discrete_hazard(
     values = jacobian @ best.point
     values[:count] -= sample.offset_centre
     runaway, reasons = report_runaway_margins(model, best.runaway)
-    cov, trace = covariance(best.last.information, best.last.gross, products, jacobian, runaway)
-    complexity = sample.complexity(len(values), trace)
+    estimates = estimates_at(
+        best, model.names, values, jacobian, products, runaway, sample.complexity
+    )
     if not best.converged:
         warn_unconverged(reasons)
     levels = np.where(totals[:, 0] > 0, np.inf, -np.inf)
     levels[fitted] = best.point[:count]
     return DiscreteHazardResult(
-        _estimates=Estimates(
-            model.names, values, cov, best.last.loglik, best.converged, complexity
-        ),
+        _estimates=estimates,
         _layout=design.layout,
         _errors=sample.describe_errors(),
         _basis=Basis.of("a likelihood of events by period", totals.sum(axis=0)),

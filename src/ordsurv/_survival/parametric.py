@@ -4,15 +4,15 @@ from typing import Any
 
 import numpy as np
 
-from ordsurv._arrays import Floats, Mask
+from ordsurv._arrays import Floats
 from ordsurv._design.columns import check_choice
 from ordsurv._design.frames import is_dask
 from ordsurv._design.inputs import read_inputs
 from ordsurv._design.matrix import Design, check_parameters
 from ordsurv._engine.blocks import Workers
 from ordsurv._engine.inference import (
-    Estimates,
     covariance,
+    estimates_at,
     warn_at_edge,
     warn_unconverged,
 )
@@ -148,19 +148,18 @@ def parametric(
     runaway, reasons = explain(names, best, free, whole, clock, late)
     units = np.concatenate([[1.0] * (size + 1), design.scale])
     values, jacobian = _report(clock, design, whole, units)
-
-    def covariance_under(change: Floats, flagged: Mask) -> tuple[Floats, float]:
-        return covariance(at.information, at.gross, products, change[:, free], flagged)
-
-    cov, trace = covariance_under(jacobian[shown], runaway[shown])
-    own_cov, _ = covariance_under(np.diag(units), runaway)
-    loglik, complexity = at.loglik + totals.log_stretch, sample.complexity(len(shown), trace)
+    own_cov, _ = covariance(at.information, at.gross, products, np.diag(units)[:, free], runaway)
+    at.loglik += totals.log_stretch
+    estimates = estimates_at(
+        best, shown_names, values[shown], jacobian[shown][:, free], products, runaway[shown],
+        sample.complexity,
+    )  # fmt: skip
     if not best.converged:
         warn_unconverged(reasons)
     else:
         warn_at_edge(edge or (late and f"Predictions from age zero mean little: {late}."))
     return ParametricResult(
-        _estimates=Estimates(shown_names, values[shown], cov, loglik, best.converged, complexity),
+        _estimates=estimates,
         _layout=design.layout,
         _errors=sample.describe_errors(),
         _basis=Basis("a full likelihood of the times", totals[:3], (totals.widths,)),

@@ -10,7 +10,7 @@ from ordsurv._arrays import Array, Floats, Mask
 from ordsurv._design.matrix import Design
 from ordsurv._engine.curvature import check_identified, is_identified
 from ordsurv._engine.inference import describe_separation
-from ordsurv._engine.newton import Maximum, higher, maximise
+from ordsurv._engine.newton import Maximum, highest, maximise
 from ordsurv._engine.wild_rows import usual_ranges
 from ordsurv._survival.families import Clock
 from ordsurv._survival.lifetime import LifetimeLikelihood
@@ -62,7 +62,7 @@ def climb_again(
     point = likelihood.use_link(link, second)
     with suppress(ValueError):  # the likelihood may be zero there
         other = maximise(likelihood, point, likelihood(point), iterations=_SECOND_TRY)
-        if other.converged and higher(best, other, enough) is other:
+        if other.converged and highest([best, other]) is other:
             return other
     likelihood.use_link(link, first)
     return best

@@ -16,7 +16,7 @@ from ordsurv._design.rating_table import distinct_rows
 from ordsurv._design.sample import Sample
 from ordsurv._design.scales import Scale
 from ordsurv._engine.blocks import Workers
-from ordsurv._engine.inference import Estimates, covariance
+from ordsurv._engine.inference import estimates_at
 from ordsurv._engine.newton import maximise
 from ordsurv._engine.quasi_newton import climb_roughly
 from ordsurv._ordinal.boxes import log_cells
@@ -198,9 +198,9 @@ def fit_latent(
     matrices = model.structure.matrices(model.natural(best.point)[1].values)
     if not best.converged and not reasons and np.linalg.eigvalsh(matrices).min() < 1e-4:
         reasons.append("a cluster's correlations reach their limit, where the matrix is singular")
-    at, products = best.last, model.score_products(best.point)
-    cov, complexity = covariance(at.information, at.gross, products, jacobian, runaway)
-    estimates = Estimates(names, values, cov, at.loglik, best.converged and not reasons, complexity)
+    best.converged &= not reasons
+    products = model.score_products(best.point)
+    estimates = estimates_at(best, names, values, jacobian, products, runaway)
     basis = Basis.of("a pairwise likelihood", *sorted(total.tolist() for total in totals))
     reached = sum(loglik > highest - SAME_MAXIMUM for loglik, _ in found)
     result = Found(

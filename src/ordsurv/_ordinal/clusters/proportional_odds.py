@@ -1,7 +1,7 @@
 """Row, column and biclustering with proportional odds (Matechou et al., 2016)."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 from typing import Any, NamedTuple
 
@@ -14,7 +14,7 @@ from ordsurv._design.matrix import MAX_PARAMETERS, check_parameters
 from ordsurv._design.rating_table import distinct_rows, read_one_scale
 from ordsurv._design.sample import Sample
 from ordsurv._engine.blocks import Workers
-from ordsurv._engine.inference import Estimates, covariance
+from ordsurv._engine.inference import estimates_at
 from ordsurv._ordinal.clusters.cells import CellModel, log_shares, share_jacobian
 from ordsurv._ordinal.clusters.mixture import Enumerated, KnownGroups, Table, Variational
 from ordsurv._ordinal.clusters.result import Found, OrdinalClustersResult, describe_empty
@@ -194,7 +194,7 @@ def fit_odds(
     likelihood = treatment(table)
     best, reached = search(likelihood, Starts(table, treatment is not KnownGroups, seed), starts)
     members = np.empty((table.rows, model.clusters))
-    at = likelihood(best.point, members) or best.last
+    best.last = likelihood(best.point, members) or best.last
 
     report = _Report(model, best.point, sides, turned)
     others = np.ones((table.columns, 1)) if likelihood.chances is None else likelihood.chances
@@ -213,11 +213,10 @@ def fit_odds(
             f"no finite estimate exists for {quote_some(np.array(names)[runaway])}, whose cells "
             "are all in the lowest or all in the highest level"
         )
-    cov, complexity = covariance(at.information, at.gross, None, report.jacobian, runaway)
-    errors = np.sqrt(cov.diagonal())
+    estimates = estimates_at(best, names, report.values, report.jacobian, None, runaway)
+    errors = estimates.errors
     is_ridge = errors.max() > _LOOSEST or errors[-len(parts["Shares"]) :].max() > _LOOSEST_SHARE
-    converged = best.converged and not reasons and not is_ridge
-    estimates = Estimates(names, report.values, cov, at.loglik, converged, complexity)
+    estimates = replace(estimates, converged=best.converged and not reasons and not is_ridge)
 
     logprob = np.zeros((0, count, 0))
     if rows.clusters and (cells := model.cells(best.point)) is not None:

@@ -365,3 +365,16 @@ def test_each_group_of_an_autoregression_tries_its_own_sign(seed):
     fit = partial(ordsurv.multivariate_ordinal, correlation="ar1")
     alone = [fit(outcomes=grades[group == k]).params["corr"] for k in (0, 1)]
     assert_allclose(fit(outcomes=grades, by=group).params[-2:], alone, atol=0.02)
+
+
+@pytest.mark.parametrize("link", LINKS)
+def test_four_raters_who_agree_leave_the_fifth_its_far_levels(link):
+    loadings, cuts = np.full(5, 0.95), np.array([-np.inf, -3, -1, 1, 3, np.inf])
+    matrix = np.outer(loadings, loadings) + np.diag(1 - loadings**2)
+    boxes = [np.array([*[[-1, 1]] * 4, cell]) for cell in itertools.pairwise(cuts)]
+    with Workers(1) as workers:
+        found = log_cells(link, matrix, np.array([[*[-1, 1] * 4, *cuts]]), workers)[0]
+        certain = log_cells(link, matrix, np.array([[-40, np.inf] * 5]), workers)[0, 0]
+    exact = np.array([log_box_by_one_factor(link, loadings, box) for box in boxes])
+    assert_allclose(found[exact > -15], exact[exact > -15], 0, 0.02)
+    assert -1e-4 < certain <= 0

@@ -3,7 +3,8 @@
  * Each normal variable in turn is drawn within its interval, given the earlier ones, at a
  * quasi-random quantile. The product of the intervals' probabilities, times the weights that undo
  * the aim of tilt.h, then averages to the box's. The last variable is not drawn, so all the levels
- * of its scale share one set of draws. For a t, a draw of the gamma first rescales the limits. */
+ * of its scale share one set of draws. For a t, a draw of the gamma first rescales the limits.
+ * No one aim suits all the levels of a scale, so for those the gamma is integrated out again. */
 #pragma once
 #include "arrays.h"
 #include "tilt.h"
@@ -35,38 +36,48 @@ INLINE vec draw_root_gamma(int df, const aim *at, vec along, vec *log_weight) {
 
 typedef struct {
     int df;
+    const law *last; /* the last variable's, given the others */
     os_matrix unit, points;
     ptrdiff_t cells;
     double *limit;      /* of one box, over the root's diagonal */
     double *peak, *sum; /* of the weights, by cell and lane: the total is sum * exp(peak) */
 } sampler;
 
+INLINE vec mean_given(os_matrix unit, ptrdiff_t k, const vec *drawn) {
+    vec mean = splat(0);
+    for (int j = 0; j < k; j++) mean += unit.values[k * unit.rows + j] * drawn[j];
+    return mean;
+}
+
 static void add_draws(const sampler *in, const aim *at, ptrdiff_t point) {
-    ptrdiff_t dim = in->unit.rows, last = dim - 1, count = in->points.columns;
+    ptrdiff_t last = in->unit.rows - 1, count = in->points.columns;
     const double *along = in->points.values + point;
     vec drawn[OS_MAX_RATERS], log_weight = splat(0), scale = splat(1);
     if (in->df) {
         scale = draw_root_gamma(in->df, at, load(along), &log_weight);
         along += count;
     }
-    for (int k = 0; k < dim; k++, along += count) {
-        vec tilt = scale * (at->tilt[k] / at->root_gamma), mean = tilt;
-        for (int j = 0; j < k; j++) mean += in->unit.values[k * dim + j] * drawn[j];
-        for (ptrdiff_t cell = 0; cell < (k < last ? 1 : in->cells); cell++) {
-            const double *ends = in->limit + 2 * k + cell;
-            vec lower = ends[0] * scale - mean, upper = ends[1] * scale - mean, logprob;
-            vec width = (ends[1] - ends[0]) * scale;
-            if (k < last) {
-                drawn[k] = tilt + draw_within(lower, upper, width, load(along), &logprob);
-                log_weight += logprob + tilt * (0.5 * tilt - drawn[k]);
-                continue;
-            }
-            double *peak = in->peak + cell * LANES, *sum = in->sum + cell * LANES;
-            vec old = load(peak), value = log_weight + law_logprob(&NORMAL, lower, upper, width);
-            vec ratio = vexp(-vabs(value - old));
-            store(peak, vmax(value, old));
-            store(sum, pick(value > old, load(sum) * ratio + 1, load(sum) + ratio));
-        }
+    vec form = in->df * scale * scale;
+    for (int k = 0; k < last; k++, along += count) {
+        const double *ends = in->limit + 2 * k;
+        vec tilt = scale * (at->tilt[k] / at->root_gamma), logprob;
+        vec mean = tilt + mean_given(in->unit, k, drawn), width = (ends[1] - ends[0]) * scale;
+        drawn[k] = tilt + draw_within(ends[0] * scale - mean, ends[1] * scale - mean, width,
+                                      load(along), &logprob);
+        log_weight += logprob + tilt * (0.5 * tilt - drawn[k]);
+        form += drawn[k] * drawn[k];
+    }
+    vec mean = mean_given(in->unit, last, drawn);
+    vec narrowing = in->last->df ? vsqrt((double)in->last->df / form) : splat(1);
+    for (ptrdiff_t cell = 0; cell < in->cells; cell++) {
+        const double *ends = in->limit + 2 * last + cell;
+        double *peak = in->peak + cell * LANES, *sum = in->sum + cell * LANES;
+        vec value = log_weight + law_logprob(in->last, (ends[0] * scale - mean) * narrowing,
+                                             (ends[1] * scale - mean) * narrowing,
+                                             (ends[1] - ends[0]) * scale * narrowing);
+        vec old = load(peak), ratio = vexp(-vabs(value - old));
+        store(peak, vmax(value, old));
+        store(sum, pick(value > old, load(sum) * ratio + 1, load(sum) + ratio));
     }
 }
 
@@ -88,7 +99,8 @@ static void sample_box(const sampler *in, const double *gram, double *out) {
         double highest = peaks[0];
         for (int lane = 1; lane < LANES; lane++) highest = fmax(highest, peaks[lane]);
         double sum = total(load(in->sum + cell * LANES) * vexp(peaks - highest));
-        out[cell] = highest + log(sum / in->points.columns);
+        double logprob = highest + log(sum / in->points.columns);
+        out[cell] = logprob > 0 ? 0 : logprob; /* the weights average 1 only nearly */
     }
 }
 
@@ -107,9 +119,11 @@ static bool sequential_logprob(os_family family, os_matrix root, os_matrix point
         gram[k] = -(k / dim == k % dim);
         for (int j = 0; j < dim; j++) gram[k] += unit[k / dim * dim + j] * unit[k % dim * dim + j];
     }
-    sampler in = {family.df, {unit, dim, dim}, points, cells, limit, peak, peak + cells * LANES};
-    law t;
+    law t, given_others;
     set_law(&t, family.df);
+    set_law(&given_others, family.df && cells > 1 ? family.df + last : 0);
+    sampler in = {family.df, &given_others, {unit, dim, dim},    points, cells,
+                  limit,     peak,          peak + cells * LANES};
     for (ptrdiff_t row = 0; row < limits.rows; row++) {
         for (ptrdiff_t j = 0; j < limits.columns; j += LANES) {
             vec u = load_some(limits.values + row * limits.columns + j, limits.columns - j);

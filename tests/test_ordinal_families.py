@@ -15,6 +15,7 @@ from scipy import optimize, special, stats
 from test_ordinal import LAWS
 
 import ordsurv
+from ordsurv._engine.newton import Evaluation, maximise
 from ordsurv._ordinal.ordinal import fit_ordinal, read_ordinal
 
 FRAME = make_frame()
@@ -381,3 +382,47 @@ def test_a_score_tied_to_an_end_has_no_error():
         fit = stereotype(frame)
     assert fit.converged
     assert_array_equal(fit.summary().loc["score:3"], [1, 0, np.inf, 0, 1, 1])
+
+
+def test_a_robust_test_beside_a_scale_depends_on_no_centre():
+    rng = np.random.default_rng(0)
+    rows = pd.DataFrame({"x": rng.normal(size=1000), "size": rng.normal(8, 1, 1000), "zero": 0.0})
+    latent = rng.logistic(size=1000) + rows["x"] / 2
+    rows["y"] = (latent > -1) * 1 + (latent > 0) + (latent > 1 + 0.2 * rows["x"].clip(-3, 3))
+    roles = {"outcome": "y", "covariates": "x", "scale": "size", "cluster": "index"}
+    rows = rows.reset_index()
+    first, *others = (
+        ordsurv.ordinal(some, offset=offset, **roles).test_parallel_slopes()["statistic"]
+        for some, offset in [(rows, None), (rows, "zero"), (rows.sort_values("size"), None)]
+    )
+    assert_allclose(others, [first, first], 1e-6)
+
+
+def test_a_scale_of_two_levels_finds_the_higher_maximum():
+    rng = np.random.default_rng(102)
+    x, z = rng.normal(size=(2, 300))
+    rows = {"x": x, "z": z, "y": (0.3 * x + z + rng.logistic(size=300) > 0) * 1}
+    fit = ordsurv.ordinal(rows, outcome="y", covariates="x", scale="z")
+    assert fit.loglik == pytest.approx(-182.90, abs=0.01)  # R's clm; the other is at -195.16
+
+
+def test_the_cauchit_trend_is_tested_against_the_best_fit_without_it():
+    rng = np.random.default_rng(134)
+    x = rng.standard_t(1, 100)
+    y = np.digitize(np.tanh(x) + rng.logistic(size=100), [-1, 0, 1])
+    roles = {"outcome": y, "covariates": x, "link": "cauchit"}
+    with pytest.warns(ordsurv.ConvergenceWarning, match="curves cross"):
+        fit = ordsurv.trend_odds(**roles)
+    gain = fit.loglik - ordsurv.ordinal(**roles).loglik
+    assert fit.test_trend().statistic == pytest.approx(2 * gain)
+
+
+def test_a_parameter_that_is_still_growing_at_the_last_step_has_run_away():
+    def objective(point):  # its gains shrink too slowly for the search to stall
+        gradient, curvature = np.array([1 / point[0], -point[1]]), np.array([point[0] ** -2, 1])
+        height = np.log(point[0]) - point[1] ** 2 / 2
+        return Evaluation(height, gradient, np.diag(curvature), curvature, np.ones(2))
+
+    best = maximise(objective, np.ones(2), objective(np.ones(2)))
+    assert not best.converged
+    assert best.runaway.tolist() == [True, False]

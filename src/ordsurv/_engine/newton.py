@@ -16,6 +16,7 @@ SETTLED = 1e-7  # a step that moves no row's linear predictor further is the las
 FLAT = 1e-13  # a gain below this share of the log-likelihood is lost in its rounding
 NOISE = 1e-9  # the share of the log-likelihood that a step may lose to the kernels' own error
 _NEARLY_FLAT = 100 * SETTLED  # the share of the gross curvature that a ridge may show so near
+_FAR_OUT = 5.0  # on the linear predictor; a parameter still growing there at the end has run away
 
 
 @dataclass(slots=True)
@@ -135,6 +136,7 @@ def maximise(
         found = _search_line(objective, point, at, step)
         if found is None:
             at = objective(point) or at
-            break
+            return Maximum(point, at, False, _unsettled(at))
         (point, at), previous = found, gain
-    return Maximum(point, at, False, _unsettled(at))
+    is_leaving = (step * np.sign(point) * at.reach > 1e-3) & (np.abs(point) * at.reach > _FAR_OUT)
+    return Maximum(point, at, False, _unsettled(at) | is_leaving)

@@ -80,7 +80,9 @@ def _test(
         test = likelihood_ratio_test(2 * max(refit.last.loglik - at.loglik, 0.0), len(extra))
         return test.statistic, test.df, test.p, "likelihood ratio"
     information = at.information
-    if (is_thin or not sample.is_robust) and not fit.likelihood.count_crossings(best.point):
+    # Off the wider maximum, a scale's observed information depends on its columns' centres.
+    wants_expected = is_thin or fit.form.is_scaled or not sample.is_robust
+    if wants_expected and not fit.likelihood.count_crossings(best.point):
         information = wider.expected_information(point, chances())
     efficient = efficient_scores(information, embedding, extra)
     products = wider.score_products(point) if sample.is_robust else information

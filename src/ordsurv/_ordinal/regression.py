@@ -1,6 +1,7 @@
 """A regression of one rating, from its inputs to its estimates."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from itertools import accumulate, pairwise
@@ -17,7 +18,7 @@ from ordsurv._design.scales import learn_scale
 from ordsurv._engine.blocks import Workers
 from ordsurv._engine.curvature import check_identified, is_identified
 from ordsurv._engine.inference import Estimates, describe_separation, estimates_at
-from ordsurv._engine.newton import ROUGHLY, Evaluation, Maximum, Objective, maximise
+from ordsurv._engine.newton import ROUGHLY, Evaluation, Maximum, Objective, highest, maximise
 from ordsurv._engine.penalty import Penalty
 from ordsurv._engine.wild_rows import usual_ranges
 from ordsurv._ordinal.parameters import RatingModel
@@ -25,6 +26,7 @@ from ordsurv._ordinal.steps import Form, RatedRows, StepLikelihood
 from ordsurv._ordinal.terms import Terms
 
 _LARGEST_LOG_SCALE = 150.0  # at zero, beside that at the centre; its square must stay a float
+_FAR_SCALE = 3.0  # a start for the scale's coefficients, on columns whose range is about 1
 
 
 class Regression:
@@ -107,8 +109,21 @@ class Regression:
             first = [rows.likelihood(logistic, usual=limits)]
             best = self._climb_through([*first, *stages], ridge, enough, is_checked=bool(found))
             found.append((best, self.simpler))
-        best, self.simpler = max(found, key=lambda fits: fits[0].last.loglik)
+        best, self.simpler = (
+            highest(sorted(fits, key=lambda fit: not fit.converged))
+            for fits in zip(*found, strict=True)
+        )
         return best
+
+    def _try_other_scales(self, best: Maximum, start: Floats, ridge: float) -> Maximum:
+        """With two levels only the curve's shape tells the scale, and it may fit several."""
+        objective, found = _with_ridge(self.likelihood, ridge), [best]
+        along = best.point[len(start) :] / (np.linalg.norm(best.point[len(start) :]) or 1)
+        for size in -_FAR_SCALE, _FAR_SCALE:
+            point = np.concatenate([start, size * along])
+            with suppress(ValueError):  # the likelihood may be zero there
+                found.append(maximise(objective, point, objective(point)))
+        return highest([fit for fit in found if fit.converged or fit is best])
 
     def _climb_through(
         self, stages: list[StepLikelihood], ridge: float, enough: float, is_checked: bool = False
@@ -129,6 +144,8 @@ class Regression:
             if stage is not stages[-1]:
                 self.simpler = best
             point = best.point
+        if self.form.is_scaled and self.form.levels == 2:
+            return self._try_other_scales(best, self.simpler.point, ridge)
         return best
 
     def _check_identified(self, stage: StepLikelihood, point: Floats, at: Evaluation) -> None:

@@ -292,5 +292,13 @@ def test_synonyms_match_when_several_labels_are_listed():
 
 
 def test_counts_may_have_any_totals():
-    counts = pd.DataFrame([[90, 5, 0, 0, 5], [4, 85, 4, 1, 6], [0, 5, 30, 5, 10]], [*"ABC"])
+    counts = pd.DataFrame([[90, 5, 0, 0, 5], [4, 86, 4, 1, 6], [0, 5, 30, 5, 10]], [*"ABC"])
     assert credit.remove_withdrawn(counts.set_axis([*"ABCD", "NR"], axis=1))["D"]["C"] == 5 / 40
+
+
+def test_a_slip_among_whole_percentages_is_refused():
+    rates = [[90, 5, 0, 0, 5], [5, 8, 5, 1, 9], [0, 10, 70, 10, 10]]
+    table = pd.DataFrame(rates, ["A", "B", "C"], ["A", "B", "C", "D", "NR"])
+    with pytest.raises(ValueError, match="'B' sums to 28"):
+        credit.remove_withdrawn(table)
+    assert credit.remove_withdrawn(table.mul([3, 1, 1], axis=0)).loc["B", "D"] == 1 / 19

@@ -97,7 +97,7 @@ def test_a_named_column_keeps_its_place(in_a_grid):
     assert LinearRegression().fit(np.c_[X["x"], WATCHED], found).coef_[0] > 0.5
 
 
-@pytest.mark.parametrize("chosen", [[0], [True, False]])
+@pytest.mark.parametrize("chosen", [[0], [True, False], range(1), pd.Series([True, False])])
 def test_settings_may_pick_columns_by_position(chosen):
     rows = pd.DataFrame({"sector": [*"abc"] * 80, "x": X["x"]})
     models = [

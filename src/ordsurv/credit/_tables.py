@@ -85,7 +85,8 @@ def _is_whole_without(values: Floats, column: int) -> bool:
 def _refuse_odd_totals(values: Floats, rows: "pd.Index[Any]") -> None:
     """Rescaling would hide a slipped digit or a lost column. A table of counts has any totals."""
     totals = values.sum(axis=1)
-    for whole in (1, 100) if (values % 1).any() else ():
+    are_rates = (values % 1).any() or (totals == 100).mean() > 0.6
+    for whole in (1, 100) if are_rates else ():
         errors = np.abs(totals / whole - 1)
         if (
             np.median(errors) < 0.01
@@ -93,7 +94,7 @@ def _refuse_odd_totals(values: Floats, rows: "pd.Index[Any]") -> None:
         ):
             raise ValueError(
                 f"row {convert.quote_some(rows[odd[:1]])} sums to {totals[odd[0]]:g}, and the "
-                f"others to {whole}; mend it, or restore a missing column"
+                f"others to {whole}; mend it, restore a missing column, or turn counts into shares"
             )
 
 

@@ -1,6 +1,7 @@
 """A frame as a matrix: text becomes indicators, dates become years, and gaps are filled."""
 
 from collections.abc import Collection, Hashable, Iterator, Sequence
+from numbers import Number
 from typing import Any
 
 import numpy as np
@@ -171,9 +172,9 @@ def _column_settings(settings: Any) -> Iterator[Any]:
 
 
 def _holds_positions(setting: Any) -> bool:
-    if isinstance(setting, (list, tuple, np.ndarray)):
+    if pd.api.types.is_list_like(setting, allow_sets=False) and not isinstance(setting, dict):
         return any(map(_holds_positions, setting))
-    return isinstance(setting, (int, np.integer, np.bool_))
+    return isinstance(setting, (Number, np.bool_))
 
 
 def is_stock_model(estimator: Any) -> bool:

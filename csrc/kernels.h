@@ -31,6 +31,7 @@ const os_kernels KERNELS = {
     .column_products = column_products,
     .copy_columns = copy_columns,
     .exp = exp_array,
+    .log = log_array,
     .within = within,
     .largest_code = largest_code,
     .index_grid = index_grid,

@@ -270,6 +270,7 @@ typedef struct {
                             const double *v, ptrdiff_t begin, ptrdiff_t end, double *out);
     void (*copy_columns)(const os_column *, os_matrix out);
     void (*exp)(double *values, ptrdiff_t count);
+    void (*log)(double *values, ptrdiff_t count);
     bool (*within)(const double *values, ptrdiff_t count, double low, double high);
     int32_t (*largest_code)(const int32_t *codes, ptrdiff_t count);
     void (*index_grid)(const double *grid, ptrdiff_t size, int32_t *starts, ptrdiff_t buckets);

@@ -251,3 +251,10 @@ def test_link_intervals_in_the_tails_and_when_narrow(link, cdf):
             for a, b in zip(lower, upper, strict=True)
         ]
     assert_allclose(values, exact, 1e-12)
+
+
+def test_the_vector_logarithm_is_numpys():
+    rng = np.random.default_rng(0)
+    values = np.r_[np.exp(rng.uniform(-700, 700, 1000)), 1 + 1e-9, 1, 0, 5e-324, -1, np.inf, np.nan]
+    with np.errstate(all="ignore"):
+        assert_allclose(_core.log(values.copy()), np.log(values), 5e-16)

@@ -151,13 +151,21 @@ def predict_rows(matrix, centre, beta):
     return result, size
 
 
-def exp(values):
-    """In place, for a contiguous array of any shape, which it returns."""
+cdef in_place(void (*kernel)(double *, ptrdiff_t) noexcept nogil, values):
+    """For a contiguous array of any shape, which it returns."""
     cdef ptrdiff_t count = values.size
     cdef double *to = output(values, count)
     with nogil:
-        kernels.exp(to, count)
+        kernel(to, count)
     return values
+
+
+def exp(values):
+    return in_place(kernels.exp, values)
+
+
+def log(values):
+    return in_place(kernels.log, values)
 
 
 def index_grid(grid, ptrdiff_t buckets):

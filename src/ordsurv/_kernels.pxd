@@ -221,6 +221,7 @@ cdef extern from "ordsurv.h" nogil:
                                 ptrdiff_t, ptrdiff_t, double *) noexcept nogil
         void (*copy_columns)(const os_column *, os_matrix) noexcept nogil
         void (*exp)(double *, ptrdiff_t) noexcept nogil
+        void (*log)(double *, ptrdiff_t) noexcept nogil
         cbool (*within)(const double *, ptrdiff_t, double, double) noexcept nogil
         int32_t (*largest_code)(const int32_t *, ptrdiff_t) noexcept nogil
         void (*brier)(const os_outcomes *, const double *, const double *, ptrdiff_t,

@@ -43,11 +43,11 @@ class Clock(ABC):
         return np.zeros(0)
 
     def axis(self, times: Floats) -> Floats:
-        return np.log(times / self.unit)
+        return _core.log(times / self.unit)
 
     def log_stretch(self, times: Floats) -> Floats:
         """The logarithm of the axis's derivative in time."""
-        return -np.log(times)
+        return -_core.log(times.copy())
 
     def start(self, rate: float) -> Floats:
         """The parameters of a constant hazard."""

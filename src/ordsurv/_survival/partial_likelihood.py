@@ -157,12 +157,10 @@ class PartialLikelihood:
             self._carry[number + 1] = changes[number] + (self._carry[number] if goes_on else 0)
         return loglik
 
-    @np.errstate(divide="ignore")  # a jump may be lost in the sum of the earlier ones
     def log_jumps(self) -> Floats:
         """The logarithms of the baseline hazard's jumps, in the order of `Steps`. It comes last."""
         kernel, steps = self.kernel, self._sets.steps
-        jumps = kernel.jumps(0, steps, kernel.hazard.values[:steps, 0])
-        np.log(jumps, out=jumps)
+        jumps = _core.log(kernel.jumps(0, steps, kernel.hazard.values[:steps, 0]))
         if kernel.shift is not None:
             jumps -= kernel.shift.values[:, 0]
         return jumps[::-1]

@@ -87,8 +87,8 @@ class FineGrayProblem(CoxProblem):
         last = len(steps) - 1 - by_exit.take(rows)
         order, _ = _core.rows_by_key(last, len(steps))  # none lingers if it ends after them all
         rows, until = rows.take(order), last.take(order) + 1
-        log_weight = -np.log(chance.take(table.by_exit.take(rows) - 1))
-        log_weight += 0 if sample.weight is None else np.log(sample.weight[rows])
+        log_weight = -_core.log(chance.take(table.by_exit.take(rows) - 1))
+        log_weight += 0 if sample.weight is None else _core.log(sample.weight[rows])
         log_weight += 0 if sample.offset is None else sample.offset[rows]
         places = place.take(rows)
         idle = np.flatnonzero(places < 0)  # otherwise never at risk

@@ -19,6 +19,7 @@ from ordsurv._ordinal.links import QUANTILES
 from ordsurv._ordinal.parallel_slopes import freed, parallel_slopes_table
 from ordsurv._ordinal.regression import Regression
 from ordsurv._ordinal.results import StepResult
+from ordsurv._ordinal.search import climb
 from ordsurv._ordinal.steps import FAMILIES
 
 
@@ -55,7 +56,7 @@ class OrdinalResult(StepResult):
         )
         with Workers(threads) as workers:
             fit.pack(workers, freed(fit.form, fit.form.location))
-            best = fit.climb()
+            best = climb(fit).best
             same = math.isclose(best.last.loglik, self.loglik, rel_tol=1e-10)
             same &= sample.describe_errors() == self._errors  # which counts the clusters
             require_same_rows(same and fit.names == self._estimates.names)
@@ -101,7 +102,7 @@ def fit_ordinal(
     number_from("ridge", ridge, 0)
     with Workers(threads) as workers:
         fit.pack(workers)
-        best = fit.climb(ridge)
+        best = climb(fit, ridge).best
         estimates, reasons = fit.conclude(best)
     sample = fit.sample
     basis = fit.likelihood.rows.basis

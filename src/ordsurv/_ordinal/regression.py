@@ -1,7 +1,6 @@
 """A regression of one rating, from its inputs to its estimates."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from itertools import accumulate, pairwise
@@ -18,21 +17,16 @@ from ordsurv._design.scales import learn_scale
 from ordsurv._engine.blocks import Workers
 from ordsurv._engine.curvature import check_identified, is_identified
 from ordsurv._engine.inference import Estimates, describe_separation, estimates_at
-from ordsurv._engine.newton import ROUGHLY, Evaluation, Maximum, Objective, highest, maximise
-from ordsurv._engine.penalty import Penalty
-from ordsurv._engine.wild_rows import usual_ranges
+from ordsurv._engine.newton import Evaluation, Maximum
 from ordsurv._ordinal.parameters import RatingModel
 from ordsurv._ordinal.steps import Form, RatedRows, StepLikelihood
 from ordsurv._ordinal.terms import Terms
 
 _LARGEST_LOG_SCALE = 150.0  # at zero, beside that at the centre; its square must stay a float
-_FAR_SCALE = 3.0  # a start for the scale's coefficients, on columns whose range is about 1
 
 
 class Regression:
     """Reads the rating and the columns. `pack` then makes `likelihood`, the objective."""
-
-    simpler: Maximum
 
     def __init__(
         self, sample: Sample, covariates: Encoder, levels: Any, family: str, link: str,
@@ -84,71 +78,7 @@ class Regression:
         """Lets the packed columns go; `conclude` must then be given the score products."""
         del self.likelihood
 
-    def climb(self, ridge: float = 0.0, enough: float = 0.0) -> Maximum:
-        """Maximise the log-likelihood less ridge * sum(b^2) / 2, for b on the columns as given.
-
-        A scale or a trend starts from the fit without it, which is kept as `simpler`.
-        """
-        rows, form = self.likelihood.rows, self.form
-        stages = [self.likelihood]
-        if form.third:
-            stages.insert(0, rows.likelihood(form.without_third()))
-        logistic = replace(stages[0].form, link="logit")
-        if form.link != "cauchit":
-            # Under a wide offset a double exponential's tail is too steep to start in.
-            is_steep = (
-                "loglog" in form.link and rows.offset is not None and np.ptp(rows.offset) > 20
-            )
-            first = [rows.likelihood(logistic)] if is_steep else []
-            return self._climb_through([*first, *stages], ridge, enough)
-
-        # It is not concave, and wild rows can hold the logistic maximum far from its best one.
-        found: list[tuple[Maximum, Maximum]] = []
-        usual = usual_ranges(rows.sums_within, rows.reach)
-        for limits in [None] if usual is None else [None, usual]:
-            first = [rows.likelihood(logistic, usual=limits)]
-            best = self._climb_through([*first, *stages], ridge, enough, is_checked=bool(found))
-            found.append((best, self.simpler))
-        best, self.simpler = (
-            highest(sorted(fits, key=lambda fit: not fit.converged))
-            for fits in zip(*found, strict=True)
-        )
-        return best
-
-    def _try_other_scales(self, best: Maximum, start: Floats, ridge: float) -> Maximum:
-        """With two levels only the curve's shape tells the scale, and it may fit several."""
-        objective, found = _with_ridge(self.likelihood, ridge), [best]
-        along = best.point[len(start) :] / (np.linalg.norm(best.point[len(start) :]) or 1)
-        for size in -_FAR_SCALE, _FAR_SCALE:
-            point = np.concatenate([start, size * along])
-            with suppress(ValueError):  # the likelihood may be zero there
-                found.append(maximise(objective, point, objective(point)))
-        return highest([fit for fit in found if fit.converged or fit is best])
-
-    def _climb_through(
-        self, stages: list[StepLikelihood], ridge: float, enough: float, is_checked: bool = False
-    ) -> Maximum:
-        point = stages[0].start()
-        for stage in stages:
-            is_first = stage is stages[0]
-            if stage.form.size > len(point):
-                point = np.concatenate([point, np.zeros(stage.form.size - len(point))])
-            objective = _with_ridge(stage, ridge)
-            at = objective(point)
-            if not (ridge or is_checked) and at is not None and (is_first or stage.form.is_scaled):
-                self._check_identified(stage, point, at)
-            is_final = stage is stages[-1] or (self.form.steps is not None and stage is stages[-2])
-            best = maximise(
-                objective, point, at, enough if is_final else ROUGHLY * self.sample.mean_weight
-            )
-            if stage is not stages[-1]:
-                self.simpler = best
-            point = best.point
-        if self.form.is_scaled and self.form.levels == 2:
-            return self._try_other_scales(best, self.simpler.point, ridge)
-        return best
-
-    def _check_identified(self, stage: StepLikelihood, point: Floats, at: Evaluation) -> None:
+    def check_identified(self, stage: StepLikelihood, point: Floats, at: Evaluation) -> None:
         """Refuses columns that repeat others. A term that only lacks rows at some levels goes on,
         to be reported with those that have no finite estimate."""
         form, rows, names = stage.form, stage.rows, self.names
@@ -221,12 +151,3 @@ class Regression:
             'was not observed gets a negative probability; family="adjacent" or "sequential" in '
             "ordsurv.ordinal cannot cross."
         )
-
-
-def _with_ridge(likelihood: StepLikelihood, ridge: float) -> Objective:
-    if not ridge:
-        return likelihood
-    factors = ridge * likelihood.form.by_parameter(likelihood.rows.scale, 0.0) ** 2
-    factors[likelihood.form.slopes.stop :] = 0
-    penalty = Penalty(np.zeros(len(factors)), factors)
-    return lambda point: penalty.apply(likelihood(point), point)

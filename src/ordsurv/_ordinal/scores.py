@@ -13,6 +13,7 @@ from ordsurv._engine.bounds import bounded_step
 from ordsurv._engine.curvature import flat_parameters, solve
 from ordsurv._engine.newton import Evaluation, Maximum, highest, maximise
 from ordsurv._ordinal.regression import Regression
+from ordsurv._ordinal.search import climb
 from ordsurv._ordinal.steps import StepLikelihood
 
 _MOST_MULTINOMIAL = 1000  # parameters; a larger multinomial fit is not worth its starts
@@ -99,7 +100,7 @@ class ScoreSearch:
         """From the adjacent fit and the multinomial's rank-one part; and if those explain little,
         from each split of the levels in two."""
         form, steps = self._fit.form, self._steps
-        adjacent = self._fit.climb(enough=1e-6 * self._fit.sample.mean_weight).point
+        adjacent = climb(self._fit, enough=1e-6 * self._fit.sample.mean_weight).best.point
         best = self._climb(np.insert(adjacent, steps, np.ones(steps)), True)
         wide, free_starts = replace(form, nominal=form.location, location=()), []
         if wide.size <= _MOST_MULTINOMIAL:

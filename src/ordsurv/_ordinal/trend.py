@@ -14,9 +14,11 @@ from ordsurv._design.scales import Scale
 from ordsurv._engine.blocks import Workers
 from ordsurv._engine.curvature import solve
 from ordsurv._engine.inference import warn_at_edge, warn_unconverged
+from ordsurv._engine.newton import Maximum
 from ordsurv._ordinal.links import QUANTILES
 from ordsurv._ordinal.regression import Regression
 from ordsurv._ordinal.results import StepResult
+from ordsurv._ordinal.search import climb
 from ordsurv._results.score_tests import ChiSquareTest, efficient_scores, likelihood_ratio_test
 
 
@@ -89,8 +91,8 @@ def _read_steps(steps: Any, scale: Scale, name: Any) -> Floats:
     return given
 
 
-def _test_trend(fit: Regression, loglik: float) -> ChiSquareTest:
-    null, size = fit.simpler, fit.form.size
+def _test_trend(fit: Regression, null: Maximum, loglik: float) -> ChiSquareTest:
+    size = fit.form.size
     statistic, extra = 2 * max(loglik - null.last.loglik, 0.0), np.arange(len(null.point), size)
     if not fit.sample.is_robust:
         return likelihood_ratio_test(statistic, len(extra))
@@ -151,9 +153,9 @@ def trend_odds(
     )
     with Workers(threads) as workers:
         fit.pack(workers)
-        best = fit.climb()
+        best, null = climb(fit)
         estimates, reasons = fit.conclude(best)
-        test = _test_trend(fit, best.last.loglik) if best.converged else None
+        test = _test_trend(fit, null, best.last.loglik) if best.converged else None
     if not best.converged:
         warn_unconverged(reasons)
     warn_at_edge(fit.describe_crossings(best))

@@ -20,6 +20,7 @@ from ordsurv._ordinal.gee.visits import Visits
 from ordsurv._ordinal.gee.working import WORKING, Working
 from ordsurv._ordinal.regression import Regression
 from ordsurv._ordinal.results import StepResult
+from ordsurv._ordinal.search import climb
 from ordsurv._results.comparison import Basis
 from ordsurv._results.result import lacking
 
@@ -147,7 +148,7 @@ def ordinal_gee(
 
     with Workers(threads) as workers:
         fit.pack(workers)
-        best = fit.climb()  # the root under independence
+        best = climb(fit).best  # the root under independence
         fit.release()
         sample.weight = None
         equations = _Equations(fit, visits, correlation == "equal", workers)

@@ -1,0 +1,84 @@
+"""The search for one rating's maximum: through simpler fits, and from several starts."""
+
+from contextlib import suppress
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from ordsurv._arrays import Floats
+from ordsurv._engine.newton import ROUGHLY, Maximum, Objective, highest, maximise
+from ordsurv._engine.penalty import Penalty
+from ordsurv._engine.wild_rows import usual_ranges
+from ordsurv._ordinal.regression import Regression
+from ordsurv._ordinal.steps import StepLikelihood
+
+_FAR_SCALE = 3.0  # a start for the scale's coefficients, on columns whose range is about 1
+
+
+class Maxima(NamedTuple):
+    best: Maximum
+    simpler: Maximum  # the one it started from: without its scale or trend, if it has either
+
+
+def climb(fit: Regression, ridge: float = 0.0, enough: float = 0.0) -> Maxima:
+    """Maximise the log-likelihood less ridge * sum(b^2) / 2, for b on the columns as given."""
+    rows, form = fit.likelihood.rows, fit.form
+    stages = [fit.likelihood]
+    if form.third:
+        stages.insert(0, rows.likelihood(form.without_third()))
+    logistic = replace(stages[0].form, link="logit")
+    if form.link != "cauchit":
+        # Under a wide offset a double exponential's tail is too steep to start in.
+        is_steep = "loglog" in form.link and rows.offset is not None and np.ptp(rows.offset) > 20
+        first = [rows.likelihood(logistic)] if is_steep else []
+        return _climb_through(fit, [*first, *stages], ridge, enough, must_check=not ridge)
+
+    # It is not concave, and wild rows can hold the logistic maximum far from its best one.
+    found: list[Maxima] = []
+    usual = usual_ranges(rows.sums_within, rows.reach)
+    for limits in [None] if usual is None else [None, usual]:
+        first = [rows.likelihood(logistic, usual=limits)]
+        found.append(_climb_through(fit, [*first, *stages], ridge, enough, not (ridge or found)))
+    alike = zip(*found, strict=True)
+    return Maxima(*(highest(sorted(each, key=lambda x: not x.converged)) for each in alike))
+
+
+def _climb_through(
+    fit: Regression, stages: list[StepLikelihood], ridge: float, enough: float, must_check: bool
+) -> Maxima:
+    point, found = stages[0].start(), list[Maximum]()
+    for stage in stages:
+        if stage.form.size > len(point):
+            point = np.concatenate([point, np.zeros(stage.form.size - len(point))])
+        objective = _with_ridge(stage, ridge)
+        at = objective(point)
+        if must_check and at is not None and (not found or stage.form.is_scaled):
+            fit.check_identified(stage, point, at)
+        is_final = stage is stages[-1] or (fit.form.steps is not None and stage is stages[-2])
+        gain = enough if is_final else ROUGHLY * fit.sample.mean_weight
+        found.append(maximise(objective, point, at, gain))
+        point = found[-1].point
+    best, simpler = found[-1], found[-2:][0]
+    if fit.form.is_scaled and fit.form.levels == 2:
+        best = _try_other_scales(objective, best, simpler.point)
+    return Maxima(best, simpler)
+
+
+def _try_other_scales(objective: Objective, best: Maximum, start: Floats) -> Maximum:
+    """With two levels only the curve's shape tells the scale, and it may fit several."""
+    found, scale = [best], best.point[len(start) :]
+    for size in -_FAR_SCALE, _FAR_SCALE:
+        point = np.concatenate([start, size * scale / (np.linalg.norm(scale) or 1)])
+        with suppress(ValueError):  # the likelihood may be zero there
+            found.append(maximise(objective, point, objective(point)))
+    return highest([each for each in found if each.converged or each is best])
+
+
+def _with_ridge(likelihood: StepLikelihood, ridge: float) -> Objective:
+    if not ridge:
+        return likelihood
+    factors = ridge * likelihood.form.by_parameter(likelihood.rows.scale, 0.0) ** 2
+    factors[likelihood.form.slopes.stop :] = 0
+    penalty = Penalty(np.zeros(len(factors)), factors)
+    return lambda point: penalty.apply(likelihood(point), point)

@@ -402,8 +402,11 @@ def test_a_scale_of_two_levels_finds_the_higher_maximum():
     rng = np.random.default_rng(102)
     x, z = rng.normal(size=(2, 300))
     rows = {"x": x, "z": z, "y": (0.3 * x + z + rng.logistic(size=300) > 0) * 1}
-    fit = ordsurv.ordinal(rows, outcome="y", covariates="x", scale="z")
-    assert fit.loglik == pytest.approx(-182.90, abs=0.01)  # R's clm; the other is at -195.16
+    for order in slice(None), x.argsort(), z.argsort():
+        fit = ordsurv.ordinal(
+            pd.DataFrame(rows).iloc[order], outcome="y", covariates="x", scale="z"
+        )
+        assert fit.loglik == pytest.approx(-182.90, abs=0.01)  # R's clm; the other is at -195.16
 
 
 def test_the_cauchit_trend_is_tested_against_the_best_fit_without_it():

@@ -11,6 +11,7 @@ from ordsurv._arrays import Floats, Mask
 from ordsurv._engine.curvature import ROUNDING, flat_parameters, least_curvature, solve
 
 MAX_ITERATIONS = 200
+SECOND_TRY = 40  # iterations from another start, which may be hopeless
 ROUGHLY = 0.1  # a gain in log-likelihood that is not worth a step towards a starting point
 SETTLED = 1e-7  # a step that moves no row's linear predictor further is the last
 FLAT = 1e-13  # a gain below this share of the log-likelihood is lost in its rounding
@@ -56,9 +57,13 @@ def _is_usable(at: Evaluation | None) -> TypeGuard[Evaluation]:
 def _newton_step(at: Evaluation) -> Floats:
     if at.step is not None:
         return at.step
-    if at.at_edge is None:
+    if at.at_edge is None and np.count_nonzero(at.gross) == len(at.gross):
         return solve(at.information, at.gross, at.gradient)
-    step, free = np.zeros(len(at.gradient)), ~at.at_edge
+    step, free = np.zeros(len(at.gross)), (at.gross != 0) | (at.gradient != 0)  # or no row tells
+    if at.at_edge is not None:
+        free &= ~at.at_edge
+    if not free.any():
+        return step
     step[free] = solve(at.information[np.ix_(free, free)], at.gross[free], at.gradient[free])
     return step
 

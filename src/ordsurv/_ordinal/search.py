@@ -7,13 +7,22 @@ from typing import NamedTuple
 import numpy as np
 
 from ordsurv._arrays import Floats
-from ordsurv._engine.newton import ROUGHLY, Maximum, Objective, highest, maximise
+from ordsurv._engine.newton import (
+    ROUGHLY,
+    SECOND_TRY,
+    Evaluation,
+    Maximum,
+    Objective,
+    highest,
+    maximise,
+)
 from ordsurv._engine.penalty import Penalty
 from ordsurv._engine.wild_rows import usual_ranges
 from ordsurv._ordinal.regression import Regression
 from ordsurv._ordinal.steps import StepLikelihood
 
-_FAR_SCALE = 3.0  # a start for the scale's coefficients, on columns whose range is about 1
+_OTHER_SCALES = -2.0, -1.0, 1.0, 2.0  # about the deviation of the log scale
+_HELD_TRY = 12  # iterations
 
 
 class Maxima(NamedTuple):
@@ -61,17 +70,31 @@ def _climb_through(
         point = found[-1].point
     best, simpler = found[-1], found[-2:][0]
     if fit.form.is_scaled and fit.form.levels == 2:
-        best = _try_other_scales(objective, best, simpler.point)
+        best = _try_other_scales(fit, objective, best)
     return Maxima(best, simpler)
 
 
-def _try_other_scales(objective: Objective, best: Maximum, start: Floats) -> Maximum:
-    """With two levels only the curve's shape tells the scale, and it may fit several."""
-    found, scale = [best], best.point[len(start) :]
-    for size in -_FAR_SCALE, _FAR_SCALE:
-        point = np.concatenate([start, size * scale / (np.linalg.norm(scale) or 1)])
+def _try_other_scales(fit: Regression, objective: Objective, best: Maximum) -> Maximum:
+    """With two levels only the curve's shape tells the scale, and it may fit several.
+
+    With the scale held the likelihood is concave, so those fits do not depend on where they start.
+    """
+    rows, enough = fit.likelihood.rows, ROUGHLY * fit.sample.mean_weight
+    is_scale = np.arange(len(best.point)) >= fit.form.slopes.stop
+
+    def held(point: Floats) -> Evaluation | None:
+        return (at := objective(point)) and replace(at, at_edge=is_scale)
+
+    weight, total, squares = rows.sums_within(np.tile([-np.inf, np.inf], (len(rows.scale), 1))).T
+    deviations = fit.form.by_parameter(np.sqrt(squares / weight - (total / weight) ** 2), 0.0)
+    along, found = best.point * is_scale, [best]
+    along /= np.linalg.norm(along * deviations) or 1
+    for size in _OTHER_SCALES:
         with suppress(ValueError):  # the likelihood may be zero there
-            found.append(maximise(objective, point, objective(point)))
+            rough = maximise(held, size * along, held(size * along), enough, iterations=_HELD_TRY)
+            if rough.last.loglik > best.last.loglik - 100 * enough:
+                at = objective(rough.point)
+                found.append(maximise(objective, rough.point, at, iterations=SECOND_TRY))
     return highest([each for each in found if each.converged or each is best])
 
 

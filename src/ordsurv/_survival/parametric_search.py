@@ -10,13 +10,12 @@ from ordsurv._arrays import Array, Floats, Mask
 from ordsurv._design.matrix import Design
 from ordsurv._engine.curvature import check_identified, is_identified
 from ordsurv._engine.inference import describe_separation
-from ordsurv._engine.newton import Maximum, highest, maximise
+from ordsurv._engine.newton import SECOND_TRY, Maximum, highest, maximise
 from ordsurv._engine.wild_rows import usual_ranges
 from ordsurv._survival.families import Clock
 from ordsurv._survival.lifetime import LifetimeLikelihood
 
 _ALL_ENDED = -9.0  # a log survival
-_SECOND_TRY = 40  # iterations
 
 
 def climb(
@@ -61,7 +60,7 @@ def climb_again(
     second[size] = -1.0 * (link == "gamma")
     point = likelihood.use_link(link, second)
     with suppress(ValueError):  # the likelihood may be zero there
-        other = maximise(likelihood, point, likelihood(point), iterations=_SECOND_TRY)
+        other = maximise(likelihood, point, likelihood(point), iterations=SECOND_TRY)
         if other.converged and highest([best, other]) is other:
             return other
     likelihood.use_link(link, first)

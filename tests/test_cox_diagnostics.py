@@ -360,3 +360,12 @@ def test_heavy_tails_need_no_pass_for_each_start(monkeypatch):
     fit = cox(frame, time="time", entry="entry", covariates="x", cluster="firm")
     monkeypatch.delattr("ordsurv._survival.influence.Influence.between")
     assert np.isfinite(fit.predict_survival_interval(frame, [5, 8], given="entry")).all(axis=None)
+
+
+def test_a_lone_early_default_leaves_no_curve_to_transform_time_by():
+    frame = make_frame().assign(entry=0.5).eval("time = time + 1")
+    frame.loc[0, ["entry", "time", "event"]] = 0, 0.25, 1
+    fit = ordsurv.cox(frame, entry="entry", time="time", event="event", covariates="a")
+    with pytest.raises(ValueError, match="zero from then on"):
+        fit.test_proportional_hazards()
+    assert 0 < fit.test_proportional_hazards("rank").loc["global", "p"] < 1

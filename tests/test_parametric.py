@@ -586,3 +586,35 @@ def test_a_hazard_with_a_finite_limit_keeps_it():
     assert_allclose(level.predict_hazard({"x": [0]}, [0, np.inf]), 1 / age.mean(), 1e-6)
     limits = [[np.exp(rising.params["Intercept"]), np.inf]]
     assert_allclose(rising.predict_hazard({"x": [0]}, [0, np.inf]), limits)
+
+
+@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("weights", [None, "balance"])
+def test_pieces_that_nobody_is_at_risk_in_change_nothing(seed, weights):
+    rng = np.random.default_rng(seed)
+    x, entry = rng.normal(size=500), rng.choice([12, 15, 70, 80], 500)
+    life = np.ceil(rng.exponential(30 * np.exp(-0.5 * x)))
+    rows = {"x": x, "entry": entry, "time": entry + life.clip(0, 20), "event": life <= 20}
+    options = LATE | {"dist": "piecewise", "weights": weights}
+    rows["balance"] = rng.uniform(0, 1e9, 500)
+    plain = ordsurv.parametric(rows, breaks=[24, 60], **options)
+    with pytest.warns(ordsurv.ConvergenceWarning, match=r"\(0,3\].*\(6,12\].*\(40,60\]': the"):
+        fit = ordsurv.parametric(rows, breaks=[3, 6, 12, 24, 40, 60], **options)
+    assert fit.loglik == pytest.approx(plain.loglik)
+    assert_allclose(fit.summary()[np.isfinite(fit.bse)], plain.summary(), 1e-4)
+
+
+def test_default_knots_do_not_follow_the_unit_of_the_weights():
+    _, age = simple_lifetimes()
+    first, *others = (
+        ordsurv.parametric(time=age, event=age > 0, dist="spline", weights=np.full(300, weight))
+        for weight in (1, 0.1, 0.3, 0.7)
+    )
+    assert_allclose([fit.params for fit in others], [first.params] * 3, 1e-6)
+
+
+def test_events_at_other_ages_are_another_outcome():
+    _, age = simple_lifetimes()
+    fits = {k: ordsurv.parametric(time=age, event=np.arange(300) % 2 == k) for k in (0, 1)}
+    with pytest.raises(ValueError, match="different rows"):
+        ordsurv.compare(fits)

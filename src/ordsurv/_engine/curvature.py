@@ -41,7 +41,8 @@ def _factor(information: Floats, gross: Floats, tolerance: float) -> tuple[Float
 
 
 def _spectrum(information: Floats, gross: Floats) -> tuple[Floats, Floats, Floats]:
-    root = np.sqrt(np.maximum(np.abs(gross), 1e-200))[:, None]
+    # A tiny unit for an empty row would blow up the eigenvectors' rounding.
+    root = np.sqrt(np.where(gross == 0, 1, np.maximum(np.abs(gross), 1e-200)))[:, None]
     values, vectors = np.linalg.eigh(information / root / root.T)
     return values, vectors, root
 

@@ -108,7 +108,7 @@ class Spline(Clock):
         if isinstance(option, (int, np.integer)) and not isinstance(option, np.timedelta64):
             if not 0 <= option <= MAX_KNOTS:
                 raise ValueError(f"knots must be from 0 to {MAX_KNOTS}, or a list of ages")
-            shares = np.arange(1, option + 1) / (option + 1)
+            shares = np.arange(1, option + 1) / (option + 1) - 1e-10  # or rounding would break ties
             inner = np.quantile(times, shares, method="inverted_cdf", weights=weight)
             if is_default:  # coarse times can make them coincide
                 inner = np.unique(inner[(inner > first) & (inner < last)])

@@ -23,6 +23,13 @@ from ordsurv._survival.families import Clock
 LARGEST_Q = 15.0  # the law is then all but its limit, a power or Pareto distribution
 
 
+def _level_unwatched(at: Evaluation, pieces: int) -> None:
+    """A piece in which no row is at risk holds only the rounding of H(time) - H(entry)."""
+    size = at.gross[:pieces] + np.abs(at.gradient[:pieces])
+    if len(empty := (size < 1e-10 * at.gross[:pieces].sum()).nonzero()[0]):
+        at.gradient[empty] = at.gross[empty] = at.information[empty] = at.information[:, empty] = 0
+
+
 class LifetimeLikelihood:
     def __init__(
         self,
@@ -97,6 +104,8 @@ class LifetimeLikelihood:
             return None
         places = self._places, self._hessian_places
         at = self._rows.evaluate(self._kernel, self._arguments(whole), *places, self._reach)
+        if self._clock.kind == "piecewise":
+            _level_unwatched(at, self._size)
         if self._link == "gamma":
             is_shape, size = self.free == self._size, abs(point[self._size])
             at.longest_step = np.where(is_shape, 1 + size / 2, np.inf)
@@ -133,6 +142,7 @@ class Totals(NamedTuple):
     exposure: float
     ages: float
     widths: float  # of the intervals in which events lie
+    event_ages: float
     log_stretch: float  # from the density on the clock's axis to that of the times
 
     @classmethod
@@ -145,8 +155,8 @@ class Totals(NamedTuple):
         exact_weight = None if endings.weight is None else endings.weight.compress(exact)
         stretch = total(clock.log_stretch(time.compress(exact)), exact_weight) + endings.log_widths
         widths = 0.0 if endings.upper is None else 2 * total(endings.middles - time)
-        events = total(endings.kind != RIGHT), total(exact)
-        return cls(*events, total(watched), total(time), widths, stretch)
+        events = total(ended := endings.kind != RIGHT), total(exact)
+        return cls(*events, total(watched), total(time), widths, total(time * ended), stretch)
 
     @property
     def rate(self) -> float:

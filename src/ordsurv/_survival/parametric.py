@@ -137,6 +137,8 @@ def parametric(
         products = likelihood.score_products(best.point) if sample.is_robust else None
 
     whole, free, at = likelihood.whole(best.point), likelihood.free, best.last
+    if products is not None:  # a piece that nobody is at risk in has only rounding for a score
+        products *= np.outer(at.gross > 0, at.gross > 0)
     size = len(clock.knots)
     names = [*clock.names, "Q", *design.names]
     # Users see the intercept, the covariates, and then the rest.
@@ -162,7 +164,9 @@ def parametric(
         _estimates=estimates,
         _layout=design.layout,
         _errors=sample.describe_errors(),
-        _basis=Basis("a full likelihood of the times", totals[:3], (totals.widths,)),
+        _basis=Basis(
+            "a full likelihood of the times", totals[:3], (totals.widths, totals.event_ages)
+        ),
         nobs=sample.nobs,
         events=events,
         dist=dist,

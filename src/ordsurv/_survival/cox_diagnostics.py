@@ -85,14 +85,14 @@ class Diagnostics:
         if transform == "km":
             steps, at_risk, events = life_table(self.follow_up, None, 0, counts, self.workers)
             survival, _ = _core.product_limit(at_risk, events, steps.bounds)
-            first = steps.latest(np.zeros(1, int), times)
-            if np.count_nonzero(spent := survival[first - 1] == 0) > len(times) / 2:
+            before = survival[steps.latest(np.zeros(1, int), times) - 1]
+            if np.count_nonzero(spent := before == 0) > len(times) / 2:
                 raise ValueError(
                     f"every row at risk fails before time {times[spent].min():g} of "
                     f"{self.problem.sample.roles['time']!r}, so the Kaplan-Meier curve is zero "
                     'from then on; use transform="rank"'
                 )
-            return 1 - survival[first - 1]
+            return 1 - before
         table = EventTable(self.follow_up, None, 0, self.workers, all_times=True)
         exits = table.exits(counts)
         return (exits.cumsum() - exits / 2)[table.steps.latest(np.zeros(1, int), times)]

@@ -81,13 +81,13 @@ class CoxProblem:
             return likelihood(point) if penalty is None else penalty.apply(likelihood(point), point)
 
         at = objective(start)
-        if self.must_be_unique(l1, l2):
+        if must_be_unique := self.must_be_unique(l1, l2):
             self.check(at)
         best = maximise(
             objective, start, at, settled=LASSO_SETTLED if l1 and not robust else SETTLED
         )
         if penalty is not None and l1:
-            if not (l2 or self.must_be_unique(l1, l2)):
+            if not (l2 or must_be_unique):
                 merge_repeats(best.last, best.point)
             best.last.loglik = likelihood.move_to(best.point, False)[0] - penalty.size(best.point)
         return self.conclude(best, robust, penalty)

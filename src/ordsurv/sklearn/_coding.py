@@ -201,7 +201,8 @@ class Feed:
         self._is_named, self._coding = is_named, None
         if is_stock_model(estimator):
             settings = [*_column_settings(estimator.get_params())]
-            self._named = [x for x in frame if type(x) is str and repr(x) in repr(settings)]
+            by_name = repr(settings)
+            self._named = [name for name in frame if type(name) is str and repr(name) in by_name]
             whole = [*frame] if any(map(_holds_positions, settings)) else self._named
             fill = not get_tags(estimator).input_tags.allow_nan
             self._coding = Coding(Table(frame), fill, whole)

@@ -409,6 +409,20 @@ def test_a_scale_of_two_levels_finds_the_higher_maximum():
         assert fit.loglik == pytest.approx(-182.90, abs=0.01)  # R's clm; the other is at -195.16
 
 
+@pytest.mark.parametrize(
+    ("seed", "rows", "expected"),
+    [(0, 50_000, [0.295, 0.493]), (10, 2000, [0.413, 0.499])],  # by SciPy's BFGS from the truth
+)
+def test_a_column_in_both_the_slopes_and_the_scale_of_two_levels_keeps_its_signs(
+    seed, rows, expected
+):
+    rng = np.random.default_rng(seed)
+    x = rng.normal(size=rows)
+    y = 0.3 * x + np.exp(0.5 * x) * rng.logistic(size=rows) > -1
+    fit = ordsurv.ordinal({"x": x, "y": y * 1}, outcome="y", covariates="x", scale="x")
+    assert_allclose(fit.params[["x", "scale:x"]], expected, atol=1e-3)
+
+
 def test_the_cauchit_trend_is_tested_against_the_best_fit_without_it():
     rng = np.random.default_rng(134)
     x = rng.standard_t(1, 100)

@@ -82,6 +82,9 @@ class Regression:
         """Refuses columns that repeat others. A term that only lacks rows at some levels goes on,
         to be reported with those that have no finite estimate."""
         form, rows, names = stage.form, stage.rows, self.names
+        if form.third and form.levels == 2:  # where slopes are zero, a scale mimics them
+            point = point.copy()
+            point[form.slopes] += np.copysign(0.1, point[form.slopes])
         if form.third:  # a scale's own curvature may have either sign
             at = stage(point, outer=True)
         if (form.third or rows.offset is None) and is_identified(at.information, at.gross):

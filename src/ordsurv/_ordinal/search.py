@@ -89,13 +89,25 @@ def _try_other_scales(fit: Regression, objective: Objective, best: Maximum) -> M
     deviations = fit.form.by_parameter(np.sqrt(squares / weight - (total / weight) ** 2), 0.0)
     along, found = best.point * is_scale, [best]
     along /= np.linalg.norm(along * deviations) or 1
-    for size in _OTHER_SCALES:
+    twin = _twin_scale(fit, best.point)
+    twin /= max(np.linalg.norm(twin * deviations) / max(_OTHER_SCALES), 1)
+    for start in [*np.outer(_OTHER_SCALES, along), twin]:
         with suppress(ValueError):  # the likelihood may be zero there
-            rough = maximise(held, size * along, held(size * along), enough, iterations=_HELD_TRY)
-            if rough.last.loglik > best.last.loglik - 100 * enough:
+            rough = maximise(held, start, held(start), enough, iterations=_HELD_TRY)
+            if start is twin or rough.last.loglik > best.last.loglik - 100 * enough:
                 at = objective(rough.point)
                 found.append(maximise(objective, rough.point, at, iterations=SECOND_TRY))
     return highest([each for each in found if each.converged or each is best])
+
+
+def _twin_scale(fit: Regression, point: Floats) -> Floats:
+    """(t - b x) / exp(g x) is (t + b x) / exp((g + 2 b / t) x), to the second order in x."""
+    twin, names, slopes = np.zeros(len(point)), fit.names, fit.form.slopes
+    for k in range(slopes.stop, len(point)):
+        name = names[k].removeprefix("scale:")
+        slope = point[names.index(name)] if name in names[slopes] else 0.0
+        twin[k] = point[k] + 2 * slope / (point[0] or 1e-9)
+    return twin
 
 
 def _with_ridge(likelihood: StepLikelihood, ridge: float) -> Objective:

@@ -494,3 +494,21 @@ def test_quarters_written_as_numbers_are_refused():
 def test_an_unused_code_is_no_event_in_a_column_of_flags():
     rows = ordsurv.split_periods({"t": [2, 3], "e": [True, True]}, time="t", event="e", censored=-1)
     assert rows["e"].tolist() == [False, True, False, False, True]
+
+
+def test_two_kinds_of_event_in_one_period_are_refused():
+    rows = {"id": [1, 1], "from": [0, 1], "to": [1, 2], "status": ["default", "prepaid"]}
+    roles = {"entry": "from", "time": "to", "event": "status", "loan": "id", "censored": "live"}
+    assert [*ordsurv.split_periods(rows, width=1, **roles)["status"]] == rows["status"]
+    with pytest.raises(ValueError, match=r"'status'.*second event in a period"):
+        ordsurv.split_periods(rows, width=3, **roles)
+    twice = ordsurv.split_periods(rows | {"status": ["default"] * 2}, width=3, **roles)
+    assert [*twice["status"]] == ["default"]
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "UInt8"])
+@pytest.mark.parametrize("censored", [-1, 0.5, 999])
+def test_a_code_for_censoring_need_not_fit_the_event_column(dtype, censored):
+    loans = pd.DataFrame({"age": [5, 5], "status": pd.array([1, 2], dtype)})
+    rows = ordsurv.split_periods(loans, time="age", event="status", width=3, censored=censored)
+    assert [*rows["status"]] == [censored, 1, censored, 2]

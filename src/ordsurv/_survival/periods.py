@@ -87,6 +87,10 @@ def _join_pieces(
     np.maximum.at(stop, first, stop[order])
     for name in events:
         ends = np.asarray(columns[name][order] != censored, bool)
+        kinds = convert.factorize(columns[name][order[ends]])[0]
+        clashes = (np.diff(first[ends]) == 0) & (np.diff(kinds) != 0)
+        cure = "; a period has one outcome, so end each loan at its first event"
+        convert.refuse_rows(clashes, name, f"is its {loan!r}'s second event in a period", cure)
         columns[name][first[ends]] = columns[name][order[ends]]
     kept = np.sort(order[is_first])
     return {name: column.take(kept) for name, column in columns.items()}

@@ -9,7 +9,7 @@ import pandas as pd
 
 from ordsurv._arrays import Array, Mask
 from ordsurv._design import columns as convert
-from ordsurv._design.frames import Table
+from ordsurv._design.frames import Column, Table
 from ordsurv._design.options import as_list
 from ordsurv._design.scales import spelling
 from ordsurv._survival.follow_up import warn_if_uncensored
@@ -27,6 +27,11 @@ def count_up(firsts: Array, counts: Array, columns: int) -> tuple[Array, Array]:
     counts = counts.astype(np.int64)
     owner = np.repeat(np.arange(len(counts)), counts)
     return owner, np.arange(len(owner)) + np.repeat(firsts - (counts.cumsum() - counts), counts)
+
+
+def _holds(wholes: Column, value: Any) -> bool:
+    limits = np.iinfo(np.asarray(wholes[:0]).dtype)
+    return bool(limits.min <= value <= limits.max and value == int(value))
 
 
 def repeat_rows(
@@ -52,6 +57,8 @@ def repeat_rows(
             columns[name] = columns[name].add_categories([nothing])
         elif column.dtype.kind == "U":
             columns[name] = columns[name].astype(object)
+        elif column.dtype.kind in "iu" and not _holds(column, nothing):
+            columns[name] = np.asarray(columns[name], float)
         columns[name][~is_last] = nothing
     return columns
 

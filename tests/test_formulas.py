@@ -136,3 +136,17 @@ def test_a_factor_outside_c_is_named(term):
     frame = pd.DataFrame({"x": np.arange(6.0), "k": [*"abcabc"], "y": [0, 1, 2, 2, 1, 0]})
     with pytest.raises(ValueError, match=r"(in|with) C\(\)"):
         ordsurv.ordinal(frame, outcome="y", covariates=term)
+
+
+@pytest.mark.parametrize("term", ["k.isin(bad)", "np.isin(k, bad)", "np.digitize(k, bins=rising)"])
+def test_a_column_as_a_set_or_as_bins_mixes_rows(term):
+    import dask.dataframe as dd
+
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.integers(0, [60, 30, 3], (200, 3)), columns=["k", "bad", "y"])
+    frame["rising"] = np.arange(200) // 10
+    fit = ordsurv.ordinal(frame, outcome="y", covariates=term)
+    with pytest.raises(ValueError, match="depend on the other rows"):
+        fit.predict(frame[:6])
+    with pytest.raises(ValueError, match="could need the whole column"):
+        ordsurv.ordinal(dd.from_pandas(frame, npartitions=4), outcome="y", covariates=term)

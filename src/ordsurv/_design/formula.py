@@ -20,6 +20,7 @@ from ordsurv._design.formula_text import (
     labelling_parts,
     learning_part,
     parse,
+    pooling_part,
     split_bare,
     unlisted_part,
 )
@@ -81,7 +82,8 @@ class Formula:
             )
 
     def check_partitionable(self) -> None:
-        if part := unlisted_part(self.text, self.variables) or learning_part(self.text):
+        part = unlisted_part(self.text, self.variables) or pooling_part(self.text, self.variables)
+        if part := part or learning_part(self.text):
             raise ValueError(
                 f"on a Dask frame a formula may not use {part}, which could need the whole column; "
                 "give a spline its knots=, lower_bound= and upper_bound=, write "
@@ -285,7 +287,8 @@ class Formula:
                         f"now has {convert.quote_some(found[expression])}; convert the column"
                     )
         matrix = self._materialise(self._spec(), frame)
-        if self.mixes_rows or matrix.model_spec.transform_state.keys() - self.state.keys():
+        mixes_rows = self.mixes_rows or pooling_part(self.text, self.variables)
+        if mixes_rows or matrix.model_spec.transform_state.keys() - self.state.keys():
             raise ValueError(
                 f"under the formula {self.text!r} a row's values depend on the other rows, so new "
                 "rows cannot be coded as the fit's were; use center(), scale() or a ready column"

@@ -125,6 +125,20 @@ def learning_part(text: str) -> str | None:
     return None
 
 
+@lru_cache(maxsize=64)
+def pooling_part(text: str, variables: tuple[Hashable, ...]) -> str | None:
+    """The first call that takes a whole column for its set or its bins."""
+    for tree, aliases in expressions(text):
+        for call in (node for node in ast.walk(tree) if isinstance(node, ast.Call)):
+            if (name := ast.unparse(call.func)).endswith((".isin", ".digitize")):
+                parts = call.args[name in ("np.isin", "np.digitize") :]
+                parts += [k.value for k in call.keywords if k.arg not in ("x", "element")]
+                read = {getattr(node, "id", "") for part in parts for node in ast.walk(part)}
+                if {aliases.get(word, word) for word in read} & set(variables):
+                    return ast.unparse(call)
+    return None
+
+
 def _is_number(node: ast.expr, largest: float = math.inf) -> bool:
     node = node.operand if isinstance(node, ast.UnaryOp) else node
     value = node.value if isinstance(node, ast.Constant) else None
@@ -176,7 +190,8 @@ def _first_unlisted(node: ast.expr, columns: set[str]) -> ast.expr | None:
 def unlisted_part(text: str, variables: tuple[Hashable, ...]) -> str | None:
     """The first thing in a formula that a model file may not hold, if there is one.
 
-    What is allowed runs no other code, and gives each row a value that the other rows leave alone.
+    What is allowed runs no other code. But for a `pooling_part`, it gives each row a value that
+    the other rows leave alone.
     """
     for tree, aliases in expressions(text):
         columns = {name for name in variables if isinstance(name, str) and name.isidentifier()}

@@ -14,7 +14,7 @@ from formulaic.parser.types import Factor
 from formulaic.transforms import TRANSFORMS
 
 from ordsurv._arrays import Array, Floats
-from ordsurv._design.formula_text import parse, unlisted_part
+from ordsurv._design.formula_text import parse, pooling_part, unlisted_part
 
 _FACTOR = re.compile(r"C\((\w+)\)")
 _ARITHMETIC = re.compile(
@@ -42,7 +42,7 @@ def plain_terms(
     text: str, variables: tuple[Hashable, ...], labels: tuple[Hashable, ...]
 ) -> list[PlainTerm] | None:
     """In formulaic's order, or None if it must do the work. `labels` are the text columns."""
-    if unlisted_part(text, variables):
+    if unlisted_part(text, variables) or pooling_part(text, variables):
         return None
     terms = []
     for term in list(parse(text))[1:]:

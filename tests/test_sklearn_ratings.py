@@ -306,3 +306,12 @@ def test_importances_code_text_for_a_plain_model():
     stump = DecisionTreeRegressor(max_depth=1)
     y = 5.0 + 4 * (X["sector"] == "a") + (X["noise"] > 0)
     assert sk.importances(stump, X, y, n_repeats=2)["forest"].tolist() == [1, 0]
+
+
+def test_the_order_of_a_categorical_does_not_move_the_rating_regressor():
+    rng = np.random.default_rng(0)
+    text = pd.DataFrame({"x": rng.normal(size=200), "sector": rng.choice([*"abc"], 200)})
+    notches = np.digitize(text["x"] + rng.logistic(size=200), [-1, 0, 1])
+    coded = text.assign(sector=pd.Categorical(text["sector"], [*"cab"]))
+    first, second = (sk.RatingRegressor(cv=2).fit(x, notches).predict(x) for x in (text, coded))
+    assert np.array_equal(first, second)

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ordsurv._arrays import Array, Floats
+from ordsurv._design.columns import factorize
 from ordsurv._design.frames import Table
 from ordsurv.sklearn._blend import Inputs
 from ordsurv.sklearn._coding import Numbers, learn_labels
@@ -39,6 +40,10 @@ class FirmColumns:
 
     def __init__(self, frame: pd.DataFrame, firms: Array, sector: Any) -> None:
         table = Table(frame)
+        for name in frame.select_dtypes("category"):  # the trees' draws follow the labels' order
+            levels = frame[name].cat.categories
+            in_order = levels.take(factorize(np.asarray(levels))[0].argsort())
+            table.replace(name, frame[name].cat.reorder_categories(in_order).array)
         self._labels, self._read = learn_labels(table, [sector]), Numbers(table)
         self._numbers = [name for name in frame if name not in self._labels]
         self._kept = {}

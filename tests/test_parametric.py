@@ -598,10 +598,12 @@ def test_pieces_that_nobody_is_at_risk_in_change_nothing(seed, weights):
     options = LATE | {"dist": "piecewise", "weights": weights}
     rows["balance"] = rng.uniform(0, 1e9, 500)
     plain = ordsurv.parametric(rows, breaks=[24, 60], **options)
-    with pytest.warns(ordsurv.ConvergenceWarning, match=r"\(0,3\].*\(6,12\].*\(40,60\]': the"):
+    with pytest.warns(ordsurv.ConvergenceWarning, match=r"\(0,3\].*\(6,12\].*\(40,60\]': no row"):
         fit = ordsurv.parametric(rows, breaks=[3, 6, 12, 24, 40, 60], **options)
     assert fit.loglik == pytest.approx(plain.loglik)
     assert_allclose(fit.summary()[np.isfinite(fit.bse)], plain.summary(), 1e-4)
+    ages = [2, 10, 50, 90]
+    assert_allclose(fit.predict_survival(rows, ages), plain.predict_survival(rows, ages), 1e-4)
 
 
 def test_default_knots_do_not_follow_the_unit_of_the_weights():

@@ -23,7 +23,13 @@ from ordsurv._survival.families import FAMILIES, Clock, Family
 from ordsurv._survival.lifetime import LifetimeLikelihood, Problem, Totals, first_guess
 from ordsurv._survival.monotone import maximise_rising, rises
 from ordsurv._survival.parametric_result import Curve, ParametricResult
-from ordsurv._survival.parametric_search import climb, climb_again, explain, have_all_ended
+from ordsurv._survival.parametric_search import (
+    carry_hazard_on,
+    climb,
+    climb_again,
+    explain,
+    have_all_ended,
+)
 
 _ENTER_LATE = (
     "the rows enter late (column {!r}), and the fit has nearly all loans end before they do; "
@@ -140,6 +146,8 @@ def parametric(
     if products is not None:  # a piece that nobody is at risk in has only rounding for a score
         products *= np.outer(at.gross > 0, at.gross > 0)
     size = len(clock.knots)
+    if clock.kind == "piecewise":
+        carry_hazard_on(whole, at.gross[:size] > 0)
     names = [*clock.names, "Q", *design.names]
     # Users see the intercept, the covariates, and then the rest.
     shown = np.array(sorted(free.tolist(), key=lambda k: clock.intercepts.stop <= k <= size))

@@ -67,6 +67,13 @@ def climb_again(
     return best
 
 
+def carry_hazard_on(whole: Floats, is_watched: Mask) -> None:
+    """A piece in which no row is at risk goes on with the hazard before it, or else the first."""
+    watched = is_watched.nonzero()[0]
+    before = watched.searchsorted(np.arange(len(is_watched)), "right") - 1
+    whole[: len(is_watched)] = whole[watched[before.clip(0)]]
+
+
 def have_all_ended(link: str, clock: Clock, whole: Floats, entry: float) -> bool:
     """Before the first row enters, as the fit has it from age zero?"""
     if clock.kind != "spline" or math.isnan(entry):
@@ -93,6 +100,8 @@ def explain(
         flagged[: size + 1] = False
         return flagged, describe_separation(names, flagged)
     cure = "the events are too few or too alike for this family; try a simpler one, or fewer pieces"
+    if clock.kind == "piecewise" and not best.last.gross[flagged[free]].any():
+        cure = "no row is at risk at those ages, so predictions carry on a neighbouring hazard"
     if late:
         flagged[0], cure = True, late
     if flagged[size]:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import chain
 from typing import Any, ClassVar, Protocol, runtime_checkable
 
@@ -199,19 +199,32 @@ class Joined:
 _NO_COLUMNS = ColumnList(())
 
 
+@lru_cache(maxsize=16)
+def _named(names: tuple[Hashable, ...]) -> ColumnList:
+    """Kept, since a search over penalties or folds comes back to the same thousands."""
+    return ColumnList(tuple(map(_Term, names)))
+
+
+@lru_cache(maxsize=16)
+def _summed(formula: str) -> ColumnList | None:
+    """If it is only a sum of columns, which formulaic would take longer over than a small fit."""
+    matches = [_PLAIN_TERM.fullmatch(text) for text in formula.split("+")]
+    terms = [_Term(match[1] or match[2], bool(match[2])) for match in matches if match]
+    return ColumnList(tuple(dict.fromkeys(terms))) if len(terms) == len(matches) else None
+
+
 def parse_covariates(covariates: str | Iterable[Hashable] | None, table: Table) -> Encoder:
     if covariates is None:
         return _NO_COLUMNS
     if not isinstance(covariates, str):
         if getattr(covariates, "ndim", 1) != 1:
             raise TypeError("with a frame, covariates is a list of column names or a formula")
-        return ColumnList(tuple(map(_Term, covariates)))
+        names = tuple(covariates)
+        return _named(names) if {*map(type, names)} == {str} else _named.__wrapped__(names)
     if covariates in table.names:
         return ColumnList((_Term(covariates),))
-    matches = [_PLAIN_TERM.fullmatch(text) for text in covariates.split("+")]
-    terms = [_Term(match[1] or match[2], bool(match[2])) for match in matches if match]
-    if len(terms) == len(matches):  # formulaic would take longer than a small fit
-        return ColumnList(tuple(dict.fromkeys(terms)))
+    if columns := _summed(covariates):
+        return columns
     from ordsurv._design.formula import Formula
 
     return Formula.parse(covariates, table)

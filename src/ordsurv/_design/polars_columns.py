@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Hashable, Iterable
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -40,10 +41,14 @@ def polars_labels(series: Any) -> Coded:
 def polars_floats(frame: Any, names: Iterable[Hashable]) -> dict[Hashable, Array]:
     """Those of these columns that are Float64, in one copy: for short ones that is quicker."""
     wanted, own = {name for name in names if type(name) is str}, frame.columns
-    kinds = zip(own, map(type, frame.dtypes), strict=True)
-    places = [k for k, (x, kind) in enumerate(kinds) if x in wanted and kind.__name__ == "Float64"]
-    block = np.ascontiguousarray(frame[:, places].to_numpy().T) if places else ()
-    return dict(zip([own[k] for k in places], block, strict=True))
+    kinds = [type(dtype).__name__ for dtype in frame.dtypes]
+    is_read = [kind == "Float64" and name in wanted for name, kind in zip(own, kinds, strict=True)]
+    if 2 * sum(is_read) > len(own) and {*kinds} <= {"Float64", "Int64"}:
+        block = np.ascontiguousarray(frame.to_numpy().T)  # quicker than choosing columns
+        return dict(compress(zip(own, block, strict=True), is_read))
+    places = [*compress(range(len(own)), is_read)]
+    block = np.ascontiguousarray(frame[:, places].to_numpy().T) if places else np.empty(0)
+    return dict(zip(compress(own, is_read), block, strict=True))
 
 
 def from_polars(series: Any) -> Array | ExtensionArray:

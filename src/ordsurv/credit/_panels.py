@@ -11,12 +11,12 @@ from ordsurv import _core
 from ordsurv._arrays import Array
 from ordsurv._axes import axis
 from ordsurv._design import columns as convert
+from ordsurv._design.dates import as_days, year_of
 from ordsurv._design.frames import Column, Table
 from ordsurv._design.options import as_list
 from ordsurv._design.polars_columns import Coded
 from ordsurv._design.sample import Sample
 from ordsurv._design.scales import spelling
-from ordsurv.credit._dates import as_days, year_of
 from ordsurv.credit._inputs import frame_of, mark_blanks, read_roles
 from ordsurv.credit._spellings import bare_grade, group_labels
 from ordsurv.credit._timelines import last_of_runs, order_within_days, stable_order
@@ -74,7 +74,7 @@ def _add_bit(pattern: Array, column: Column | Coded) -> None:
         codes, values = convert.factorize(column, sort=False)
     rated = [spelling(x) != "" and bare_grade(x) != "nr" for x in values]
     pattern += pattern
-    pattern += _core.look_up(np.array([*rated, False], np.int32), codes)
+    pattern += codes >= 0 if all(rated) else np.array([*rated, False]).take(codes)
 
 
 def co_ratings(data: Any, outcomes: list[Hashable]) -> "pd.Series[int]":

@@ -93,6 +93,9 @@ def test_against_lifelines():
         lambda days: pd.to_datetime(days + 19_000, unit="D"),
         lambda days: pd.to_datetime(days + 19_000, unit="D", utc=True).dt.tz_convert("Asia/Tokyo"),
         lambda days: days.map(lambda k: datetime.date(2022, 1, 8) + datetime.timedelta(k)),
+        lambda days: pd.to_datetime(days + 19_000, unit="D").dt.strftime("%Y-%m-%d"),
+        lambda days: pd.to_datetime(days + 19_000, unit="D").dt.strftime("%Y/%m/%d 09:30"),
+        lambda days: pd.to_datetime(days + 19_000, unit="D").astype(str).astype("category"),
     ],
 )
 @pytest.mark.parametrize("form", [pd.DataFrame, pl.from_pandas])
@@ -114,7 +117,7 @@ def test_dates(as_dates, form):
         (lambda a, b: (a, b.assign(date=3)), "'date' repeats a date of its loan"),
         (lambda a, b: (a.assign(ended=4), b), "'made' is not before 'ended'"),
         (lambda a, b: (a.assign(ended=np.nan), b), "'ended' is missing"),
-        (lambda a, b: (a, b.assign(date="01/02/2024")), "'date' holds text"),
+        (lambda a, b: (a, b.assign(date="01/02/2024")), "'date' holds '01/02/2024', which is not"),
         (
             lambda a, b: (a, b.assign(date=pd.to_datetime(b["date"], unit="D"))),
             "'date' holds dates, but",

@@ -1,32 +1,67 @@
-"""Columns of dates or of numbers on one axis, and the ages between them."""
+"""Dates of any type as whole days since 1970, and calendar arithmetic on them."""
 
+import re
 from collections.abc import Callable, Hashable
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from pandas.api.types import infer_dtype
 
-from ordsurv._arrays import Array, Floats, Mask
+from ordsurv._arrays import Array
 from ordsurv._design import columns as convert
-from ordsurv._design.fractions import TIE_TOLERANCE, as_fractions, widened
+from ordsurv._design.covariates import DATE_AS_TEXT
 from ordsurv._design.frames import Column
-from ordsurv._design.sample import Rows
 
-_DAYS = {"days": 1, "weeks": 7}
-_MONTHS = {"months": 1, "quarters": 3, "years": 12}
-_DAY = 86_400 * 10**6  # microseconds
-_YEAR_9000 = 7030 * 365.25 * _DAY
-_MOST_NOISE = 1e-8  # so that seconds since 1970 keep their fractions
+YEAR = 365.25
+MAX_MONTHS = 12_000
+_YEAR_FIRST = r"^\s*(\d{4})[-/]?((?<=[-/])\d(?=[-/])|\d\d)[-/]?(\d\d|(?<=[-/])\d)(?:[T\s]|$)"
+_BARE_DATE = r"\s*(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d\s*"
+_FIRST_DAY, _LAST_DAY = -719_162, 2_932_896  # of the years 1 and 9999
 
 
-def shift_months(days: Array, months: Any) -> Array:
-    """The same day of a later or earlier month, or that month's last if it is shorter."""
-    dates = days.astype("datetime64[D]")
-    month = dates.astype("datetime64[M]")
-    reached = month + np.asarray(months).astype("timedelta64[M]")
-    last = (reached + np.timedelta64(1, "M")).astype("datetime64[D]") - np.timedelta64(1, "D")
-    return np.minimum(reached + (dates - month), last).astype(np.int32)
+def as_days(column: Column, name: Hashable) -> Array:
+    """The calendar day, in the column's own time zone. Nothing may be missing."""
+    if not len(column):
+        return np.zeros(0, np.int32)
+    if isinstance(column, np.ndarray) and column.dtype.kind == "M":
+        days = column.astype("datetime64[D]").view(np.int64)
+        convert.refuse_rows((days < _FIRST_DAY) | (days > _LAST_DAY), name, "is not a usable date")
+        return days.astype(np.int32)
+    if isinstance(column.dtype, pd.DatetimeTZDtype):
+        return as_days(pd.DatetimeIndex(column).tz_localize(None).to_numpy(), name)
+    if convert.holds_numbers(column):
+        raise ValueError(
+            f"column {name!r} holds numbers, not dates; convert it with pandas.to_datetime"
+        )
+    codes, found = pd.factorize(column)  # type: ignore[arg-type]
+    values = np.asarray(found, object)
+    if isinstance(values[0], pd.Period):
+        raise ValueError(
+            f"column {name!r} holds periods; say which day is meant, with to_timestamp()"
+        )
+    # Every kind of date object prints as ISO text, which opens with its local day.
+    parts = pd.Series(values.astype(str)).str.extract(_YEAR_FIRST)
+    text = parts[0] + "-" + parts[1].str.zfill(2) + "-" + parts[2].str.zfill(2)
+    if text.isna().any():
+        raise ValueError(
+            f"column {name!r} holds {convert.quote_some(values[text.isna()][:6])}, which is not a "
+            "date written as 2024-12-31; convert it with pandas.to_datetime and its format="
+        )
+    try:
+        return as_days(text.to_numpy(object).astype("datetime64[D]"), name)[codes]
+    except ValueError as error:
+        raise ValueError(f"column {name!r} holds an impossible date: {error}") from None
+
+
+def as_years(values: Array, source: Column) -> Array:
+    """The numbers read from a column of years, or of durations, which are read as days."""
+    return values / YEAR if convert.holds_durations(source) else values
+
+
+def written_as_dates(column: Column) -> bool:
+    first = str(column[0]) if len(column) and convert.holds_labels(column) else ""
+    return bool(DATE_AS_TEXT.fullmatch(first) or re.fullmatch(_BARE_DATE, first))
 
 
 def spell_dates(numbers: Array) -> bool:
@@ -39,144 +74,40 @@ def spell_dates(numbers: Array) -> bool:
     return bool(np.isin(months % 100, range(1, 13)).all())
 
 
-def _month_of(days: Array) -> Array:
-    return days.astype("datetime64[D]").astype("datetime64[M]").view(np.int64)
+def spelt_days(numbers: Array) -> Array | None:
+    """The days that numbers such as 20240131 spell. Those such as 202401 may be months or not."""
+    if not len(numbers) or numbers.min() < 10**7 or (numbers % 1).any() or not spell_dates(numbers):
+        return None
+    months, day = np.divmod(numbers.astype(np.int64), 100)
+    month = (months // 100 - 1970) * 12 + months % 100 - 1
+    return month.astype("M8[M]").astype("M8[D]").astype(np.int64) + day - 1
 
 
-def _size(values: Floats) -> float:
-    return float(max(values.max(initial=0), -values.min(initial=0)))
+def _by_day(function: Callable[[Array], Array], days: Array) -> Array:
+    """The calendar is slow, so each day goes through it once."""
+    if len(days) > 1 and (span := days.max() - (first := days.min()) + 1) < len(days):
+        return function(first + np.arange(span)).take(days - first)
+    return function(days)
 
 
-def _tidied(values: Floats, size: float) -> Floats:
-    """Without the rounding of numbers of that size, if they are fractions such as twelfths."""
-    return as_fractions(values, min(TIE_TOLERANCE * size, _MOST_NOISE))
+def shift_months(days: Array, months: Any) -> Array:
+    """The same day of a later or earlier month, or that month's last if it is shorter."""
+    dates = days.astype("datetime64[D]")
+    month = dates.astype("datetime64[M]")
+    reached = month + np.asarray(months).astype("timedelta64[M]")
+    last = (reached + np.timedelta64(1, "M")).astype("datetime64[D]") - np.timedelta64(1, "D")
+    return np.minimum(reached + (dates - month), last).astype(np.int32)
 
 
-def _tied_ages(ages: Floats, size: float) -> Floats:
-    """As differences of decimal years, equal short spans would differ in their twelfth digit."""
-    ages, rounding = _tidied(ages, size), 2 * np.spacing(size)
-    short = ((ages > 0) & (ages < rounding / TIE_TOLERANCE)).nonzero()[0]
-    codes, distinct = pd.factorize(ages[short], sort=True)
-    is_new = np.diff(distinct, prepend=-np.inf) > rounding
-    ages[short] = distinct[is_new][is_new.cumsum() - 1][codes]
-    return ages
+def add_months(days: Array, months: Any) -> Array:
+    """`shift_months`, quickly."""
+    shift = partial(shift_months, months=months)
+    return shift(days) if np.ndim(months) else _by_day(shift, days)
 
 
-def _as_dates(column: Column, name: Hashable) -> pd.DatetimeIndex:
-    try:
-        return pd.DatetimeIndex(column).as_unit("us")
-    except (TypeError, ValueError) as error:
-        raise ValueError(
-            f"column {name!r} cannot be read as dates ({error}); convert it with pandas.to_datetime"
-        ) from error
+def year_of(days: Array) -> Array:
+    return _by_day(lambda x: x.astype("M8[D]").astype("M8[Y]").astype(np.int64) + 1970, days)
 
 
-class Calendar:
-    """Reads columns that must all be dates of one kind, or all numbers."""
-
-    def __init__(self, unit: str | None) -> None:
-        if unit is not None:
-            convert.check_choice("unit", unit, _DAYS | _MONTHS)
-        self._unit = unit
-        self._size = 0.0  # of the largest number read
-        self._zone: Any = None  # the first column's
-        self._first: tuple[Hashable, str] | None = None
-
-    def read(self, rows: Rows, name: Hashable) -> Floats:
-        """Dates become whole microseconds, so that equal ones stay equal."""
-        column = rows.column(name)
-        if convert.holds_dates(column):
-            if isinstance(column.dtype, pd.PeriodDtype) or infer_dtype(column) == "period":
-                raise ValueError(
-                    f"column {name!r} holds periods; say which day is meant, with to_timestamp()"
-                )
-            dates = _as_dates(column, name)
-            kind = "dates" if dates.tz is None else "dates with a time zone"
-            self._zone = self._zone or dates.tz
-            values = dates.to_numpy("datetime64[us]").astype(np.int64).astype(float)
-        elif convert.holds_labels(column) and not convert.holds_numbers(column):
-            raise ValueError(
-                f"column {name!r} holds text; turn it into dates with pandas.to_datetime"
-            )
-        else:
-            kind, values = "numbers", convert.as_finite(column, name)
-            self._size = max(self._size, size := _size(values))
-            # A few days since 1970 could pass for quarters.
-            if size > 10**4 and spell_dates(values) and (size > 10**5 or len(set(values)) >= 10):
-                raise ValueError(
-                    f"column {name!r} holds dates written as numbers, such as {values[0]:.0f}, "
-                    "whose differences are not ages; convert it with pandas.to_datetime and its "
-                    "format="
-                )
-            values = widened(values) if convert.holds_float32(column) else _tidied(values, size)
-        self._first = self._first or (name, kind)
-        if kind != self._first[1]:
-            raise ValueError(
-                f"column {name!r} holds {kind}, but {self._first[0]!r} holds {self._first[1]}"
-            )
-        if kind == "numbers" and self._unit is not None:
-            raise ValueError(f"unit= is for dates, but column {name!r} holds numbers")
-        return values
-
-    @property
-    def has_dates(self) -> bool:
-        return self._first is not None and self._first[1] != "numbers"
-
-    def are_placeholders(self, times: Floats) -> Mask:
-        """Such as 9999-12-31."""
-        return (times > _YEAR_9000) & self.has_dates
-
-    def midnights(self, times: Floats) -> Floats:
-        """The starts of their local days."""
-        if self._zone is None:
-            return times // _DAY * _DAY
-        return self._universal(self._local(times) // _DAY * _DAY).astype(float)
-
-    def ages(self, times: Floats, born: Floats) -> Floats:
-        """`times` has a row for each set of them, which are tied with each other."""
-        if not self.has_dates:
-            return _tied_ages((times - born).ravel(), self._size).reshape(times.shape)
-        if self._unit in _MONTHS:
-            return np.array([self._months(row, born) for row in times]) / _MONTHS[self._unit]
-        if self._zone is None:
-            return (times - born) / (_DAY * _DAYS[self._unit or "days"])
-        return np.array([self._days(row, born) for row in times]) / _DAYS[self._unit or "days"]
-
-    def _days(self, times: Floats, born: Floats) -> Floats:
-        """On the local calendar, where a change of the clocks makes a day 23 or 25 hours long."""
-        start = self._local(born)
-        whole = (self._local(times) - start) // _DAY + 1
-        whole -= self._universal(start + whole * _DAY) > times
-        return self._count(times, born, whole, lambda days: start + days * _DAY)
-
-    def _months(self, times: Floats, born: Floats) -> Floats:
-        """From a month's end, they run to ends."""
-        day, clock = np.divmod(self._local(born), _DAY)
-        month = _month_of(day)
-        is_end = _month_of(day + 1) > month
-
-        def later(months: Array) -> Array:
-            return (shift_months(day + is_end, months).astype(np.int64) - is_end) * _DAY + clock
-
-        return self._count(times, born, _month_of(self._local(times) // _DAY) - month, later)
-
-    def _count(
-        self, times: Floats, born: Floats, whole: Array, later: Callable[[Array], Array]
-    ) -> Floats:
-        """Whole units and the share of the next. `whole` may be one too many."""
-
-        def anniversary(units: Array) -> Floats:
-            return np.where(units == 0, born, self._universal(later(units)))
-
-        whole = whole - (anniversary(whole) > times)
-        last = anniversary(whole)
-        return whole + (times - last) / (anniversary(whole + 1) - last)
-
-    def _local(self, times: Floats) -> Array:
-        dates = pd.DatetimeIndex(times.astype(np.int64).view("datetime64[us]"), tz="UTC")
-        return dates.tz_convert(self._zone).tz_localize(None).to_numpy().view(np.int64)
-
-    def _universal(self, local: Array) -> Array:
-        dates = pd.DatetimeIndex(local.view("datetime64[us]"))
-        dates = dates.tz_localize(self._zone, np.ones(len(local), bool), "shift_forward")
-        return dates.to_numpy("datetime64[us]").view(np.int64)
+def day_text(day: Any) -> str:
+    return str(np.datetime64(int(day), "D"))

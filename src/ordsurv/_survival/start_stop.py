@@ -10,7 +10,7 @@ from pandas.api.extensions import take
 
 from ordsurv._arrays import Array, Floats
 from ordsurv._design import columns as convert
-from ordsurv._design.dates import Calendar
+from ordsurv._design.ages import Calendar
 from ordsurv._design.frames import Column, Table, is_records
 from ordsurv._design.sample import Rows
 from ordsurv._survival.follow_up import refuse_empty_spells

@@ -8,12 +8,12 @@ import pandas as pd
 
 from ordsurv._arrays import Array, Floats
 from ordsurv._design import columns as convert
+from ordsurv._design.dates import MAX_MONTHS, YEAR, add_months, as_days, day_text
 from ordsurv._design.options import as_list, number_between
 from ordsurv._design.sample import Sample
 from ordsurv._design.scales import MAX_GRADES
-from ordsurv.credit._dates import MAX_MONTHS, YEAR, add_months, as_days, day_text, read_days
 from ordsurv.credit._generators import exponentiate
-from ordsurv.credit._inputs import mark_blanks, read_roles
+from ordsurv.credit._inputs import mark_blanks, read_days, read_roles
 from ordsurv.credit._printing import Report
 from ordsurv.credit._spellings import positions_among, read_levels
 from ordsurv.credit._timelines import last_of_runs, order_within_days, stable_order

@@ -11,6 +11,7 @@ import pandas as pd
 from ordsurv import _core
 from ordsurv._arrays import Array, Floats
 from ordsurv._design import columns as convert
+from ordsurv._design.dates import as_days
 from ordsurv._design.frames import Column, Table, as_column, refuse_dask
 from ordsurv._design.inputs import gather_arrays
 from ordsurv._design.sample import Sample
@@ -137,6 +138,13 @@ def flatten(values: Any, name: str) -> tuple[Column, Form]:
         array: Array = np.asarray(values, object if isinstance(values, (list, tuple)) else None)
         return array.ravel(), Form(shape)
     return as_column(values, name), Form(shape)
+
+
+def read_days(dates: Any, name: str) -> Array:
+    """An argument that is one date or several."""
+    column, _ = flatten(dates, name)
+    convert.refuse_missing(convert.missing_rows(column), name, can_drop=False)
+    return as_days(column, name)
 
 
 def read_floats(values: Any, name: str) -> tuple[Floats, Form]:

@@ -8,10 +8,10 @@ import pandas as pd
 
 from ordsurv._arrays import Array, Floats
 from ordsurv._design.columns import refuse_rows
+from ordsurv._design.dates import YEAR, as_days
 from ordsurv._design.frames import Table
 from ordsurv._design.options import whole_number
 from ordsurv._design.sample import Rows
-from ordsurv.credit._dates import YEAR, as_days
 from ordsurv.credit._inputs import as_pandas, finite_or_missing
 from ordsurv.credit._statements import side_by_side
 from ordsurv.credit._timelines import Timelines

@@ -12,14 +12,13 @@ import pandas as pd
 from ordsurv import _core
 from ordsurv._arrays import Array, Floats, Mask
 from ordsurv._design import columns as convert
-from ordsurv._design.dates import spell_dates
+from ordsurv._design.dates import YEAR, as_days, as_years, spell_dates, spelt_days, written_as_dates
 from ordsurv._design.frames import Column
 from ordsurv._design.options import number_between
 from ordsurv._design.sample import Rows
 from ordsurv._engine.blocks import Workers, cut_blocks
 from ordsurv._engine.inference import ConvergenceWarning
 from ordsurv._warn import warn
-from ordsurv.credit._dates import YEAR, as_days, as_years, spelt_days, written_as_dates
 from ordsurv.credit._inputs import Form, broadcast, flatten, read_roles
 from ordsurv.credit._merton_result import MertonResult
 from ordsurv.credit._options import invert_call

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from ordsurv._design import columns as convert
+from ordsurv._design.dates import as_years
 from ordsurv._design.frames import Table
 from ordsurv._design.options import as_list, number_from
 from ordsurv._design.scales import spelling
-from ordsurv.credit._dates import as_years
 from ordsurv.credit._inputs import as_floats, as_pandas
 from ordsurv.credit._ratios import financial_ratios
 from ordsurv.credit._spellings import group_labels

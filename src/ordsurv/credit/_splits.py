@@ -7,12 +7,11 @@ import numpy as np
 
 from ordsurv._arrays import Array
 from ordsurv._design import columns as convert
-from ordsurv._design.dates import spell_dates
+from ordsurv._design.dates import MAX_MONTHS, add_months, as_days, day_text, spell_dates
 from ordsurv._design.fractions import TIE_TOLERANCE
 from ordsurv._design.options import number_from, whole_number
 from ordsurv._design.sample import Rows
-from ordsurv.credit._dates import MAX_MONTHS, add_months, as_days, day_text, read_days
-from ordsurv.credit._inputs import read_finite, read_roles
+from ordsurv.credit._inputs import read_days, read_finite, read_roles
 
 Splits = list[tuple[Array, Array]]
 

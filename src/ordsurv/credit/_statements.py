@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 
 from ordsurv._design.columns import ready_for_gaps, refuse_clash
+from ordsurv._design.dates import MAX_MONTHS, add_months, as_days
 from ordsurv._design.frames import Table
 from ordsurv._design.options import whole_number
 from ordsurv._design.sample import Rows
-from ordsurv.credit._dates import MAX_MONTHS, add_months, as_days
 from ordsurv.credit._inputs import as_pandas
 from ordsurv.credit._timelines import Timelines
 

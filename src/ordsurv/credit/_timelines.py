@@ -10,12 +10,12 @@ import pandas as pd
 from ordsurv import _core
 from ordsurv._arrays import Array, Codes, Floats, Mask
 from ordsurv._design import columns as convert
+from ordsurv._design.dates import as_days, day_text
 from ordsurv._design.frames import Column
 from ordsurv._design.sample import Rows
 from ordsurv._engine.blocks import Workers
 from ordsurv._engine.ranks import rank
 from ordsurv._warn import warn
-from ordsurv.credit._dates import as_days, day_text
 
 
 def stable_order(*keys: Array) -> Codes:

@@ -11,8 +11,7 @@ from scipy.special import betaincinv
 from ordsurv import credit
 from ordsurv._design import columns as convert
 from ordsurv._design.options import number_from
-from ordsurv.credit._dates import read_days
-from ordsurv.credit._inputs import flatten, read_finite
+from ordsurv.credit._inputs import flatten, read_days, read_finite
 from ordsurv.plots import _style as style
 
 _TERM_LABELS = {

@@ -12,8 +12,8 @@ from sklearn.utils import get_tags
 from ordsurv._arrays import Floats
 from ordsurv._design import columns as convert
 from ordsurv._design.covariates import check_level_count, learn_levels
+from ordsurv._design.dates import YEAR, as_days
 from ordsurv._design.frames import Column, Table
-from ordsurv.credit._dates import YEAR, as_days
 from ordsurv.credit._groups import Labels, mean_no
 from ordsurv.credit._inputs import as_floats
 from ordsurv.credit._quantiles import median_of

@@ -67,10 +67,10 @@ static inline double amount(const double *weight, const uint8_t *chosen, ptrdiff
 /* Adds each chosen row's weight to sums[key]. A NULL weight is 1, and a NULL choice is all. */
 void os_tally(const int32_t *key, const double *weight, const uint8_t *chosen, ptrdiff_t count,
               ptrdiff_t keys, double *restrict sums) {
-    enum { FEW = 64, WAYS = 4 }; /* rows of one key take turns, or each would wait for the last */
+    enum { FEW = 512, WAYS = 4 }; /* rows of one key take turns, or each would wait for the last */
     ptrdiff_t i = 0;
-    if (keys <= FEW && count > 16 * FEW) {
-        double parts[WAYS][FEW] = {{0}};
+    if (keys <= FEW && count > 1024 + 16 * keys) {
+        double parts[WAYS][FEW + 8] = {{0}}; /* 4 kB apart, stores would hold up the loads */
         for (; i + WAYS <= count; i += WAYS)
             for (int k = 0; k < WAYS; k++) parts[k][key[i + k]] += amount(weight, chosen, i + k);
         for (int k = 0; k < WAYS; k++)

@@ -65,9 +65,24 @@ typedef struct {
     vec slope[2];    /* f' / f at each: the Hessian is diag(slope * gradient) - gradient^2 */
 } interval;
 
-/* From the law at the limits nearer and further from its centre. `width` is upper - lower, from
- * a caller who may know it to more digits. */
-INLINE interval interval_between(link_value near, link_value far, vmask mirrored, vec width) {
+/* The law at the limits nearer and further from its centre. */
+typedef struct {
+    link_value near, far;
+    vmask mirrored;
+} interval_ends;
+
+INLINE interval_ends ends_of(os_link link, const law *t, vec lower, vec upper) {
+    lower = clamp(lower, FAR_LIMIT);
+    upper = clamp(upper, FAR_LIMIT);
+    vmask mirrored = lower + upper > 0;
+    return (interval_ends){link_at(link, t, pick(mirrored, -lower, upper), mirrored),
+                           link_at(link, t, pick(mirrored, -upper, lower), mirrored), mirrored};
+}
+
+/* `width` is upper - lower, from a caller who may know it to more digits. */
+INLINE interval interval_between(interval_ends ends, vec width) {
+    link_value near = ends.near, far = ends.far;
+    vmask mirrored = ends.mirrored;
     vec ratio = vexp(far.exponent - near.exponent), far_pdf = far.pdf * ratio;
     vec mass = near.cdf - far.cdf * ratio;
     /* The difference cancels on a narrow interval, where the corrected trapezium is exact. */
@@ -83,12 +98,7 @@ INLINE interval interval_between(link_value near, link_value far, vmask mirrored
 }
 
 INLINE interval link_interval(os_link link, const law *t, vec lower, vec upper, vec width) {
-    lower = clamp(lower, FAR_LIMIT);
-    upper = clamp(upper, FAR_LIMIT);
-    vmask mirrored = lower + upper > 0;
-    return interval_between(link_at(link, t, pick(mirrored, -lower, upper), mirrored),
-                            link_at(link, t, pick(mirrored, -upper, lower), mirrored), mirrored,
-                            width);
+    return interval_between(ends_of(link, t, lower, upper), width);
 }
 
 /* The links that users choose, each compiled on its own. */

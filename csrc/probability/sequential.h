@@ -11,26 +11,30 @@
 
 /* The point with the share `along` of the interval's probability below it; that one's logarithm. */
 INLINE vec draw_within(vec lower, vec upper, vec width, vec along, vec *logprob) {
-    vmask mirrored = lower + upper > 0;
-    link_value near =
-        link_at(OS_PROBIT, NULL, clamp(pick(mirrored, -lower, upper), FAR_LIMIT), mirrored);
-    link_value far =
-        link_at(OS_PROBIT, NULL, clamp(pick(mirrored, -upper, lower), FAR_LIMIT), mirrored);
-    *logprob = interval_between(near, far, mirrored, width).logprob;
-    vec far_cdf = far.cdf * vexp(far.exponent - near.exponent);
-    vec below = far_cdf + pick(mirrored, 1 - along, along) * (near.cdf - far_cdf);
+    interval_ends ends = ends_of(OS_PROBIT, NULL, lower, upper);
+    link_value near = ends.near;
+    *logprob = interval_between(ends, width).logprob;
+    vec far_cdf = ends.far.cdf * vexp(ends.far.exponent - near.exponent);
+    vec below = far_cdf + pick(ends.mirrored, 1 - along, along) * (near.cdf - far_cdf);
     vec x = normal_quantile(near.exponent + vlog(below / (1 - below * vexp(near.exponent))));
-    return clamp(pick(mirrored, -x, x), FAR_LIMIT);
+    return clamp(pick(ends.mirrored, -x, x), FAR_LIMIT);
 }
 
-/* The gamma's root, drawn with a logistic logarithm, whose tails are heavier than its own. */
-INLINE vec draw_root_gamma(int df, const aim *at, vec along, vec *log_weight) {
+/* The gamma is drawn with a logistic logarithm, whose tails are heavier than its own. */
+typedef struct {
+    double shape, centre, spread, log_constant;
+} gamma_draws;
+
+static gamma_draws aim_gamma(int df, const aim *at) {
     double half = df / 2.0, spread = 0.65 / sqrt(half + at->firmness / 2);
+    return (gamma_draws){half, 2 * log(at->root_gamma), spread,
+                         log(pow(half, half) / tgamma(half) * spread)};
+}
+
+INLINE vec draw_root_gamma(const gamma_draws *g, vec along, vec *log_weight) {
     vec log_below = vlog(along), log_above = vlog(1 - along);
-    vec log_gamma = 2 * log(at->root_gamma) + spread * (log_below - log_above);
-    vec root = vexp(log_gamma / 2);
-    *log_weight = log(pow(half, half) / tgamma(half) * spread) + half * (log_gamma - root * root) -
-                  log_below - log_above;
+    vec log_gamma = g->centre + g->spread * (log_below - log_above), root = vexp(log_gamma / 2);
+    *log_weight = g->log_constant + g->shape * (log_gamma - root * root) - log_below - log_above;
     return root;
 }
 
@@ -49,12 +53,12 @@ INLINE vec mean_given(os_matrix unit, ptrdiff_t k, const vec *drawn) {
     return mean;
 }
 
-static void add_draws(const sampler *in, const aim *at, ptrdiff_t point) {
+static void add_draws(const sampler *in, const aim *at, const gamma_draws *g, ptrdiff_t point) {
     ptrdiff_t last = in->unit.rows - 1, count = in->points.columns;
     const double *along = in->points.values + point;
     vec drawn[OS_MAX_RATERS], log_weight = splat(0), scale = splat(1);
     if (in->df) {
-        scale = draw_root_gamma(in->df, at, load(along), &log_weight);
+        scale = draw_root_gamma(g, load(along), &log_weight);
         along += count;
     }
     vec form = in->df * scale * scale;
@@ -89,11 +93,12 @@ static void sample_box(const sampler *in, const double *gram, double *out) {
         upper[k] = in->limit[2 * k + (k < last ? 1 : in->cells)];
     }
     aim at = find_aim(in->df, in->unit, gram, lower, upper);
+    gamma_draws g = in->df ? aim_gamma(in->df, &at) : (gamma_draws){0};
     for (ptrdiff_t j = 0; j < in->cells * LANES; j++) {
         in->peak[j] = -DBL_MAX;
         in->sum[j] = 0;
     }
-    for (ptrdiff_t i = 0; i < in->points.columns; i += LANES) add_draws(in, &at, i);
+    for (ptrdiff_t i = 0; i < in->points.columns; i += LANES) add_draws(in, &at, &g, i);
     for (ptrdiff_t cell = 0; cell < in->cells; cell++) {
         vec peaks = load(in->peak + cell * LANES);
         double highest = peaks[0];

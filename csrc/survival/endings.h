@@ -44,7 +44,7 @@ INLINE ending interval_ending(os_link link, const gamma_law *g, vec lower, vec u
     vmask mirrored = lower + upper > 0;
     shaped_value near = law_at(link, g, pick(mirrored, -lower, upper), mirrored, true);
     shaped_value far = law_at(link, g, pick(mirrored, -upper, lower), mirrored, true);
-    interval in = interval_between(near.at, far.at, mirrored, upper - lower);
+    interval in = interval_between((interval_ends){near.at, far.at, mirrored}, upper - lower);
     ending out = {.value = in.logprob, .by_z1z2 = -in.gradient[0] * in.gradient[1]};
     if (link == OS_GAMMA) {
         vec at_near = vexp(near.at.exponent - in.logprob),

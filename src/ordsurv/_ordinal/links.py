@@ -7,7 +7,7 @@ from statistics import NormalDist
 import numpy as np
 
 from ordsurv import _core
-from ordsurv._arrays import Floats
+from ordsurv._arrays import Array, Floats
 
 COPULA_DF = 8  # of the t copula that joins logistic errors (O'Brien and Dunson, 2004)
 
@@ -36,3 +36,15 @@ def generalised_residuals(link: str, lower: Floats, upper: Floats) -> Floats:
     slope = np.empty(lower.shape)
     _core.link_logprob(link, lower.ravel(), upper.ravel(), np.empty(slope.size), slope.reshape(-1))
     return slope
+
+
+def fitting_thresholds(totals: Array, link: str, family: str = "cumulative") -> list[float]:
+    """Those that, with no slopes, give each level its share of the totals."""
+    totals = np.maximum(totals, 1e-12 * totals.sum())
+    if family == "cumulative":
+        shares = totals.cumsum()[:-1] / totals.sum()
+    elif family == "sequential":
+        shares = totals[:-1] / totals[::-1].cumsum()[:0:-1]
+    else:
+        shares = totals[:-1] / (totals[:-1] + totals[1:])
+    return [*map(QUANTILES[link], shares.tolist())]

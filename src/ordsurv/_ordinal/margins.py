@@ -7,7 +7,7 @@ from ordsurv._engine.curvature import check_identified
 from ordsurv._engine.inference import describe_separation
 from ordsurv._engine.newton import Maximum, maximise
 from ordsurv._ordinal.likelihood import RatingLikelihood
-from ordsurv._ordinal.links import QUANTILES
+from ordsurv._ordinal.links import fitting_thresholds
 from ordsurv._ordinal.parameters import RatingModel
 
 
@@ -18,8 +18,7 @@ def _start(likelihood: RatingLikelihood, link: str) -> Floats:
     totals = likelihood.level_totals
     pooled = totals if model.separate_thresholds else [np.sum(totals, axis=0)]
     for span, total in zip(model.threshold_sets, pooled, strict=True):
-        below = np.maximum(total, 1e-12 * total.sum()).cumsum()
-        values[span] = [*map(QUANTILES[link], (below[:-1] / below[-1]).tolist())]
+        values[span] = fitting_thresholds(total, link)
     return values
 
 

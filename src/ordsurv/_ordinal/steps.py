@@ -17,7 +17,7 @@ from ordsurv._engine.blocks import Workers, cut_blocks
 from ordsurv._engine.newton import Evaluation
 from ordsurv._engine.row_blocks import RowBlocks
 from ordsurv._engine.wild_rows import sums_within, tamed
-from ordsurv._ordinal.links import QUANTILES
+from ordsurv._ordinal.links import fitting_thresholds
 from ordsurv._results.comparison import Basis
 
 FAMILIES = ("cumulative", "sequential", "adjacent")
@@ -154,15 +154,7 @@ class StepLikelihood:
     def start(self) -> Floats:
         """No slopes, and the thresholds that then give each level its share of the rows."""
         form, point = self.form, np.zeros(self.form.size)
-        totals = np.maximum(self.rows.totals, 1e-12 * self.rows.totals.sum())
-        shares: Any
-        if form.family == "cumulative":
-            shares = totals.cumsum()[:-1] / totals.sum()
-        elif form.family == "sequential":
-            shares = totals[:-1] / totals[::-1].cumsum()[:0:-1]
-        else:
-            shares = totals[:-1] / (totals[:-1] + totals[1:])
-        point[: form.levels - 1] = [*map(QUANTILES[form.link], shares.tolist())]
+        point[: form.levels - 1] = fitting_thresholds(self.rows.totals, form.link, form.family)
         return point
 
     def count_crossings(self, point: Floats) -> int:

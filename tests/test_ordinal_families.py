@@ -423,6 +423,26 @@ def test_a_column_in_both_the_slopes_and_the_scale_of_two_levels_keeps_its_signs
     assert_allclose(fit.params[["x", "scale:x"]], expected, atol=1e-3)
 
 
+@pytest.mark.parametrize(
+    ("seed", "rows", "shares", "terms", "loglik"),  # by SciPy's BFGS from the truth
+    [
+        (133, 1000, [0.06], {"covariates": "x", "scale": "center(x)"}, -205.51),
+        (133, 1000, [0.06], {"nominal": "x", "scale": "x"}, -205.51),
+        (1, 1000, [0.06], {"nominal": "x", "scale": "x"}, -219.61),
+        (10, 5000, [0.1, 0.11], {"covariates": "x", "scale": "x"}, -1676.0),
+    ],
+)
+def test_a_scale_among_rare_levels_is_found_however_it_is_written(
+    seed, rows, shares, terms, loglik
+):
+    rng = np.random.default_rng(seed)
+    x = rng.normal(size=rows)
+    latent = x + rng.logistic(size=rows) * np.exp((0.8 if shares[1:] else 0.5) * x)
+    y = np.digitize(latent, np.quantile(latent, shares))
+    fit = ordsurv.ordinal({"x": x, "y": y}, outcome="y", **terms)
+    assert fit.loglik == pytest.approx(loglik, abs=0.05)
+
+
 def test_the_cauchit_trend_is_tested_against_the_best_fit_without_it():
     rng = np.random.default_rng(134)
     x = rng.standard_t(1, 100)

@@ -83,8 +83,8 @@ class Regression:
         to be reported with those that have no finite estimate."""
         form, rows, names = stage.form, stage.rows, self.names
         if form.third and form.levels == 2:  # where slopes are zero, a scale mimics them
-            point = point.copy()
-            point[form.slopes] += np.copysign(0.1, point[form.slopes])
+            point, slopes = point.copy(), slice(1, form.slopes.stop)
+            point[slopes] += np.copysign(0.1, point[slopes])
         if form.third:  # a scale's own curvature may have either sign
             at = stage(point, outer=True)
         if (form.third or rows.offset is None) and is_identified(at.information, at.gross):

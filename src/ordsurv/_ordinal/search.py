@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ordsurv._arrays import Floats
+from ordsurv._engine.curvature import solve
 from ordsurv._engine.newton import (
     ROUGHLY,
     SECOND_TRY,
@@ -69,13 +70,14 @@ def _climb_through(
         found.append(maximise(objective, point, at, gain))
         point = found[-1].point
     best, simpler = found[-1], found[-2:][0]
-    if fit.form.is_scaled and fit.form.levels == 2:
+    totals = fit.likelihood.rows.totals
+    if fit.form.is_scaled and 2 * totals[1:-1].sum() < totals.sum():
         best = _try_other_scales(fit, objective, best)
     return Maxima(best, simpler)
 
 
 def _try_other_scales(fit: Regression, objective: Objective, best: Maximum) -> Maximum:
-    """With two levels only the curve's shape tells the scale, and it may fit several.
+    """With most rows at the end levels the curve's shape tells the scale, and it may fit several.
 
     With the scale held the likelihood is concave, so those fits do not depend on where they start.
     """
@@ -89,25 +91,31 @@ def _try_other_scales(fit: Regression, objective: Objective, best: Maximum) -> M
     deviations = fit.form.by_parameter(np.sqrt(squares / weight - (total / weight) ** 2), 0.0)
     along, found = best.point * is_scale, [best]
     along /= np.linalg.norm(along * deviations) or 1
-    twin = _twin_scale(fit, best.point)
+    level = fit.likelihood.start()
+    twin = (best.point + 2 * _mimic_slopes(fit, level, best.point)) * is_scale
     twin /= max(np.linalg.norm(twin * deviations) / max(_OTHER_SCALES), 1)
-    for start in [*np.outer(_OTHER_SCALES, along), twin]:
+    for scale in [*np.outer(_OTHER_SCALES, along), twin]:
         with suppress(ValueError):  # the likelihood may be zero there
+            start = level + scale
             rough = maximise(held, start, held(start), enough, iterations=_HELD_TRY)
-            if start is twin or rough.last.loglik > best.last.loglik - 100 * enough:
+            if scale is twin or rough.last.loglik > best.last.loglik - 100 * enough:
                 at = objective(rough.point)
                 found.append(maximise(objective, rough.point, at, iterations=SECOND_TRY))
     return highest([each for each in found if each.converged or each is best])
 
 
-def _twin_scale(fit: Regression, point: Floats) -> Floats:
-    """(t - b x) / exp(g x) is (t + b x) / exp((g + 2 b / t) x), to the second order in x."""
-    twin, names, slopes = np.zeros(len(point)), fit.names, fit.form.slopes
-    for k in range(slopes.stop, len(point)):
-        name = names[k].removeprefix("scale:")
-        slope = point[names.index(name)] if name in names[slopes] else 0.0
-        twin[k] = point[k] + 2 * slope / (point[0] or 1e-9)
-    return twin
+def _mimic_slopes(fit: Regression, level: Floats, point: Floats) -> Floats:
+    """The thresholds and scale that, from the fit `level` with no slopes, best stand in for them.
+
+    A scale of b / t does so, and to the second order in x, (t - b x) / exp(g x) has the twin
+    (t + b x) / exp((g + 2 b / t) x).
+    """
+    at, mimic = fit.likelihood(level, outer=True), np.zeros(len(point))
+    slopes = slice(fit.form.levels - 1, fit.form.slopes.stop)
+    others = np.delete(np.arange(len(point)), slopes)
+    rows = at.information[others]
+    mimic[others] = solve(rows[:, others], at.gross[others], rows[:, slopes] @ point[slopes])
+    return mimic
 
 
 def _with_ridge(likelihood: StepLikelihood, ridge: float) -> Objective:

@@ -3,9 +3,11 @@
 import pickle
 import tracemalloc
 from dataclasses import FrozenInstanceError
+from decimal import Decimal
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from helpers import COLUMNS, assert_same_fit, criterion, make_frame
 from numpy.testing import assert_allclose, assert_array_equal
@@ -173,3 +175,48 @@ def test_a_row_scored_alone_gets_what_it_gets_among_others(model, frame, kind):
             model.predict(fit, new[1:2].assign(b=gap))
     with pytest.raises(ValueError, match="2 columns named 'b'"):
         model.predict(fit, pd.concat([new, new["b"]], axis=1)[1:2])
+
+
+def test_an_unordered_arrow_dictionary_in_pandas_is_coded_like_text():
+    frame = make_frame().assign(g=lambda x: np.resize([*"cab"], len(x)))
+    coded = pd.arrays.ArrowExtensionArray(pa.array([*frame["g"]]).dictionary_encode())
+    roles = {"time": "time", "event": "event", "covariates": ["g"]}
+    fit = ordsurv.cox(frame.assign(g=coded), **roles)
+    assert fit.params.equals(ordsurv.cox(frame, **roles).params)
+
+
+@pytest.mark.parametrize("filler", [0, 0.0])
+def test_decimals_may_be_mixed_with_other_numbers(filler):
+    frame = make_frame()
+    frame.loc[0, "a"] = 0
+    mixed = frame.assign(a=pd.Series([filler, *map(Decimal, frame["a"][1:])], dtype=object))
+    roles = {"time": "time", "event": "event", "covariates": "a"}
+    assert ordsurv.cox(mixed, **roles).params.equals(ordsurv.cox(frame, **roles).params)
+
+
+@pytest.mark.parametrize("gap", [None, np.nan, pd.NA])
+def test_a_gap_among_the_levels_is_no_level(gap):
+    rows = {"actual": [*"ABAB"], "predicted": [*"BAAB"]}
+    roles = {"actual": "actual", "predicted": "predicted", "levels": ["A", gap, "B"]}
+    assert ordsurv.credit.misclassification(rows, **roles).mae == 0.5
+    fit = ordsurv.ordinal(rows, outcome="actual", levels=roles["levels"])
+    assert [*fit.predict_proba(rows)] == ["A", "B"]
+
+
+def test_one_column_may_be_named_by_a_number():
+    frame = make_frame().rename(columns={"a": 0})
+    roles = {"time": "time", "event": "event"}
+    expected = ordsurv.cox(frame, covariates=[0], **roles).params
+    assert ordsurv.cox(frame, covariates=0, **roles).params.equals(expected)
+
+
+def test_slips_in_arguments_are_named():
+    frame = make_frame().assign(y=lambda x: np.arange(len(x)) % 3)
+    with pytest.raises(ValueError, match="trend names 'b'"):
+        ordsurv.trend_odds(frame, outcome="y", covariates="a", trend="a + b")
+    with pytest.raises(ValueError, match="'y' has an infinite period"):
+        ordsurv.discrete_hazard(frame.replace({"y": {2: np.inf}}), period="y", event="event")
+    with pytest.raises(TypeError, match="must name a column is None"):
+        ordsurv.credit.power_curve(frame, default=None, risk="a")
+    with pytest.raises(ValueError, match="level must be a number between 0 and 1"):
+        ordsurv.ordinal(frame, outcome="y").summary("95%")

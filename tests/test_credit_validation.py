@@ -304,3 +304,9 @@ def test_watch_marks_make_no_grades_of_their_own():
     roles = {"probability": np.full(100, 0.1), "default": np.arange(100) % 7 == 0}
     tables = (credit.calibration(grade=x, **roles).table for x in (grades, marked))
     pd.testing.assert_frame_equal(*tables)
+
+
+def test_given_edges_cut_a_categorical_of_numbers():
+    before = pd.Series(range(100))
+    expected = credit.psi(before, before + 5, bins=[30, 60]).value
+    assert credit.psi(before, (before + 5).astype("category"), bins=[30, 60]).value == expected

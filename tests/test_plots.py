@@ -310,3 +310,15 @@ def test_schoenfeld_bars_mind_neither_the_units_of_weights_nor_copies_in_a_clust
     plain = bars(LOANS)
     assert_allclose(bars(LOANS.assign(w=1024), weights="w"), plain)
     assert_allclose(bars(pd.concat([LOANS] * 4), cluster="loan"), plain)
+
+
+def test_slips_in_a_figures_arguments_are_named():
+    curve = ordsurv.kaplan_meier(time=[1, 2, 3], event=[1, 0, 1])
+    with pytest.raises(TypeError, match="ax must be one matplotlib Axes"):
+        plots.survival(curve, ax=plt.subplots(1, 2)[1])
+    with pytest.raises(TypeError, match="at_risk must be True or False"):
+        plots.survival(curve, at_risk=[1, 2])
+    with pytest.raises(ValueError, match="'cumulative_pd' is missing"):
+        plots.term_structure(pd.DataFrame({"cumulative_pd": [0.1, np.nan]}), [1, 2])
+    with pytest.raises(ValueError, match="empty"):
+        plots.migration(pd.DataFrame())

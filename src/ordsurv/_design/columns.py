@@ -23,6 +23,7 @@ _KINDS = {
     "M": "datetime",
 }
 _NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty"}
+_AMONG_DECIMALS = {Decimal, int, float, np.int64, np.float64, type(None), type(pd.NA)}
 _DURATIONS = {"timedelta", "timedelta64"}
 _DATES = {"date", "datetime", "datetime64", "period", "time"}
 
@@ -126,7 +127,9 @@ def _content(column: Column) -> str:
         return _content(column.categories.to_numpy())
     if kind := _KINDS.get(column.dtype.kind):
         return kind
-    return "string" if len(column) and _is_all_text(column) else infer_dtype(column, skipna=True)
+    content = "string" if len(column) and _is_all_text(column) else infer_dtype(column, skipna=True)
+    is_mixed = content in ("mixed", "mixed-integer")  # as after fillna(0) on a database's decimals
+    return "decimal" if is_mixed and all(type(x) in _AMONG_DECIMALS for x in column) else content
 
 
 def holds_numbers(column: Column) -> bool:

@@ -12,6 +12,7 @@ import pandas as pd
 from ordsurv._arrays import Array, Codes
 from ordsurv._design import columns as convert
 from ordsurv._design.frames import Column, Table
+from ordsurv._design.options import as_list
 from ordsurv._design.sample import Rows
 
 MAX_LEVELS = 1000
@@ -217,9 +218,9 @@ def parse_covariates(covariates: str | Iterable[Hashable] | None, table: Table) 
     if covariates is None:
         return _NO_COLUMNS
     if not isinstance(covariates, str):
-        if getattr(covariates, "ndim", 1) != 1:
+        if getattr(covariates, "ndim", 1) > 1:
             raise TypeError("with a frame, covariates is a list of column names or a formula")
-        names = tuple(covariates)
+        names = tuple(as_list(covariates))
         return _named(names) if {*map(type, names)} == {str} else _named.__wrapped__(names)
     if covariates in table.names:
         return ColumnList((_Term(covariates),))

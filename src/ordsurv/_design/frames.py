@@ -43,19 +43,22 @@ def _from_pandas(series: "pd.Series[Any] | pd.Index[Any]") -> Column:
     if isinstance(dtype := series.dtype, np.dtype):
         return series.values
     if isinstance(dtype, pd.ArrowDtype) and hasattr(dtype.pyarrow_dtype, "ordered"):
-        return series.array.__arrow_array__().to_pandas().array
+        return _from_arrow(series.array.__arrow_array__())
     return series.to_numpy() if isinstance(dtype, pd.SparseDtype) else series.array
 
 
-def _from_narwhals(series: Any) -> Column:
-    exact = pd.ArrowDtype if series.dtype.is_integer() and series.null_count() else None
-    values = series.to_arrow()
+def _from_arrow(values: Any, types: Any = None) -> Column:
     if getattr(values.type, "ordered", True):
-        return _from_pandas(values.to_pandas(date_as_object=False, types_mapper=exact))
+        return _from_pandas(values.to_pandas(date_as_object=False, types_mapper=types))
     # An unordered dictionary's own order is an accident of the rows, and would set the first level.
     plain = values.cast(values.type.value_type)
     plain = plain.cast("string") if "string" in str(plain.type) else plain
     return pd.Categorical(plain.to_pandas())
+
+
+def _from_narwhals(series: Any) -> Column:
+    exact = pd.ArrowDtype if series.dtype.is_integer() and series.null_count() else None
+    return _from_arrow(series.to_arrow(), exact)
 
 
 def as_column(values: Any, name: Hashable) -> Column:

@@ -5,6 +5,7 @@ from typing import Any
 
 from ordsurv._design.covariates import Encoder, Joined, parse_covariates
 from ordsurv._design.frames import Table, columns_of_matrix
+from ordsurv._design.options import as_list
 from ordsurv._design.sample import Sample
 from ordsurv._design.scales import rating_column
 
@@ -27,7 +28,7 @@ def gather_arrays(
 
 def read_raters(table: Table, roles: Mapping[str, Any], outcomes: Any) -> list[Hashable]:
     """A joint model's raters. From now on the table shows blank ratings as missing."""
-    raters = [] if outcomes is None else [outcomes] if isinstance(outcomes, str) else list(outcomes)
+    raters = [] if outcomes is None else as_list(outcomes)
     for name in raters if roles.get("outcome") is None else [roles["outcome"]]:
         table.replace(name, rating_column(table.column(name)))
     return raters

@@ -43,6 +43,8 @@ class Rows:
             raise ValueError(f"the data have {self.count:,} rows, and the limit is {MAX_ROWS:,}")
 
     def whole(self, name: Hashable) -> Column:
+        if name is None:
+            raise TypeError("an argument that must name a column is None")
         return self._columns[name]
 
     def stored_numbers(self, names: Sequence[Hashable]) -> list[Array] | None:

@@ -39,11 +39,16 @@ def rating_column(column: Column) -> Column:
     return column.remove_categories(blank) if blank else column
 
 
+def without_gaps(levels: Iterable[Any]) -> list[Any]:
+    """A column's `unique()` lists its gaps too."""
+    return [level for level in levels if not np.all(pd.isna(level))]
+
+
 def stated_levels(column: Column, name: Hashable, found: list[Any], levels: Any) -> list[Any]:
     if levels is not None:
         if isinstance(levels, (str, set, frozenset, Mapping)) or not isinstance(levels, Iterable):
             raise TypeError(f"levels must be a list from lowest to highest, not {levels!r}")
-        return list(levels)
+        return without_gaps(levels)
     if isinstance(column, pd.Categorical) and column.ordered:
         return column.categories.tolist()
     if not convert.holds_numbers(column):

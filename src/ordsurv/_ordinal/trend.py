@@ -10,6 +10,7 @@ from ordsurv._arrays import Floats
 from ordsurv._design.columns import check_choice, quote_some
 from ordsurv._design.covariates import parse_covariates
 from ordsurv._design.inputs import read_inputs
+from ordsurv._design.options import as_list
 from ordsurv._design.scales import Scale
 from ordsurv._engine.blocks import Workers
 from ordsurv._engine.curvature import solve
@@ -52,10 +53,11 @@ def _trend_columns(fit: Regression, trend: Any) -> list[int]:
         chosen = set(range(len(names)))
     else:
         if isinstance(trend, str) and trend not in (*names, *terms):
-            encoder = parse_covariates(trend, fit.sample.table).learn(fit.sample)[0]
-            trend = encoder.terms_of_columns
+            encoder = parse_covariates(trend, fit.sample.table)
+            others = [x for x in encoder.variables if x not in fit.layout.encoder.variables]
+            trend = others or encoder.learn(fit.sample)[0].terms_of_columns
         chosen = set()
-        for name in map(str, [trend] if isinstance(trend, str) else trend):
+        for name in map(str, as_list(trend)):
             found = {j for j, term in enumerate(terms) if term in (name, f"C({name})")}
             factors = sorted(name.split(":"))
             found = found or {

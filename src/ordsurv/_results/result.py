@@ -13,6 +13,7 @@ import pandas as pd
 from ordsurv._arrays import Floats
 from ordsurv._axes import axis
 from ordsurv._design.matrix import Layout
+from ordsurv._design.options import number_between
 from ordsurv._engine.inference import Estimates
 from ordsurv._results.comparison import Basis
 from ordsurv._results.lazy import by_partition
@@ -21,9 +22,7 @@ from ordsurv._saving.files import Saveable
 
 
 def critical_value(level: float) -> float:
-    if not 0 < level < 1:
-        raise ValueError(f"level must lie between 0 and 1, not {level!r}")
-    return NormalDist().inv_cdf(0.5 + level / 2)
+    return NormalDist().inv_cdf(0.5 + number_between("level", level, 0, 1) / 2)
 
 
 def wald_tests(estimate: Floats, error: Floats, level: float) -> Floats:

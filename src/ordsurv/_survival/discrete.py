@@ -206,6 +206,8 @@ def discrete_hazard(
     failed, name, is_free = read_events(sample), sample.roles["period"], baseline is None
     code, periods = convert.factorize(sample.column(name))
     periods = [*map(convert.plain, periods)]
+    if np.inf in periods or -np.inf in periods:
+        raise ValueError(f"column {name!r} has an infinite period")
     if is_free and len(periods) > MAX_PERIODS:
         raise ValueError(
             f"column {name!r} has {len(periods):,} periods, and a free baseline at most "

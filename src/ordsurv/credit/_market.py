@@ -75,7 +75,7 @@ def market_measures(
     log(market_cap / market_total). Days with a missing return are left out, and with fewer than
     `min_days` left all three are NaN.
     """
-    whole_number("min_days", min_days, 3)
+    min_days = whole_number("min_days", min_days, 3)
     table = Table(data)
     history = Timelines.read(Rows(table, [firm, date], can_drop=False), firm, date)
     asked = Rows(Table(at), [firm, date], can_drop=False)

@@ -11,7 +11,7 @@ from ordsurv._arrays import Codes
 from ordsurv._design import columns as convert
 from ordsurv._design.frames import Column
 from ordsurv._design.polars_columns import Coded
-from ordsurv._design.scales import spelling
+from ordsurv._design.scales import spelling, without_gaps
 
 _MODIFIED = ["AA", "A", "BBB", "BB", "B", "CCC"]
 _NUMBERED = ["Aa", "A", "Baa", "Ba", "B", "Caa"]
@@ -90,7 +90,7 @@ def positions_among(
 def read_levels(levels: Any) -> list[Any]:
     if isinstance(levels, (set, frozenset, Mapping)) or not pd.api.types.is_list_like(levels):
         raise TypeError(f"levels must be a list in order, not {levels!r}")
-    stated = [convert.plain(level) for level in levels]
+    stated = [convert.plain(level) for level in without_gaps(levels)]
     if not stated or len(set(stated)) < len(stated):
         raise ValueError(f"levels must name each grade once, not {convert.quote_some(stated)}")
     return stated

@@ -26,7 +26,7 @@ def grouped_folds(data: Any = None, *, group: Any, folds: int = 5) -> Splits:
 
     The fold is the CRC-32 of the group's text, modulo `folds`, so it depends on no other row.
     """
-    whole_number("folds", folds, 2, 2**32)
+    folds = whole_number("folds", folds, 2, 2**32)
     column, name = _read_column(data, "group", group)
     codes, groups = convert.factorize(column, sort=False)
     fold = np.array([crc32(convert.as_text(x).encode()) % folds for x in groups], np.int64)
@@ -48,7 +48,7 @@ def out_of_time(
     cutoff less `gap_months`, which should be the length of the outcome's window. If `date` holds
     numbers, such as periods or years, so do `cutoffs`, and `gap` is in their unit.
     """
-    whole_number("gap_months", gap_months, 0, MAX_MONTHS)
+    gap_months = whole_number("gap_months", gap_months, 0, MAX_MONTHS)
     number_from("gap", gap, 0)
     column, name = _read_column(data, "date", date)
     if convert.holds_numbers(column):

@@ -86,19 +86,20 @@ def _count_categories(sides: dict[str, Column]) -> tuple[Array, list[Any]]:
     return np.array(counts), found
 
 
-def _is_categorical(column: Column) -> bool:
+def _is_categorical(column: Column, has_edges: bool) -> bool:
     if column.dtype.kind in "fiu":
         return False
-    return convert.holds_labels(column) or convert.holds_flags(column)
+    is_cut = has_edges and convert.holds_numbers(column)
+    return (convert.holds_labels(column) and not is_cut) or convert.holds_flags(column)
 
 
 def psi(reference: Any, current: Any, bins: Any = 10) -> Stability:
     """The sum over bins of (c - r) log(c / r), for the current and reference shares c and r.
 
     Text, categoricals and booleans have a bin for each value. Numbers are cut at the reference's
-    distinct quantiles, or at `bins` if that is a list, and bins are closed on the right. Missing
-    values are a bin, and so are those below a value that takes every quantile. A bin that is empty
-    on one side counts there as half a row.
+    distinct quantiles, or even as a categorical at `bins` if that is a list, and bins are closed on
+    the right. Missing values are a bin, and so are those below a value that takes every quantile.
+    A bin that is empty on one side counts there as half a row.
     """
     given = {"reference": reference, "current": current}
     sides = {name: Table({name: values}).column(name) for name, values in given.items()}
@@ -108,7 +109,8 @@ def psi(reference: Any, current: Any, bins: Any = 10) -> Stability:
     are_mixed = len({*map(convert.holds_numbers, sides.values())}) > 1
     if are_mixed and not any(pd.isna(column).all() for column in sides.values()):
         raise ValueError("one of reference and current holds numbers, and the other does not")
-    is_categorical = any(map(_is_categorical, sides.values()))
+    has_edges = not isinstance(bins, int) and np.ndim(bins) > 0
+    is_categorical = any(_is_categorical(column, has_edges) for column in sides.values())
     counts, labels = _count_categories(sides) if is_categorical else _count_numbers(sides, bins)
     used = (counts[0] + counts[1]).nonzero()[0]
     before, now = np.maximum(counts.take(used, axis=1), 0.5) / [[len(x)] for x in sides.values()]

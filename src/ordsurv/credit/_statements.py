@@ -38,8 +38,8 @@ def join_statements(
     A statement is public `lag_months` calendar months after its `period_end`. Its columns are
     missing if there is none yet, or if it ended more than `max_age_months` before the date.
     """
-    whole_number("lag_months", lag_months, 0, MAX_MONTHS)
-    whole_number("max_age_months", max_age_months, lag_months, MAX_MONTHS)
+    lag_months = whole_number("lag_months", lag_months, 0, MAX_MONTHS)
+    max_age_months = whole_number("max_age_months", max_age_months, lag_months, MAX_MONTHS)
     filed = Rows(Table(statements), [firm, period_end], can_drop=False)
     ended = Timelines.read(filed, firm, period_end)
     public = replace(ended, day=add_months(ended.day, lag_months))

@@ -106,8 +106,10 @@ def _group_names(by: Hashable | None, groups: Any) -> list[Any]:
     return [None] if by is None else [x if isinstance(x, str) else f"{by} {x}" for x in groups]
 
 
-def _size(lines: int) -> tuple[float, float]:
-    return 7, 4.4 + lines * _LINE_HEIGHT / 72
+def _size(lines: int, at_risk: bool) -> tuple[float, float]:
+    if at_risk not in (True, False, None):
+        raise TypeError(f"at_risk must be True or False, not {at_risk!r}; it follows the x ticks")
+    return 7, 4.4 + bool(at_risk) * lines * _LINE_HEIGHT / 72
 
 
 def _kaplan_meier(
@@ -120,7 +122,7 @@ def _kaplan_meier(
         pd.DataFrame(curves.survival(times[:1])).columns,
     )
     table = curves.table(times, level or 0.95)[["survival", "lower", "upper"]].to_numpy()
-    ax, handles = style.axes(ax, "Age", "Survival", _size(at_risk * (len(ends) + 1))), []
+    ax, handles = style.axes(ax, "Age", "Survival", _size(len(ends) + 1, at_risk)), []
     for k, rows in enumerate(table.reshape(len(ends), len(times), 3)):
         values, *band = rows[times <= ends[k]].T
         handles.append(_draw(ax, k, times[: len(values)], values, band if level else None))
@@ -241,7 +243,7 @@ def incidence(
     by = table.columns.names[0] if table.columns.nlevels > 1 else None
     names = _group_names(by, table.columns.unique(0))
 
-    size = _size((len(ends) + 1) * (at_risk and not is_result))
+    size = _size(len(ends) + 1, not is_result and at_risk)
     ax, labels = style.axes(ax, "Age", "Cumulative incidence", size), []
     handles: list[Any] = []
     numbers = None if risk_sets is None else pd.DataFrame(risk_sets.at_risk(times)).to_numpy()

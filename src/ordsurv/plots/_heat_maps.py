@@ -31,6 +31,8 @@ def _heat_map(
 ) -> Axes:
     """`labels` are those of the columns, the rows and the colour bar."""
     rows, columns = shades.shape
+    if not shades.size:
+        raise ValueError("the table to draw is empty")
     size = float(np.clip(2.6 + 0.55 * columns, 5.5, 13)), float(np.clip(1.3 + 0.45 * rows, 3.2, 11))
     ax = style.axes(ax, labels[0], labels[1], size)
     colours = "PuOr" if norm.vmin == -1 else "Blues"

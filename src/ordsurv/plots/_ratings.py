@@ -41,7 +41,8 @@ def rating_probabilities(
     table, variables = Table(data), _fits.variables(fit)
     if along not in variables:
         raise ValueError(f"along must be one of {convert.quote_some(variables)}, not {along!r}")
-    values = finite_or_missing(table, along)
+    if np.isnan(values := finite_or_missing(table, along)).all():
+        raise ValueError(f"column {along!r} has no values")
     low, high = np.nanquantile(values, [0.01, 0.99], method="nearest")
     grid = np.unique(values[(values >= low) & (values <= high)])  # they may be a factor's codes
     if len(grid) > _GRID:

@@ -134,7 +134,7 @@ def schoenfeld(
     has left its rows behind.
     """
     style.check_kind(fit, CoxResult, "cox")
-    whole_number("bins", bins, 2, 1000)
+    bins = whole_number("bins", bins, 2, 1000)
     if term not in (names := [*fit.params.index]):
         raise ValueError(f"term must be one of {quote_some(names)}, not {term!r}")
     times, weight, estimates, units, copies = _fits.scaled_schoenfeld(fit, data)

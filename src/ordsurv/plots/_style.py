@@ -44,6 +44,8 @@ def axes(ax: Axes | None, x: Any, y: Any, size: tuple[float, float] = (7, 4.4)) 
     """The given axes or new ones, with these labels."""
     if ax is None:
         _, ax = plt.subplots(figsize=size, layout="constrained")
+    if not isinstance(ax, Axes):
+        raise TypeError(f"ax must be one matplotlib Axes, not a {type(ax).__name__}")
     ax.set(xlabel=literal(x), ylabel=literal(y))
     ax.spines[["top", "right"]].set_visible(False)
     return ax

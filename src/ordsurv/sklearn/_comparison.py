@@ -103,7 +103,7 @@ def compare_models(
         n_jobs: Processes that fit the folds, as in scikit-learn.
         progress: Whether to show a bar; by default only a terminal shows a long run's.
     """
-    whole_number("n_iter", n_iter, 1, 10**6)
+    n_iter = whole_number("n_iter", n_iter, 1, 10**6)
     frame = as_frame(X)
     notches, firms = read_notches(y, len(frame)), read_groups(frame, groups)
     while (own := firm_column(frame, groups)) is not None and own in frame:  # and any copies

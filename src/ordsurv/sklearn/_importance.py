@@ -106,7 +106,7 @@ def importances(
         groups: For that split: each row's firm, or its column; by default the model's `group`.
         progress: Whether to show a bar; by default only a terminal shows a long run's.
     """
-    whole_number("n_repeats", n_repeats, 2, 10**6)
+    n_repeats = whole_number("n_repeats", n_repeats, 2, 10**6)
     frame, rng = as_frame(X), np.random.default_rng(random_state)
     reads_labels = is_classifier(model) or isinstance(last_step(model), OrdinalRegressor)
     y = read_vector(y, "y", len(frame)) if reads_labels else read_notches(y, len(frame))

@@ -443,6 +443,13 @@ def test_a_scale_among_rare_levels_is_found_however_it_is_written(
     assert fit.loglik == pytest.approx(loglik, abs=0.05)
 
 
+def test_a_heavy_tail_does_not_pass_for_collinearity_in_a_scale_of_two_levels():
+    rng = np.random.default_rng(1)
+    a, b, z = rng.normal(size=(3, 2000))
+    rows = {"a": a / abs(z), "b": b, "y": 1 * (a + b + rng.logistic(size=2000) > 2)}
+    assert ordsurv.ordinal(rows, outcome="y", covariates="a+b", scale="a", link="loglog").converged
+
+
 def test_the_cauchit_trend_is_tested_against_the_best_fit_without_it():
     rng = np.random.default_rng(134)
     x = rng.standard_t(1, 100)

@@ -82,14 +82,14 @@ class Regression:
         """Refuses columns that repeat others. A term that only lacks rows at some levels goes on,
         to be reported with those that have no finite estimate."""
         form, rows, names = stage.form, stage.rows, self.names
-        if form.third and form.levels == 2:  # where slopes are zero, a scale mimics them
-            point, slopes = point.copy(), slice(1, form.slopes.stop)
-            point[slopes] += np.copysign(0.1, point[slopes])
         if form.third:  # a scale's own curvature may have either sign
             at = stage(point, outer=True)
         if (form.third or rows.offset is None) and is_identified(at.information, at.gross):
             return
-        if form.third and form.levels == 2:
+        if form.third and form.levels == 2:  # only where slopes are zero may a scale mimic them
+            moved, slopes = point.copy(), slice(1, form.slopes.stop)
+            moved[slopes] += np.copysign(0.1, point[slopes])
+            at = stage(moved, outer=True)
             check_identified(at.information, at.gross, names, " with only two levels")
         columns, labels = form.third, names[form.slopes.stop :]
         if not form.third:

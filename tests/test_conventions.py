@@ -185,6 +185,18 @@ def test_an_unordered_arrow_dictionary_in_pandas_is_coded_like_text():
     assert fit.params.equals(ordsurv.cox(frame, **roles).params)
 
 
+def test_an_arrow_dictionary_keeps_long_identifiers_beside_a_gap():
+    frame = make_frame()
+    loans = [None, *(2**60 + np.arange(1, len(frame)) // 4).tolist()]
+    coded = pd.arrays.ArrowExtensionArray(pa.array(loans).dictionary_encode())
+    roles = {"time": "time", "event": "event", "covariates": "a", "cluster": "loan"}
+    first, second = (
+        ordsurv.cox(frame.assign(loan=loan), missing="drop", **roles).bse
+        for loan in (coded, pd.array(loans, "Int64"))
+    )
+    assert first.equals(second)
+
+
 @pytest.mark.parametrize("filler", [0, 0.0])
 def test_decimals_may_be_mixed_with_other_numbers(filler):
     frame = make_frame()

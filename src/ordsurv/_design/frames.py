@@ -53,7 +53,7 @@ def _from_arrow(values: Any, types: Any = None) -> Column:
     # An unordered dictionary's own order is an accident of the rows, and would set the first level.
     plain = values.cast(values.type.value_type)
     plain = plain.cast("string") if "string" in str(plain.type) else plain
-    return pd.Categorical(plain.to_pandas())
+    return pd.Categorical(plain.to_pandas(integer_object_nulls=True))
 
 
 def _from_narwhals(series: Any) -> Column:

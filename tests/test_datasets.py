@@ -1,3 +1,4 @@
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -41,3 +42,10 @@ def test_seeds(simulate):
     assert not simulate(50, seed=1).data.equals(simulate(50, seed=2).data)
     with pytest.raises(ValueError, match="whole number"):
         simulate(0)
+
+
+def test_sizes_may_be_whole_floats_and_a_correlation_is_checked():
+    assert datasets.loan_book(30.0).data.equals(datasets.loan_book(30).data)
+    for matrix in [[1, 0.9], [0, 1]], [[1, 0], [0, np.nan]], [[1, 2], [2, 1]], 0.5:
+        with pytest.raises(ValueError, match="correlation must be"):
+            datasets.latent_errors(matrix, 2)

@@ -93,9 +93,8 @@ class RatingHistories:
     params: pd.DataFrame
 
 
-def _check_sizes(**sizes: Any) -> None:
-    for name, size in sizes.items():
-        whole_number(name, size, 1)
+def _read_sizes(**sizes: Any) -> list[int]:
+    return [whole_number(name, size, 1) for name, size in sizes.items()]
 
 
 def _relative_risk(frame: pd.DataFrame, params: dict[str, float]) -> Floats:
@@ -111,7 +110,7 @@ def loan_book(loans: int = 5000, *, quarters: int = 24, seed: int = 0) -> LoanBo
     default and prepayment. `ltv` and `unemployment` move with time; `fico`, `investor` and
     `region` do not, and `region` has no effect. Both causes have proportional hazards.
     """
-    _check_sizes(loans=loans, quarters=quarters)
+    loans, quarters = _read_sizes(loans=loans, quarters=quarters)
     rng = np.random.default_rng(seed)
     made = rng.integers(-quarters, quarters, loans)
     spans = quarters - made.clip(0)
@@ -152,7 +151,11 @@ def loan_book(loans: int = 5000, *, quarters: int = 24, seed: int = 0) -> LoanBo
 def latent_errors(correlation: ArrayLike, rows: int, link: str = "probit", seed: int = 0) -> Floats:
     """Rows of the joint model's errors, for simulations of one's own design."""
     check_choice("link", link, ("probit", "logit"))
-    rng, root = np.random.default_rng(seed), np.linalg.cholesky(np.asarray(correlation, float))
+    matrix, rows = np.asarray(correlation, float), whole_number("rows", rows, 0)
+    is_square = matrix.ndim == 2 and len(matrix) == matrix.shape[1]
+    if not (is_square and np.allclose(matrix, matrix.T) and np.linalg.eigvalsh(matrix)[0] > 0):
+        raise ValueError("correlation must be a symmetric, positive definite matrix")
+    rng, root = np.random.default_rng(seed), np.linalg.cholesky(matrix)
     return _under_link(link, rng.standard_normal((rows, len(root))) @ root.T, rng)
 
 
@@ -181,7 +184,7 @@ def rating_panel(
     years, so honest standard errors need cluster="firm". `by_sector` gives each `sector` its own
     correlations, and `year_effects` makes standards tighten, as the terms of `C(year)`.
     """
-    _check_sizes(firms=firms, years=years)
+    firms, years = _read_sizes(firms=firms, years=years)
     check_choice("link", link, ("probit", "logit"))
     rng = np.random.default_rng(seed)
     firm, year = np.divmod(np.arange(firms * years), years)
@@ -197,7 +200,7 @@ def rating_panel(
     errors = np.einsum("nij,nj->ni", np.linalg.cholesky(matrices)[sector], persistent(3, 0.5))
     unit = _LOGIT_SCALE if link == "logit" else 1.0
     errors = _under_link(link, errors, rng)
-    drift = np.linspace(0, -0.6 * year_effects, years)
+    drift = np.linspace(0, -0.6 if year_effects else 0, years)
     latent = unit * (x @ np.array(list(_SLOPES.values())) + drift[year])[:, None] + errors
     grades = (latent[:, :, None] > unit * _THRESHOLDS).sum(axis=2)
     covers = rng.random((firms, 3)) < _COVERAGE
@@ -229,7 +232,7 @@ def rating_histories(obligors: int = 2000, *, years: int = 10, seed: int = 0) ->
     among the `GRADES` as a Markov chain until they default ("D") or are withdrawn ("NR"). Some
     actions only affirm the rating.
     """
-    _check_sizes(obligors=obligors, years=years)
+    obligors, years = _read_sizes(obligors=obligors, years=years)
     rng, live = np.random.default_rng(seed), len(GRADES)
     labels = [*GRADES[::-1], "D", "NR"]
     steps = np.arange(live + 1) - np.arange(live)[:, None]
@@ -264,7 +267,7 @@ def firm_accounts(firms: int = 300, *, years: int = 3, seed: int = 0) -> FirmAcc
     The items have the names that `ordsurv.sklearn.RatingFeatures` reads, and `cash` has gaps.
     Part of a rating is the firm's own and lasts, so a split by row flatters a model.
     """
-    _check_sizes(firms=firms, years=years)
+    firms, years = _read_sizes(firms=firms, years=years)
     rng, rows = np.random.default_rng(seed), firms * years
 
     def lasting(mean: float, deviation: float) -> Floats:

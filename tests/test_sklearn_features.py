@@ -105,3 +105,9 @@ def test_no_finite_loss_scores_below_an_infinite_one():
     scaler = RatioScaler().fit(pd.DataFrame({"cover": np.linspace(1, 9, 100)}))
     scores = scaler.transform(pd.DataFrame({"cover": [-np.inf, -5, 0, 0.5, 1]}))[:, 0]
     assert np.sign(np.diff(scores)).tolist() == [0, 0, 1, 1]
+
+
+@pytest.mark.parametrize("dtype", [bool, int, float, "Int8"])
+def test_a_flag_of_any_type_is_not_set_against_its_sector(dtype):
+    rows = pd.DataFrame({"sector": [*"aabb"], "flag": [0, 1, 1, 1]}).astype({"flag": dtype})
+    assert [*SectorRelative("sector").fit_transform(rows)["flag"]] == [0, 1, 1, 1]

@@ -10,7 +10,14 @@ from sklearn.base import BaseEstimator, RegressorMixin, clone
 from sklearn.compose import ColumnTransformer
 from sklearn.ensemble import HistGradientBoostingRegressor, RandomForestRegressor
 from sklearn.linear_model import LinearRegression, Ridge
-from sklearn.model_selection import GridSearchCV, GroupKFold, KFold, cross_val_predict
+from sklearn.model_selection import (
+    GridSearchCV,
+    GroupKFold,
+    KFold,
+    RepeatedKFold,
+    ShuffleSplit,
+    cross_val_predict,
+)
 from sklearn.pipeline import make_pipeline
 from sklearn.tree import DecisionTreeRegressor
 
@@ -315,3 +322,57 @@ def test_the_order_of_a_categorical_does_not_move_the_rating_regressor():
     coded = text.assign(sector=pd.Categorical(text["sector"], [*"cab"]))
     first, second = (sk.RatingRegressor(cv=2).fit(x, notches).predict(x) for x in (text, coded))
     assert np.array_equal(first, second)
+
+
+@pytest.fixture
+def graded():
+    accounts = datasets.firm_accounts(40).data
+    x = np.log(accounts[["sales", "debt"]])
+    return x, pd.cut(credit.notch(accounts["rating"]), 4, labels=[*"ABCD"]), accounts["firm"]
+
+
+def test_a_stack_counts_grades_of_ones_own_by_rank(graded):
+    x, grades, _ = graded
+    stack = sk.StackedAverageRegressor([Ridge()], cv=2)
+    by_rank = stack.fit(x, grades.cat.codes + 1).predict(x)
+    assert np.array_equal(stack.fit(x, grades).predict(x), by_rank)
+
+
+def test_the_folds_do_not_follow_the_type_of_the_firms(graded):
+    x, grades, firms = graded
+    backwards = firms.astype(pd.CategoricalDtype(sorted({*firms})[::-1]))
+    first, *others = (
+        sk.StackedAverageRegressor([Ridge()], cv=3).fit(x, grades, groups).out_of_fold_
+        for groups in (firms, firms.astype(str), backwards)
+    )
+    assert np.array_equal(others, [first, first])
+
+
+@pytest.mark.parametrize("cv", [RepeatedKFold(n_splits=2, n_repeats=2), ShuffleSplit(1)])
+def test_other_plain_splitters_tune_by_firm(graded, cv):
+    x, grades, firms = graded
+    search = GridSearchCV(Ridge(), {"alpha": [1, 2]}, cv=cv)
+    stack = sk.StackedAverageRegressor([search], cv=2).fit(x, grades, firms)
+    for train, test in stack.estimators_[0][0].cv:  # a firm has three rows running
+        assert not {*train // 3} & {*test // 3}
+
+
+def test_a_cost_matrix_is_matched_to_the_levels_in_any_case(graded):
+    x, grades, _ = graded
+    cost = pd.DataFrame(np.arange(16.0).reshape(4, 4), [*"abcd"], [*"ABCD"])
+    model = sk.CostSensitiveClassifier(cost=cost.iloc[::-1, [1, 0, 3, 2]]).fit(x, grades)
+    assert np.array_equal(model.cost_, cost)
+
+
+def test_arrow_ratings_and_a_matrix_with_pandas_gaps_are_read(graded):
+    x, grades, _ = graded
+    x.iloc[0, 0] = np.nan
+    expected = sk.OrdinalClassifier().fit(x, ranks := grades.cat.codes).coef_
+    fit = sk.OrdinalClassifier().fit(x.astype("Float64").to_numpy(), ranks.astype("int64[pyarrow]"))
+    assert np.allclose(fit.coef_, expected)
+
+
+def test_importances_code_gaps_and_dates_with_no_text_beside_them(graded):
+    x, grades, _ = graded
+    for extra in pd.date_range("2020", periods=120), [1, 2, np.nan] * 40:
+        assert sk.importances(Ridge(), x.assign(extra=extra), grades).notna().all(axis=None)

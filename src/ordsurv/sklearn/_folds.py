@@ -6,10 +6,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, clone
-from sklearn.model_selection import GroupKFold, GroupShuffleSplit, KFold, check_cv
+from sklearn.model_selection import (
+    GroupKFold,
+    GroupShuffleSplit,
+    KFold,
+    RepeatedKFold,
+    ShuffleSplit,
+    check_cv,
+)
 from sklearn.utils.validation import has_fit_parameter
 
 from ordsurv._arrays import Array
+from ordsurv._design.columns import factorize, recode
 from ordsurv._design.frames import Column, Table
 from ordsurv._design.options import number_between, whole_number
 from ordsurv._design.scales import spelling
@@ -17,10 +25,14 @@ from ordsurv.credit._spellings import group_labels
 from ordsurv.credit._splits import Splits
 from ordsurv.sklearn._inputs import read_vector
 
+_PLAIN_FOLDS = Integral, KFold, GroupKFold, RepeatedKFold, ShuffleSplit
+
 
 def number_firms(column: Column) -> Array:
-    """A code for each firm that does not depend on the order of the rows."""
-    return group_labels(column)[0]
+    """A code for each firm that depends on neither the order of the rows nor the column's type."""
+    codes, labels = group_labels(column)
+    keys = [x.rjust(40) if isinstance(x, str) and x.isdecimal() else x for x in labels]
+    return recode(codes, factorize(np.fromiter(keys, object))[0])
 
 
 def read_groups(frame: pd.DataFrame, groups: Any) -> Array | None:
@@ -103,8 +115,8 @@ def _clone_by_firm(estimator: Any, y: Array, firms: Array | None) -> Any:
         for owner in owners:
             cv = settings[f"{owner}cv"]
             is_outermost = not any(owner != other and owner.startswith(other) for other in owners)
-            if is_outermost and (cv is None or isinstance(cv, (Integral, KFold, GroupKFold))):
-                count = min(check_cv(cv).get_n_splits(), len(np.unique(firms)))
+            if is_outermost and (cv is None or isinstance(cv, _PLAIN_FOLDS)):
+                count = min(max(check_cv(cv).get_n_splits(), 2), len(np.unique(firms)))
                 model.set_params(**{f"{owner}cv": make_folds(count, y, firms)})
     return model
 

@@ -10,6 +10,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.metrics import root_mean_squared_error
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer
+from sklearn.utils import get_tags
 from sklearn.utils.validation import check_is_fitted
 
 from ordsurv._arrays import Floats
@@ -59,12 +60,16 @@ def _own_importances(model: Any, inputs: list[str]) -> Floats | None:
 
 
 def _able_to_read(frame: pd.DataFrame, model: Any) -> Any:
-    """scikit-learn's own models need text as indicators, though some read a categorical."""
+    """scikit-learn's own models need X coded, though some read a categorical or a gap."""
     settings = model.get_params().items()
     reads_codes = any(key.endswith("categorical_features") for key, x in settings if x is not None)
     columns = [as_column(frame[name], name) for name in frame]
     text = [x for x in columns if convert.holds_labels(x) and not convert.holds_numbers(x)]
-    if not is_stock_model(model) or all(reads_codes and x.dtype == "category" for x in text):
+    if not is_stock_model(model):
+        return model
+    has_gaps = not get_tags(model).input_tags.allow_nan and frame.isna().any(axis=None)
+    reads_text = all(reads_codes and x.dtype == "category" for x in text)
+    if reads_text and not has_gaps and not any(map(convert.holds_dates, columns)):
         return model
     feed = Feed(model, frame, is_named=True)
     return make_pipeline(FunctionTransformer(feed, feature_names_out=lambda *_: feed.names), model)

@@ -40,7 +40,7 @@ def as_frame(X: Any) -> pd.DataFrame:
         return frame
     matrix = X if is_plain_matrix(X) else check_array(X, dtype=None, ensure_all_finite=False)
     names = axis([f"x{k}" for k in range(matrix.shape[1])])
-    if matrix.dtype.kind in "OU" and any(isinstance(value, str) for value in matrix.flat):
+    if matrix.dtype.kind in "OU" and any(isinstance(x, str) or x is pd.NA for x in matrix.flat):
         return pd.DataFrame(np.asarray(X, object), None, names).infer_objects()
     return pd.DataFrame(matrix.astype(float, copy=False), None, names, copy=False)
 
@@ -133,9 +133,18 @@ def read_vector(values: Any, name: str, rows: int | None = None) -> Column:
     return column
 
 
+def has_own_scale(column: Column) -> bool:
+    if not isinstance(column, pd.Categorical) or convert.holds_numbers(column):
+        return False
+    are_letters = all(len(str(level).strip()) == 1 for level in column.categories)  # as A to E
+    return bool(column.ordered) and (are_letters or not any(map(bare_grade, column.categories)))
+
+
 def read_notches(y: Any, rows: int | None = None) -> Floats:
-    """Numbers as they are, and the agencies' ratings as `credit.notch` reads them."""
+    """Numbers as they are, the agencies' ratings as `credit.notch` reads them, others by rank."""
     column = read_vector(y, "y", rows)
+    if has_own_scale(column):
+        return pd.Categorical(column).codes + 1.0
     if convert.holds_numbers(column) or not convert.holds_labels(column):
         return convert.as_finite(column, "y")
     notches = np.asarray(notch(pd.Series(column), errors="missing"))
@@ -150,7 +159,7 @@ def read_notches(y: Any, rows: int | None = None) -> Floats:
 
 def read_scale(column: Column, levels: Any) -> tuple[Scale, Codes]:
     """The levels, and each row's position among them."""
-    if np.all(column == column[0]):
+    if np.asarray(column == column[0], bool).all():
         raise ValueError(f"y has one class, {convert.quote_some(column[:1])}; a fit needs two")
     scale, positions = learn_scale(column, "y", levels)
     if len({isinstance(level, str) for level in scale.levels}) > 1:

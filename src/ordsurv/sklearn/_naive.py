@@ -9,6 +9,7 @@ from sklearn.linear_model import LinearRegression, LogisticRegression
 
 from ordsurv._arrays import Array, Floats
 from ordsurv._design.columns import check_choice
+from ordsurv.credit._spellings import find_level
 from ordsurv.sklearn._classifier import LevelClassifier, on_all_levels
 from ordsurv.sklearn._coding import Feed
 
@@ -76,8 +77,10 @@ class CostSensitiveClassifier(LevelClassifier):
             check_choice("cost", self.cost, ("absolute", "squared"))
             return np.abs(ranks - ranks[:, None]) ** (1 if self.cost == "absolute" else 2)
         cost, size = self.cost, len(ranks)
-        if isinstance(cost, pd.DataFrame) and {*cost.index} == {*cost} == {*self.levels_}:
-            cost = cost.reindex(index=self.levels_, columns=self.levels_)
+        if isinstance(cost, pd.DataFrame):
+            places = [[find_level(x, [*side]) for x in self.levels_] for side in cost.axes]
+            if all({*side} == {*range(size)} for side in places) and cost.shape == (size, size):
+                cost = cost.to_numpy()[np.ix_(*places)]
         cost = np.array(cost, float)
         if cost.shape != (size, size) or not np.isfinite(cost).all():
             raise ValueError(

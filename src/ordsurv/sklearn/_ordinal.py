@@ -9,17 +9,15 @@ from sklearn.base import RegressorMixin
 from sklearn.metrics import r2_score
 
 from ordsurv._arrays import Codes, Floats
-from ordsurv._design import columns as convert
-from ordsurv._design.frames import Column, Table
+from ordsurv._design.frames import Table
 from ordsurv._design.options import number_from
 from ordsurv._design.scales import Scale
 from ordsurv._engine.inference import warn_unconverged
 from ordsurv._ordinal.links import with_infinite_ends
 from ordsurv._ordinal.ordinal import OrdinalResult, fit_ordinal, read_ordinal
 from ordsurv._ordinal.terms import parallel_probabilities
-from ordsurv.credit._spellings import bare_grade
 from ordsurv.sklearn._classifier import ProbabilityClassifier, by_class, on_all_levels
-from ordsurv.sklearn._inputs import read_notches, read_scale, read_vector
+from ordsurv.sklearn._inputs import has_own_scale, read_notches, read_scale, read_vector
 from ordsurv.sklearn._linear import Columns, LinearEstimator, fit_estimable, unused_name
 
 
@@ -83,13 +81,6 @@ class OrdinalClassifier(_OrdinalFit, ProbabilityClassifier):
         return self
 
 
-def _has_own_scale(column: Column) -> bool:
-    if not isinstance(column, pd.Categorical) or convert.holds_numbers(column):
-        return False
-    are_letters = all(len(str(level).strip()) == 1 for level in column.categories)  # as A to E
-    return bool(column.ordered) and (are_letters or not any(map(bare_grade, column.categories)))
-
-
 class OrdinalRegressor(RegressorMixin, _OrdinalFit):  # type: ignore[misc]
     """`ordsurv.ordinal`, whose prediction is the expected notch.
 
@@ -110,7 +101,7 @@ class OrdinalRegressor(RegressorMixin, _OrdinalFit):  # type: ignore[misc]
     def fit(self, X: Any, y: Any) -> Self:
         table = self._training_table(X)
         column = read_vector(y, "y", len(table))
-        if self.levels is None and not _has_own_scale(column):
+        if self.levels is None and not has_own_scale(column):
             column = read_notches(column)
         self._scale, positions = read_scale(column, self.levels)
         self.levels_ = pd.Index(self._scale.levels).to_numpy()

@@ -64,8 +64,11 @@ def _amounts(table: Table, names: Collection[Any]) -> _Amounts:
 
 
 def _holds_amounts(column: Column) -> bool:
-    is_code = isinstance(column, pd.Categorical) or convert.holds_flags(column)
-    return not is_code and convert.holds_numbers(column)
+    """Not codes, nor flags of any type. The first rows settle most."""
+    if isinstance(column, pd.Categorical) or not convert.holds_numbers(column):
+        return False
+    parts = (convert.as_stored_numbers(x, None) for x in (column[:16], column))
+    return any(np.count_nonzero(x == x) > np.count_nonzero((x == 0) | (x == 1)) for x in parts)
 
 
 class SectorRelative(FrameTransformer):
@@ -77,7 +80,7 @@ class SectorRelative(FrameTransformer):
         sector: The column of sectors.
         how: The "ratio" to the sector's mean, but the difference where that mean is not positive;
             the "difference"; or the "rank", the share of the sector that is lower, ties as a half.
-        columns: Those to change, if not all.
+        columns: Those to change; by default all but flags of 0 and 1.
     """
 
     def __init__(self, sector: Any = None, how: str = "ratio", *, columns: Any = None) -> None:

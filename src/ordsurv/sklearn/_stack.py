@@ -67,7 +67,7 @@ class StackedAverageRegressor(NotchRegressor):
         return super().set_params(**settings)
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
-        """`groups` gives each row's firm, whose rows then share a fold, in any inner `cv` too.
+        """`groups` gives each row's firm, whose rows then share a fold, in a learner's `cv` too.
 
         By default it is a learner's `group`. A column of X that it names is constant,
         unless a learner's settings name it.

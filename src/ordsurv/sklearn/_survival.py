@@ -38,6 +38,8 @@ def _read_spells(y: Any, rows: int) -> dict[str, Any]:
             'y needs a column of events, boolean or called "event", one of times, and may have '
             f'one called "entry"; it has {convert.quote_some(table.names)}'
         )
+    for name in table.names:
+        convert.refuse_missing(convert.missing_rows(table.column(name)), name, can_drop=False)
     return spells | {"event": rest.pop(events[0]), "time": rest.popitem()[1]}
 
 

@@ -23,6 +23,7 @@ from ordsurv._ordinal.regression import Regression
 from ordsurv._ordinal.steps import StepLikelihood
 
 _OTHER_SCALES = -2.0, -1.0, 1.0, 2.0  # about the deviation of the log scale
+_FEW_INNER = 0.3  # of the rows, between the end levels; with more, the thresholds fix the scale
 _HELD_TRY = 12  # iterations
 
 
@@ -57,7 +58,7 @@ def climb(fit: Regression, ridge: float = 0.0, enough: float = 0.0) -> Maxima:
 def _climb_through(
     fit: Regression, stages: list[StepLikelihood], ridge: float, enough: float, must_check: bool
 ) -> Maxima:
-    point, found = stages[0].start(), list[Maximum]()
+    point, found, rows = stages[0].start(), list[Maximum](), fit.likelihood.rows
     for stage in stages:
         if stage.form.size > len(point):
             point = np.concatenate([point, np.zeros(stage.form.size - len(point))])
@@ -70,13 +71,14 @@ def _climb_through(
         found.append(maximise(objective, point, at, gain))
         point = found[-1].point
     best, simpler = found[-1], found[-2:][0]
-    totals = fit.likelihood.rows.totals
-    if fit.form.is_scaled and 2 * totals[1:-1].sum() < totals.sum():
-        best = _try_other_scales(fit, objective, best)
+    if fit.form.is_scaled and (inner := rows.totals[1:-1].sum() / rows.totals.sum()) < _FEW_INNER:
+        best = _try_other_scales(fit, objective, best, _OTHER_SCALES if inner < 0.1 else ())
     return Maxima(best, simpler)
 
 
-def _try_other_scales(fit: Regression, objective: Objective, best: Maximum) -> Maximum:
+def _try_other_scales(
+    fit: Regression, objective: Objective, best: Maximum, sizes: tuple[float, ...]
+) -> Maximum:
     """With most rows at the end levels the curve's shape tells the scale, and it may fit several.
 
     With the scale held the likelihood is concave, so those fits do not depend on where they start.
@@ -94,7 +96,7 @@ def _try_other_scales(fit: Regression, objective: Objective, best: Maximum) -> M
     level = fit.likelihood.start()
     twin = (best.point + 2 * _mimic_slopes(fit, level, best.point)) * is_scale
     twin /= max(np.linalg.norm(twin * deviations) / max(_OTHER_SCALES), 1)
-    for scale in [*np.outer(_OTHER_SCALES, along), twin]:
+    for scale in [*np.outer(sizes, along), twin]:
         with suppress(ValueError):  # the likelihood may be zero there
             start = level + scale
             rough = maximise(held, start, held(start), enough, iterations=_HELD_TRY)

@@ -24,6 +24,7 @@ from ordsurv._ordinal.steps import StepLikelihood
 
 _OTHER_SCALES = -2.0, -1.0, 1.0, 2.0  # about the deviation of the log scale
 _FEW_INNER = 0.3  # of the rows, between the end levels; with more, the thresholds fix the scale
+_HARDLY_ANY_INNER = 0.1  # with more, the twin is the only other start
 _HELD_TRY = 12  # iterations
 
 
@@ -58,7 +59,7 @@ def climb(fit: Regression, ridge: float = 0.0, enough: float = 0.0) -> Maxima:
 def _climb_through(
     fit: Regression, stages: list[StepLikelihood], ridge: float, enough: float, must_check: bool
 ) -> Maxima:
-    point, found, rows = stages[0].start(), list[Maximum](), fit.likelihood.rows
+    point, found = stages[0].start(), list[Maximum]()
     for stage in stages:
         if stage.form.size > len(point):
             point = np.concatenate([point, np.zeros(stage.form.size - len(point))])
@@ -71,19 +72,20 @@ def _climb_through(
         found.append(maximise(objective, point, at, gain))
         point = found[-1].point
     best, simpler = found[-1], found[-2:][0]
-    if fit.form.is_scaled and (inner := rows.totals[1:-1].sum() / rows.totals.sum()) < _FEW_INNER:
-        best = _try_other_scales(fit, objective, best, _OTHER_SCALES if inner < 0.1 else ())
+    if fit.form.is_scaled:
+        best = _try_other_scales(fit, objective, best)
     return Maxima(best, simpler)
 
 
-def _try_other_scales(
-    fit: Regression, objective: Objective, best: Maximum, sizes: tuple[float, ...]
-) -> Maximum:
+def _try_other_scales(fit: Regression, objective: Objective, best: Maximum) -> Maximum:
     """With most rows at the end levels the curve's shape tells the scale, and it may fit several.
 
     With the scale held the likelihood is concave, so those fits do not depend on where they start.
     """
     rows, enough = fit.likelihood.rows, ROUGHLY * fit.sample.mean_weight
+    if (inner := rows.totals[1:-1].sum() / rows.totals.sum()) >= _FEW_INNER:
+        return best
+    sizes = _OTHER_SCALES if inner < _HARDLY_ANY_INNER else ()
     is_scale = np.arange(len(best.point)) >= fit.form.slopes.stop
 
     def held(point: Floats) -> Evaluation | None:

@@ -74,7 +74,8 @@ def _add_bit(pattern: Array, column: Column | Coded) -> None:
         codes, values = convert.factorize(column, sort=False)
     rated = [spelling(x) != "" and bare_grade(x) != "nr" for x in values]
     pattern += pattern
-    pattern += codes >= 0 if all(rated) else np.array([*rated, False]).take(codes)
+    bits = np.array([*rated, False], np.int32)
+    pattern += codes >= 0 if all(rated) else _core.look_up(bits, codes)
 
 
 def co_ratings(data: Any, outcomes: list[Hashable]) -> "pd.Series[int]":

@@ -109,9 +109,8 @@ def term_structure(
     ax, handles = style.axes(ax, getattr(time, "name", None) or "Time", _TERM_LABELS[column]), []
     held = np.flatnonzero(totals := np.bincount(place, weight))
     for k, result in enumerate(named.values()):
-        mean = (
-            np.bincount(place, read_finite(result[column], column)[0] * weight)[held] / totals[held]
-        )
+        values, _ = read_finite(result[column], column)
+        mean = np.bincount(place, values * weight)[held] / totals[held]
         handles += ax.plot(times[held], mean, **style.line_style(k))
     style.legend(ax, handles, [*named])
     ax.set_ylim(0, None)

@@ -111,3 +111,9 @@ def test_no_finite_loss_scores_below_an_infinite_one():
 def test_a_flag_of_any_type_is_not_set_against_its_sector(dtype):
     rows = pd.DataFrame({"sector": [*"aabb"], "flag": [0, 1, 1, 1]}).astype({"flag": dtype})
     assert [*SectorRelative("sector").fit_transform(rows)["flag"]] == [0, 1, 1, 1]
+
+
+def test_an_amount_that_is_zero_in_all_training_rows_is_still_ranked():
+    train = pd.DataFrame({"sector": [*"aabb"], "fines": 0.0})
+    found = SectorRelative("sector", "rank").fit(train).transform(train.assign(fines=5e6))
+    assert found["fines"].tolist() == [1.0] * 4

@@ -15,7 +15,9 @@ from sklearn.model_selection import (
     GroupKFold,
     KFold,
     RepeatedKFold,
+    RepeatedStratifiedKFold,
     ShuffleSplit,
+    StratifiedShuffleSplit,
     cross_val_predict,
 )
 from sklearn.pipeline import make_pipeline
@@ -25,6 +27,7 @@ import ordsurv
 from ordsurv import credit, datasets, plots
 from ordsurv import sklearn as sk
 from ordsurv.sklearn._derived import extend, find_recipes
+from ordsurv.sklearn._folds import fit_by_firm
 
 
 def rmse(predicted, y):
@@ -376,3 +379,65 @@ def test_importances_code_gaps_and_dates_with_no_text_beside_them(graded):
     x, grades, _ = graded
     for extra in pd.date_range("2020", periods=120), [1, 2, np.nan] * 40:
         assert sk.importances(Ridge(), x.assign(extra=extra), grades).notna().all(axis=None)
+
+
+@pytest.mark.parametrize(
+    "cv",
+    [
+        RepeatedKFold(n_splits=4, n_repeats=3),
+        ShuffleSplit(12, test_size=0.25),
+        ShuffleSplit(12, test_size=30),
+        RepeatedStratifiedKFold(n_splits=4, n_repeats=3),
+        StratifiedShuffleSplit(12, test_size=0.25),
+    ],
+)
+def test_a_splitter_by_firm_keeps_its_number_and_size_of_splits(graded, cv):
+    x, _, firms = graded
+    y = (np.arange(120) % 15 == 0) * 1  # one row of every fifth firm
+    splits = fit_by_firm(GridSearchCV(Ridge(), {"alpha": [1]}, cv=cv), x, y, np.asarray(firms)).cv
+    assert [len(test) for _, test in splits] == [30] * 12
+    assert not any({*train // 3} & {*test // 3} for train, test in splits)
+    assert "Strat" not in repr(cv) or all(y[test].sum() == 2 for _, test in splits)
+
+
+@pytest.mark.parametrize("model", [sk.StackedAverageRegressor([Ridge()]), sk.OrdinalRegressor()])
+@pytest.mark.parametrize("labels", [[*"ABCD"], ["AA", "A", "BBB", "B"]])
+def test_a_score_reads_y_as_the_fit_did(graded, model, labels):
+    x, grades, _ = graded
+    y = grades.cat.rename_categories(labels)
+    fit, some = clone(model).fit(x, y), y.isin(["A", "B"])
+    assert fit.score(x, y.astype(str)) == fit.score(x, y) > 0
+    assert fit.score(x[some], y[some].cat.remove_unused_categories()) == fit.score(x[some], y[some])
+    found, expected = (sk.importances(fit, x, given) for given in (y.astype(str), y))
+    pd.testing.assert_frame_equal(found, expected)
+
+
+def test_a_rank_scorer_rounds_a_regressor(graded):
+    x, grades, _ = graded
+    for y in grades, 10 * grades.cat.codes:
+        fit = sk.OrdinalRegressor().fit(x, y)
+        ranks = fit.predict_proba(x) @ np.arange(4)
+        expected = np.abs(ranks.round() - grades.cat.codes).mean()
+        assert sk.mean_absolute_rank_scorer(fit, x, y) == pytest.approx(-expected)
+
+
+def test_a_search_reads_gaps_if_its_model_does(graded):
+    x, grades, _ = graded
+    x.iloc[::3, 0] = np.nan
+    y, model = grades.cat.codes + 4 * x.iloc[:, 0].isna(), DecisionTreeRegressor(random_state=0)
+    search = GridSearchCV(model, {"max_depth": [None]})
+    pd.testing.assert_frame_equal(sk.importances(search, x, y), sk.importances(model, x, y))
+
+
+def test_importances_fill_a_gap_on_either_side_of_the_split(graded):
+    x, grades, _ = graded
+    for row in range(6):
+        gapped = x.mask(np.outer(np.arange(120) == row, np.ones(x.shape[1], bool)))
+        assert sk.importances(Ridge(), gapped, grades, n_repeats=2).notna().all(axis=None)
+
+
+def test_a_cost_matrix_with_a_mistyped_level_is_refused(graded):
+    x, grades, _ = graded
+    cost = pd.DataFrame(np.eye(4), [*"DCBX"], [*"DCBA"])
+    with pytest.raises(ValueError, match="lacks 'A'"):
+        sk.CostSensitiveClassifier(cost=cost).fit(x, grades)

@@ -155,6 +155,8 @@ def latent_errors(correlation: ArrayLike, rows: int, link: str = "probit", seed:
     is_square = matrix.ndim == 2 and len(matrix) == matrix.shape[1]
     if not (is_square and np.allclose(matrix, matrix.T) and np.linalg.eigvalsh(matrix)[0] > 0):
         raise ValueError("correlation must be a symmetric, positive definite matrix")
+    if not np.allclose(matrix.diagonal(), 1):
+        raise ValueError("correlation must have ones on its diagonal")
     rng, root = np.random.default_rng(seed), np.linalg.cholesky(matrix)
     return _under_link(link, rng.standard_normal((rows, len(root))) @ root.T, rng)
 

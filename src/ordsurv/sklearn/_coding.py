@@ -186,6 +186,12 @@ def is_stock_model(estimator: Any) -> bool:
     )
 
 
+def reads_gaps(estimator: Any) -> bool:
+    """A search's own tags say no, whatever it tunes."""
+    is_search = hasattr(estimator, "param_grid") or hasattr(estimator, "param_distributions")
+    return bool(get_tags(estimator.estimator if is_search else estimator).input_tags.allow_nan)
+
+
 class Feed:
     """What a wrapped estimator sees of X.
 
@@ -204,8 +210,7 @@ class Feed:
             by_name = repr(settings)
             self._named = [name for name in frame if type(name) is str and repr(name) in by_name]
             whole = [*frame] if any(map(_holds_positions, settings)) else self._named
-            fill = not get_tags(estimator).input_tags.allow_nan
-            self._coding = Coding(Table(frame), fill, whole)
+            self._coding = Coding(Table(frame), not reads_gaps(estimator), whole)
 
     @property
     def names(self) -> list[str] | None:

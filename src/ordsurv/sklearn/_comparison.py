@@ -18,7 +18,8 @@ from ordsurv._arrays import Floats
 from ordsurv._design.options import whole_number
 from ordsurv._engine.progress import progress_bar
 from ordsurv.sklearn._folds import firm_column, fit_by_firm, hold_back, make_folds, read_groups
-from ordsurv.sklearn._inputs import as_frame, read_notches
+from ordsurv.sklearn._inputs import as_frame
+from ordsurv.sklearn._notches import learn_notches
 from ordsurv.sklearn._one_thread import one_thread
 from ordsurv.sklearn._ordinal import OrdinalRegressor
 from ordsurv.sklearn._scaler import RatioScaler
@@ -105,7 +106,7 @@ def compare_models(
     """
     n_iter = whole_number("n_iter", n_iter, 1, 10**6)
     frame = as_frame(X)
-    notches, firms = read_notches(y, len(frame)), read_groups(frame, groups)
+    notches, firms = learn_notches(y, len(frame))[1], read_groups(frame, groups)
     while (own := firm_column(frame, groups)) is not None and own in frame:  # and any copies
         frame = frame.drop(columns=[own])
     train, test = hold_back(len(frame), firms, test_size, random_state)

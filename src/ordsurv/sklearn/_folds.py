@@ -1,5 +1,6 @@
 """Splits that keep a firm's rows on one side."""
 
+from copy import copy
 from numbers import Integral
 from typing import Any
 
@@ -11,7 +12,10 @@ from sklearn.model_selection import (
     GroupShuffleSplit,
     KFold,
     RepeatedKFold,
+    RepeatedStratifiedKFold,
     ShuffleSplit,
+    StratifiedKFold,
+    StratifiedShuffleSplit,
     check_cv,
 )
 from sklearn.utils.validation import has_fit_parameter
@@ -25,7 +29,8 @@ from ordsurv.credit._spellings import group_labels
 from ordsurv.credit._splits import Splits
 from ordsurv.sklearn._inputs import read_vector
 
-_PLAIN_FOLDS = Integral, KFold, GroupKFold, RepeatedKFold, ShuffleSplit
+_PLAIN_FOLDS = Integral, KFold, GroupKFold
+_STRATIFIED = StratifiedKFold, RepeatedStratifiedKFold, StratifiedShuffleSplit
 
 
 def number_firms(column: Column) -> Array:
@@ -106,18 +111,46 @@ def hold_back(rows: int, firms: Array | None, share: float, seed: Any) -> tuple[
     return next(splitter.split(firms, groups=firms))
 
 
+def _class_by_firm(y: Array, firms: Array) -> Array:
+    """The rarest among its rows, unless too few firms would have that to stratify them."""
+    classes = factorize(y)[0]
+    rarity = np.bincount(classes).argsort(kind="stable").argsort()[classes]
+    rarest = np.full(firms.max() + 1, len(y))
+    np.minimum.at(rarest, firms, rarity)
+    sizes = np.bincount(rarest)
+    return np.where(sizes[rarest] < 2, sizes.argmax(), rarest)
+
+
+def _split_firms(cv: Any, y: Array, firms: Array) -> Splits:
+    """The splitter deals out firms in place of rows."""
+    splitter, firms = copy(cv), np.unique(firms, return_inverse=True)[1]
+    for side in "train_size", "test_size":
+        if isinstance(rows := getattr(cv, side, None), Integral):
+            setattr(splitter, side, int(rows) / len(y))
+    kinds = _class_by_firm(y, firms) if isinstance(cv, _STRATIFIED) else np.zeros(firms.max() + 1)
+    return [
+        (np.flatnonzero(np.isin(firms, train)), np.flatnonzero(np.isin(firms, test)))
+        for train, test in splitter.split(kinds, kinds)
+    ]
+
+
+def _by_firm(cv: Any, y: Array, firms: Array) -> Any:
+    """A splitter with an order of its own, such as time's, is left alone."""
+    if cv is None or isinstance(cv, _PLAIN_FOLDS):
+        return make_folds(min(check_cv(cv).get_n_splits(), len(np.unique(firms))), y, firms)
+    is_random = isinstance(cv, (RepeatedKFold, ShuffleSplit, *_STRATIFIED))
+    return _split_firms(cv, y, firms) if is_random else cv
+
+
 def _clone_by_firm(estimator: Any, y: Array, firms: Array | None) -> Any:
-    """A clone whose own tuning, if it has a `cv` of plain folds, is by firm too."""
+    """A clone whose own tuning, if it has a `cv`, is by firm too."""
     model = clone(estimator)
     if firms is not None:
         settings = model.get_params()
         owners = [key[:-2] for key in settings if key == "cv" or key.endswith("__cv")]
         for owner in owners:
-            cv = settings[f"{owner}cv"]
-            is_outermost = not any(owner != other and owner.startswith(other) for other in owners)
-            if is_outermost and (cv is None or isinstance(cv, _PLAIN_FOLDS)):
-                count = min(max(check_cv(cv).get_n_splits(), 2), len(np.unique(firms)))
-                model.set_params(**{f"{owner}cv": make_folds(count, y, firms)})
+            if not any(owner != other and owner.startswith(other) for other in owners):
+                model.set_params(**{f"{owner}cv": _by_firm(settings[f"{owner}cv"], y, firms)})
     return model
 
 

@@ -1,5 +1,6 @@
 """How much a model leans on each of its input columns."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,15 +11,14 @@ from sklearn.exceptions import NotFittedError
 from sklearn.metrics import root_mean_squared_error
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer
-from sklearn.utils import get_tags
 from sklearn.utils.validation import check_is_fitted
 
-from ordsurv._arrays import Floats
+from ordsurv._arrays import Array, Floats
 from ordsurv._design import columns as convert
 from ordsurv._design.frames import as_column
 from ordsurv._design.options import whole_number
 from ordsurv._engine.progress import progress_bar
-from ordsurv.sklearn._coding import Feed, is_stock_model
+from ordsurv.sklearn._coding import Feed, is_stock_model, reads_gaps
 from ordsurv.sklearn._folds import (
     firm_column,
     fit_by_firm,
@@ -27,8 +27,9 @@ from ordsurv.sklearn._folds import (
     read_groups,
     stated_group,
 )
-from ordsurv.sklearn._inputs import as_frame, is_frame, read_notches, read_vector
+from ordsurv.sklearn._inputs import as_frame, is_frame, read_vector
 from ordsurv.sklearn._measures import last_step, levels_of, rank_pairs
+from ordsurv.sklearn._notches import notches_of
 from ordsurv.sklearn._ordinal import OrdinalRegressor
 from ordsurv.sklearn._rating import RatingRegressor
 from ordsurv.sklearn._scaler import RatioScaler
@@ -59,7 +60,7 @@ def _own_importances(model: Any, inputs: list[str]) -> Floats | None:
     return pd.Series(shares).groupby(sources).sum().reindex(inputs, fill_value=0).to_numpy()
 
 
-def _able_to_read(frame: pd.DataFrame, model: Any) -> Any:
+def _able_to_read(frame: pd.DataFrame, train: Array, model: Any) -> Any:
     """scikit-learn's own models need X coded, though some read a categorical or a gap."""
     settings = model.get_params().items()
     reads_codes = any(key.endswith("categorical_features") for key, x in settings if x is not None)
@@ -67,11 +68,11 @@ def _able_to_read(frame: pd.DataFrame, model: Any) -> Any:
     text = [x for x in columns if convert.holds_labels(x) and not convert.holds_numbers(x)]
     if not is_stock_model(model):
         return model
-    has_gaps = not get_tags(model).input_tags.allow_nan and frame.isna().any(axis=None)
+    has_gaps = not reads_gaps(model) and frame.isna().any(axis=None)
     reads_text = all(reads_codes and x.dtype == "category" for x in text)
     if reads_text and not has_gaps and not any(map(convert.holds_dates, columns)):
         return model
-    feed = Feed(model, frame, is_named=True)
+    feed = Feed(model, frame.iloc[train], is_named=True)
     return make_pipeline(FunctionTransformer(feed, feature_names_out=lambda *_: feed.names), model)
 
 
@@ -113,31 +114,31 @@ def importances(
     """
     n_repeats = whole_number("n_repeats", n_repeats, 2, 10**6)
     frame, rng = as_frame(X), np.random.default_rng(random_state)
-    reads_labels = is_classifier(model) or isinstance(last_step(model), OrdinalRegressor)
-    y = read_vector(y, "y", len(frame)) if reads_labels else read_notches(y, len(frame))
-    named = firm_column(frame, groups)
+    y, named = read_vector(y, "y", len(frame)), firm_column(frame, groups)
     firm = stated_group(model) if named is None else named
 
     def as_given(rows: pd.DataFrame) -> Any:
         return rows if is_frame(X) else rows.to_numpy()
 
     if not _is_fitted(model):
+        if not (is_classifier(model) or isinstance(last_step(model), OrdinalRegressor)):
+            y = notches_of(None, y)
         firms = read_groups(frame, frame[firm] if groups is None and firm in frame else groups)
         train, test = hold_back(len(frame), firms, test_size, random_state)
         own = None if firms is None else firms[train]
         name = named if isinstance(groups, str) or isinstance(model, RatingRegressor) else None
         if not (isinstance(model, NotchRegressor) and is_frame(X)):  # which hides it itself
             frame, name = hide_firms(frame, name, model), None
-        model = _able_to_read(frame.iloc[train], model) if is_frame(X) else model
+        model = _able_to_read(frame, train, model) if is_frame(X) else model
         model = fit_by_firm(model, as_given(frame.iloc[train]), y[train], own, name)
         frame, y = frame.iloc[test], y[test]
     levels = levels_of(model, y) if is_classifier(model) else None
-    in_units = getattr(last_step(model), "_in_own_units", read_notches)
+    in_units = partial(notches_of, last_step(model))
     actual = in_units(y) if levels is None else rank_pairs(y, y, levels)[0].astype(float)
 
     def error(rows: pd.DataFrame) -> float:
         found = model.predict(as_given(rows))
-        found = read_notches(found) if levels is None else rank_pairs(y, found, levels)[1]
+        found = in_units(found) if levels is None else rank_pairs(y, found, levels)[1]
         return float(root_mean_squared_error(actual, found))
 
     rises = np.full((frame.shape[1], n_repeats), -error(frame))

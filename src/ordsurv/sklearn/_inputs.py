@@ -1,4 +1,4 @@
-"""An estimator's X as a pandas frame, and its y as notches or as places on a scale."""
+"""An estimator's X as a pandas frame, and its y as a column or as places on a scale."""
 
 from collections.abc import Hashable, Mapping
 from typing import Any
@@ -9,15 +9,13 @@ from scipy.sparse import issparse
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
 
-from ordsurv._arrays import Codes, Floats
+from ordsurv._arrays import Codes
 from ordsurv._axes import axis
 from ordsurv._design import columns as convert
 from ordsurv._design.frames import Column, Table, as_column, is_records
 from ordsurv._design.polars_columns import is_polars
 from ordsurv._design.scales import Scale, learn_scale, rating_column
-from ordsurv.credit import notch
 from ordsurv.credit._inputs import as_pandas
-from ordsurv.credit._spellings import bare_grade
 
 
 def is_frame(X: Any) -> bool:
@@ -131,30 +129,6 @@ def read_vector(values: Any, name: str, rows: int | None = None) -> Column:
         raise ValueError(f"X has {convert.rows_text(rows)}, but {name} has {len(column):,}")
     convert.refuse_missing(convert.missing_rows(column), name, can_drop=False)
     return column
-
-
-def has_own_scale(column: Column) -> bool:
-    if not isinstance(column, pd.Categorical) or convert.holds_numbers(column):
-        return False
-    are_letters = all(len(str(level).strip()) == 1 for level in column.categories)  # as A to E
-    return bool(column.ordered) and (are_letters or not any(map(bare_grade, column.categories)))
-
-
-def read_notches(y: Any, rows: int | None = None) -> Floats:
-    """Numbers as they are, the agencies' ratings as `credit.notch` reads them, others by rank."""
-    column = read_vector(y, "y", rows)
-    if has_own_scale(column):
-        return pd.Categorical(column).codes + 1.0
-    if convert.holds_numbers(column) or not convert.holds_labels(column):
-        return convert.as_finite(column, "y")
-    notches = np.asarray(notch(pd.Series(column), errors="missing"))
-    if others := [x for x in pd.unique(column[np.isnan(notches)]) if not bare_grade(x)]:
-        raise ValueError(
-            f"column 'y' holds {convert.quote_some(others)}, not on the agencies' global long-term "
-            "scale; for a scale of your own give numbers, or levels= if the estimator takes it"
-        )
-    convert.refuse_rows(np.isnan(notches), "y", "is not rated", "; leave those rows out")
-    return notches
 
 
 def read_scale(column: Column, levels: Any) -> tuple[Scale, Codes]:

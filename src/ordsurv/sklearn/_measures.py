@@ -6,12 +6,14 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.base import is_classifier
 from sklearn.pipeline import Pipeline
 
 from ordsurv._arrays import Array
 from ordsurv._design import columns as convert
 from ordsurv._design.scales import match_levels, spelling, stated_levels
 from ordsurv.sklearn._inputs import read_vector
+from ordsurv.sklearn._notches import notches_of
 
 
 def _has_fraction(labels: list[Any]) -> bool:
@@ -77,14 +79,27 @@ def levels_of(model: Any, y: Any) -> Any:
     return np.union1d(levels, np.asarray(column)) if convert.holds_numbers(column) else levels
 
 
+def _nearest_levels(model: Any, y: Any, predicted: Array) -> tuple[Array, Array, Array]:
+    """y, the levels nearest to a regressor's predictions, and all the levels: as notches."""
+    true = notches_of(model := last_step(model), y)
+    levels = np.union1d(true, notches_of(model, getattr(model, "levels_", true)))
+    return true, levels[((levels[1:] + levels[:-1]) / 2).searchsorted(predicted, "right")], levels
+
+
 @dataclass(frozen=True)
 class RankScorer:
-    """For `scoring=`: minus the error, on the levels of the estimator that it scores."""
+    """For `scoring=`: minus the error, on the levels of the estimator that it scores.
+
+    A regressor's fractions go to the nearest level.
+    """
 
     measure: Callable[[Any, Any, Any], float]
 
     def __call__(self, estimator: Any, X: Any, y: Any) -> float:
-        return -self.measure(y, estimator.predict(X), levels_of(estimator, y))
+        predicted = estimator.predict(X)
+        if not is_classifier(estimator) and _has_fraction(np.ravel(predicted).tolist()):
+            return -self.measure(*_nearest_levels(estimator, y, predicted))
+        return -self.measure(y, predicted, levels_of(estimator, y))
 
 
 mean_zero_one_scorer = RankScorer(mean_zero_one_error)

@@ -8,7 +8,7 @@ from sklearn.base import clone
 from sklearn.linear_model import LinearRegression, LogisticRegression
 
 from ordsurv._arrays import Array, Floats
-from ordsurv._design.columns import check_choice
+from ordsurv._design.columns import check_choice, quote_some
 from ordsurv.credit._spellings import find_level
 from ordsurv.sklearn._classifier import LevelClassifier, on_all_levels
 from ordsurv.sklearn._coding import Feed
@@ -71,6 +71,17 @@ class CostSensitiveClassifier(LevelClassifier):
         self.estimator_ = model.fit(self._feed(frame), positions + 1)
         return self
 
+    def _order_of(self, side: "pd.Index[Any]") -> list[int]:
+        """By label; or by position, under pandas' own numbers or labels unlike the levels."""
+        places = [find_level(level, [*side]) for level in self.levels_]
+        found = [place for place in places if place is not None]
+        if len({*found}) == len(places) == len(side):
+            return found
+        if found and len(side) == len(places) and [*side] != [*range(len(side))]:
+            level = quote_some(self.levels_[[place is None for place in places]])
+            raise ValueError(f"cost is labelled by the levels, but lacks {level}")
+        return [*range(len(side))]
+
     def _read_cost(self) -> Floats:
         ranks = np.arange(len(self.levels_), dtype=float)
         if isinstance(self.cost, str):
@@ -78,9 +89,7 @@ class CostSensitiveClassifier(LevelClassifier):
             return np.abs(ranks - ranks[:, None]) ** (1 if self.cost == "absolute" else 2)
         cost, size = self.cost, len(ranks)
         if isinstance(cost, pd.DataFrame):
-            places = [[find_level(x, [*side]) for x in self.levels_] for side in cost.axes]
-            if all({*side} == {*range(size)} for side in places) and cost.shape == (size, size):
-                cost = cost.to_numpy()[np.ix_(*places)]
+            cost = cost.to_numpy()[np.ix_(*map(self._order_of, cost.axes))]
         cost = np.array(cost, float)
         if cost.shape != (size, size) or not np.isfinite(cost).all():
             raise ValueError(

@@ -17,8 +17,9 @@ from ordsurv._ordinal.links import with_infinite_ends
 from ordsurv._ordinal.ordinal import OrdinalResult, fit_ordinal, read_ordinal
 from ordsurv._ordinal.terms import parallel_probabilities
 from ordsurv.sklearn._classifier import ProbabilityClassifier, by_class, on_all_levels
-from ordsurv.sklearn._inputs import has_own_scale, read_notches, read_scale, read_vector
+from ordsurv.sklearn._inputs import read_scale, read_vector
 from ordsurv.sklearn._linear import Columns, LinearEstimator, fit_estimable, unused_name
+from ordsurv.sklearn._notches import Notches, notches_of
 
 
 class _OrdinalFit(LinearEstimator):
@@ -101,11 +102,14 @@ class OrdinalRegressor(RegressorMixin, _OrdinalFit):  # type: ignore[misc]
     def fit(self, X: Any, y: Any) -> Self:
         table = self._training_table(X)
         column = read_vector(y, "y", len(table))
-        if self.levels is None and not has_own_scale(column):
-            column = read_notches(column)
+        self._notches = Notches.of(column)
+        if self.levels is None and not self._notches.own_levels:
+            column = self._notches.read(column)
         self._scale, positions = read_scale(column, self.levels)
         self.levels_ = pd.Index(self._scale.levels).to_numpy()
         self.classes_ = np.sort(self.levels_)
+        if self.levels_.dtype == object:
+            self._notches = Notches(self._scale.levels)
         if (reasons := self._fit_core(table, positions)) is not None:
             warn_unconverged(reasons)
         return self
@@ -119,13 +123,7 @@ class OrdinalRegressor(RegressorMixin, _OrdinalFit):  # type: ignore[misc]
         is_text = self.levels_.dtype == object
         return chances @ (np.arange(1, len(self.levels_) + 1) if is_text else self.levels_)
 
-    def _in_own_units(self, y: Any) -> Floats:
-        """The ratings on the scale of the predictions."""
-        if self.levels_.dtype == object:
-            y = self._scale.positions(read_vector(y, "y"), "y") + 1
-        return read_notches(y)
-
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """R squared."""
         predicted = self.predict(X)
-        return float(r2_score(self._in_own_units(y), predicted, sample_weight=sample_weight))
+        return float(r2_score(notches_of(self, y), predicted, sample_weight=sample_weight))

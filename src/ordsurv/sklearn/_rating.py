@@ -17,7 +17,8 @@ from ordsurv.credit._splits import Splits
 from ordsurv.sklearn._blend import Blend, Inputs
 from ordsurv.sklearn._firm_columns import FirmColumns
 from ordsurv.sklearn._folds import firm_column, make_folds, number_firms, read_groups
-from ordsurv.sklearn._inputs import find_column, read_notches, read_vector
+from ordsurv.sklearn._inputs import find_column, read_vector
+from ordsurv.sklearn._notches import learn_notches
 from ordsurv.sklearn._one_thread import one_thread
 from ordsurv.sklearn._stack import NotchRegressor
 
@@ -82,7 +83,7 @@ class RatingRegressor(NotchRegressor):
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
         """y has notches or the agencies' ratings. `groups` overrides the column `group`."""
         frame = self._read_training(X)
-        notches = read_notches(y, len(frame))
+        self._notches, notches = learn_notches(y, len(frame))
         self._group = find_column(frame, self.group)
         if self._group is None:
             self._group = firm_column(frame, groups)

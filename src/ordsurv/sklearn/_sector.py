@@ -68,7 +68,10 @@ def _holds_amounts(column: Column) -> bool:
     if isinstance(column, pd.Categorical) or not convert.holds_numbers(column):
         return False
     parts = (convert.as_stored_numbers(x, None) for x in (column[:16], column))
-    return any(np.count_nonzero(x == x) > np.count_nonzero((x == 0) | (x == 1)) for x in parts)
+    if any(np.count_nonzero(x == x) > np.count_nonzero((x == 0) | (x == 1)) for x in parts):
+        return True
+    values = convert.as_stored_numbers(column, None)  # an amount may be zero in all of a fold
+    return not convert.holds_flags(column) and 0 in values and 1 not in values
 
 
 class SectorRelative(FrameTransformer):

@@ -12,13 +12,14 @@ from ordsurv._arrays import Floats
 from ordsurv._engine.progress import progress_bar
 from ordsurv.sklearn._coding import Feed
 from ordsurv.sklearn._folds import fit_by_firm, hide_firms, make_folds, read_groups, stated_group
-from ordsurv.sklearn._inputs import FrameEstimator, read_notches
+from ordsurv.sklearn._inputs import FrameEstimator
+from ordsurv.sklearn._notches import learn_notches, notches_of
 
 
 class NotchRegressor(RegressorMixin, FrameEstimator):  # type: ignore[misc]
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """R squared, of notches or of the agencies' ratings."""
-        return float(r2_score(read_notches(y), self.predict(X), sample_weight=sample_weight))
+        return float(r2_score(notches_of(self, y), self.predict(X), sample_weight=sample_weight))
 
 
 def _is_named(entry: Any) -> bool:
@@ -77,7 +78,8 @@ class StackedAverageRegressor(NotchRegressor):
         frame = self._read_training(X)
         if groups is None and (stated := stated_group(self.estimators)) in frame:
             groups = stated if isinstance(stated, str) else frame[stated]
-        notches, firms = read_notches(y, len(frame)), read_groups(frame, groups)
+        self._notches, notches = learn_notches(y, len(frame))
+        firms = read_groups(frame, groups)
         folds = make_folds(self.cv, notches, firms)
         self._group = groups if isinstance(groups, str) else None
         learners = [entry[1] if _is_named(entry) else entry for entry in self.estimators]

@@ -188,3 +188,58 @@ def test_a_first_risk_set_that_all_fails_is_refused(frame):
 def test_with_no_frame_a_missing_risk_is_dropped_like_any_role():
     rows = pd.DataFrame({"time": [1, 2, 3, 4], "event": 1, "risk": [3, np.nan, 1, 2]})
     assert ordsurv.concordance(**rows, missing="drop") == pytest.approx(2 / 3)
+
+
+def competing_lives(rows):
+    rng = np.random.default_rng(0)
+    risk = rng.normal(size=rows).round(1)
+    default, prepay = rng.exponential([8 * np.exp(-risk), 6 * np.exp(-risk / 2)])
+    life, cause = np.ceil(np.minimum(default, prepay)), np.where(default < prepay, 1, 2)
+    return pd.DataFrame({"time": life, "cause": cause, "risk": risk}), rng
+
+
+def test_scores_of_one_cause_with_no_censoring_by_brute_force():
+    lives, rng = competing_lives(300)
+    survival, roles = rng.random((300, 2)), {"time": "time", "cause": "cause", "of": 1}
+    brier = ordsurv.brier_score(lives, survival=survival, times=[2, 5], **roles)
+    auc = ordsurv.time_dependent_auc(lives, risk="risk", times=[2, 5], **roles)
+    for chance, time in zip(survival.T, [2, 5], strict=True):
+        failed = (lives["time"] <= time) & (lives["cause"] == 1)
+        signs = np.sign(np.subtract.outer(*(lives["risk"][x].values for x in (failed, ~failed))))
+        assert brier[time] == pytest.approx(np.mean((1 - chance - failed) ** 2))
+        assert auc[time] == pytest.approx((1 + signs.mean()) / 2)
+
+
+def test_scores_of_one_cause_undo_censoring_and_late_entry():
+    lives, rng = competing_lives(200_000)
+    lives["chance"] = 1 / (1 + np.exp(lives["risk"]))
+    seen = lives.assign(entry=rng.integers(0, 3, len(lives)))
+    watch = seen["entry"] + rng.integers(1, 9, len(lives))
+    seen = seen.assign(
+        cause=seen["cause"] * (seen["time"] <= watch), time=seen["time"].clip(0, watch)
+    )
+    roles = {"time": "time", "cause": "cause", "of": 1, "times": [5]}
+    for score, given in [
+        (ordsurv.brier_score, {"survival": "chance"}),
+        (ordsurv.time_dependent_auc, {"risk": "risk"}),
+    ]:
+        found = score(seen.query("entry < time"), entry="entry", **given, **roles)
+        assert_allclose(found, score(lives, **given, **roles), atol=0.003)
+
+
+def test_one_cause_alone_scores_as_an_event_and_mixed_roles_are_refused(frame):
+    roles = {"time": "time", "risk": "risk", "times": TIMES}
+    expected = ordsurv.time_dependent_auc(frame, event="event", **roles)
+    assert_allclose(ordsurv.time_dependent_auc(frame, cause="event", of=1, **roles), expected)
+    for mixed in {}, {"cause": "cause"}, {"event": "event", "of": 1}:
+        with pytest.raises(TypeError, match="give event=, or else cause= and of="):
+            ordsurv.time_dependent_auc(frame, **mixed, **roles)
+
+
+def test_survival_from_each_rows_own_entry_is_no_survival_from_one_age(frame):
+    roles = {"entry": "entry", **ROLES}
+    survival = ordsurv.cox(frame, covariates=COLUMNS, **roles).predict_survival(
+        frame, [30], given="entry"
+    )
+    with pytest.raises(ValueError, match="given each row's own 'entry'"):
+        ordsurv.brier_score(frame, survival=survival, **roles)

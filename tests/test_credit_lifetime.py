@@ -150,3 +150,36 @@ def test_a_scenario_past_a_free_baseline_s_last_event_warns():
     with pytest.warns(UserWarning, match=r"last event \(period 2\) in 1 row"):
         found = credit.lifetime_pd(rows[::2], fit, entry="start", time="stop")
     assert_allclose(found["cumulative_pd"], [0.5, 0.75, 0.75])
+
+
+@pytest.mark.parametrize("model", ["cox", "weibull", "spline", "discrete"])
+@pytest.mark.parametrize("rows", [0, 1, 40])
+def test_survival_ahead_is_that_at_each_rows_own_later_ages(model, rows):
+    fit, live = fitted(model, "default"), LOANS.sample(rows, random_state=0)
+    found = fit.predict_survival(live, [0, 12, 30], given="start", ahead=True)
+    assert (len(found), *found) == (rows, 0, 12, 30)
+    for label, age in live["start"].items():
+        alone = fit.predict_survival(live.loc[[label]], age + np.array([0, 12, 30]), given="start")
+        assert_allclose(found.loc[label], alone.iloc[0], 1e-12)
+    with pytest.raises(TypeError, match="needs given="):
+        fit.predict_survival(live, [12], ahead=True)
+
+
+@pytest.mark.parametrize("store", [np.float64, np.float32, lambda x: x.round(9)])
+def test_a_year_ahead_meets_the_steps_of_ages_in_twelfths(store):
+    years = LOANS.assign(start=LOANS["start"] / 36, stop=LOANS["stop"] / 36)
+    fit = ordsurv.cox(years, event="default", covariates="ltv", **SPELL)
+    found = fit.predict_survival(
+        years.assign(start=store(years["start"])), 1, given="start", ahead=True
+    )
+    whole = ordsurv.cox(LOANS, event="default", covariates="ltv", **SPELL)
+    assert_allclose(found, whole.predict_survival(LOANS, 36, given="start", ahead=True), 1e-9)
+
+
+def test_a_scenario_whose_period_stands_still_warns():
+    rows = LOANS.head(5).assign(loan=range(5), age=6).loc[np.repeat(LOANS.index[:5], 8)]
+    rows = rows.assign(begin=np.arange(40), end=np.arange(1, 41), start=6)
+    with pytest.warns(UserWarning, match="'start' never changes within a loan"):
+        credit.lifetime_pd(
+            rows, fitted("discrete", "default"), loan="loan", entry="begin", time="end"
+        )

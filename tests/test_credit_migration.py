@@ -302,3 +302,16 @@ def test_a_slip_among_whole_percentages_is_refused():
     with pytest.raises(ValueError, match="'B' sums to 28"):
         credit.remove_withdrawn(table)
     assert credit.remove_withdrawn(table.mul([3, 1, 1], axis=0)).loc["B", "D"] == 1 / 19
+
+
+@pytest.mark.parametrize("estimate", [credit.cohort_migration, credit.duration_migration])
+def test_a_default_among_the_live_grades_and_an_end_long_after_the_data_warn(estimate):
+    frame = messy_histories(0)
+    notches = frame.assign(rating=credit.notch(frame["rating"]))
+    roles = ROLES | WINDOW | {"levels": [6, 10, 15, 22], "withdrawn": None}
+    with pytest.warns(UserWarning, match="pass default=22"):
+        estimate(notches, **roles)
+    found = estimate(notches, **roles | {"levels": [6, 10, 15], "default": 22})
+    assert_array_equal(found.counts, estimate(frame, **ROLES, **WINDOW).counts)
+    with pytest.warns(UserWarning, match="last rating action is on 2016-08-31"):
+        estimate(frame, **ROLES, **WINDOW | {"end": "2020-01-01"})

@@ -515,3 +515,19 @@ def test_a_code_for_censoring_need_not_fit_the_event_column(dtype, censored):
     loans = pd.DataFrame({"age": [5, 5], "status": pd.array([1, 2], dtype)})
     rows = ordsurv.split_periods(loans, time="age", event="status", width=3, censored=censored)
     assert [*rows["status"]] == [censored, 1, censored, 2]
+
+
+def test_an_ending_that_is_not_among_the_events_warns():
+    book = ordsurv.datasets.loan_book(4000).data.drop(columns="cause")
+    roles = {"loan": "loan", "entry": "start", "time": "stop"}
+    for width in 1, 12:
+        with pytest.warns(UserWarning, match="'prepaid' has one value wherever 'default'"):
+            ordsurv.split_periods(book, event="default", width=width, **roles)
+        rows = ordsurv.split_periods(book, event=["default", "prepaid"], width=width, **roles)
+        assert rows["prepaid"].sum() == book["prepaid"].sum()
+
+
+def test_ages_come_from_dates_with_no_history():
+    loans = pd.DataFrame({"made": ["2020-01-31"], "ended": ["2021-02-28"], "default": [1]})
+    rows = ordsurv.start_stop(loans, origin="made", end="ended", event="default", unit="months")
+    assert rows[["start", "stop", "default"]].to_numpy().tolist() == [[0, 13, 1]]

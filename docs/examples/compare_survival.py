@@ -24,12 +24,7 @@ def held_back_scores(fit: Fit, rows: pd.DataFrame) -> dict[str, float]:
     loans = rows.groupby("loan")
     first = loans.first().assign(months=loans["stop"].last() - loans["start"].first())
     first["default"] = loans["default"].last()
-    survival = pd.concat(
-        fit.predict_survival(alike, age + np.array(HORIZONS), given="start").set_axis(
-            HORIZONS, axis=1
-        )
-        for age, alike in first.groupby("start")
-    ).reindex(first.index)
+    survival = fit.predict_survival(first, HORIZONS, given="start", ahead=True)
     outcome = {"time": "months", "event": "default"}
     brier = ordsurv.brier_score(first, survival=survival, **outcome)
     concordance = ordsurv.concordance(first, risk=1 - survival[HORIZONS[-1]], **outcome)

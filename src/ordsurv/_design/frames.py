@@ -81,7 +81,10 @@ def as_column(values: Any, name: Hashable) -> Column:
             return _from_narwhals(series)
     array = np.asarray(values)
     if array.ndim != 1:
-        raise ValueError(f"column {name!r} must be one-dimensional, not of shape {array.shape}")
+        cure = "" if array.ndim else "; for one row, give a list of one record"
+        raise ValueError(
+            f"column {name!r} must be one-dimensional, not of shape {array.shape}{cure}"
+        )
     return array
 
 

@@ -12,14 +12,9 @@ from ordsurv._design.frames import column_labels, refuse_dask
 from ordsurv._design.inputs import read_inputs
 from ordsurv._design.sample import Sample
 from ordsurv._engine.blocks import Workers
-from ordsurv._survival.event_table import EventTable
-from ordsurv._survival.follow_up import (
-    just_above,
-    read_ages,
-    read_follow_up,
-    read_times,
-    time_index,
-)
+from ordsurv._survival.follow_up import read_follow_up, read_times, time_index
+from ordsurv._survival.horizons import Horizons
+from ordsurv._survival.intervals import GIVEN
 from ordsurv._survival.risk_sets import find_risk_sets
 
 
@@ -132,47 +127,16 @@ def concordance(
     return (concordant + tied / 2) / pairs
 
 
-class _Horizons:
-    """The rows as cases and as survivors: see csrc/survival/horizons.h.
-
-    Their weights are the inverse of the chance of being under observation, with late entry too.
-    """
-
-    def __init__(self, sample: Sample, times: Any, threads: int | None) -> None:
-        follow_up = read_follow_up(sample)
-        self._name, self.times = sample.roles["time"], read_ages(times)
-        self._among = "" if follow_up.entry is None else ", of those that have entered by then"
-        with Workers(threads) as workers:
-            table = EventTable(follow_up, None, 0, workers)
-        at_risk, events = table.risks(sample.weight)
-        survival, _ = _core.product_limit(at_risk, events, table.steps.bounds)
-        as_case = _core.case_weights(table.by_exit, table.event, sample.weight, at_risk, survival)
-        self.outcomes = _core.Outcomes(follow_up.time, as_case, follow_up.entry, sample.weight)
-        self._steps, self._survival = table.steps.times, survival
-        self.ends = just_above(table.steps.rounded(self.times))
-
-    def require(self, cases: list[float], survivors: list[float]) -> None:
-        if 0 in survivors:
-            time = self.times[survivors.index(0)]
-            raise ValueError(
-                f"no row of {self._name!r} goes beyond {time:g}{self._among}; choose another "
-                "horizon"
-            )
-        if self._among and max(cases, default=0) > 1 - 1e-12:
-            raise ValueError(
-                f"every row at risk fails at time {self._steps[self._survival.argmin()]:g} of "
-                f"{self._name!r}, so those that enter later would have no weight; keep only the "
-                "follow-up after that time"
-            )
-
-
 def brier_score(
     data: Any = None,
     *,
     time: Any,
-    event: Any,
+    event: Any = None,
     survival: Any,
     times: Any = None,
+    cause: Any = None,
+    of: Any = None,
+    censored: Any = 0,
     entry: Any = None,
     counts: Any = None,
     weights: Any = None,
@@ -183,34 +147,40 @@ def brier_score(
 
     `survival` is rows by times, as `predict_survival` gives it; `times` defaults to its columns.
     Censoring is estimated from these rows, and taken not to depend on the covariates.
+
+    Where causes compete, give `cause`, `of` and `censored` in place of `event`, as for `fine_gray`.
+    `survival` is then one minus that cause's incidence.
     """
+    start = survival.attrs.get(GIVEN) if isinstance(survival, pd.DataFrame) else None
     if times is None:
         times = _own_times(survival)
     else:
         survival = _at_times(survival, times, "survival")
-    roles = {"time": time, "event": event, "entry": entry, "counts": counts, "weights": weights}
-    sample = _read(data, roles, survival, missing)
-    horizons = _Horizons(sample, times, threads)
-    count = len(horizons.ends)
+    roles = {"time": time, "event": event, "cause": cause, "entry": entry}
+    sample = _read(data, roles | {"counts": counts, "weights": weights}, survival, missing)
+    if start is not None and start == sample.roles["entry"] and np.ptp(sample.numbers(start)):
+        raise ValueError(
+            f"survival is given each row's own {start!r}, but this score takes all rows from one "
+            "age; predict without given=, or with ahead=True and score the time since entry"
+        )
+    horizons = Horizons(sample, times, of, censored, threads)
+    count = len(horizons.times)
     chances = _read_predictions(sample, survival, "survival", count, are_chances=True)
     if chances.shape[1] != count:
         raise ValueError(f"survival needs a column for each of the {count} times")
-    scores = horizons.outcomes.brier(chances, horizons.ends)
-    horizons.require(*scores.tolist()[1:])
-    return pd.Series(scores[0], time_index(times), name="brier_score", copy=False)
-
-
-def _auc(horizons: _Horizons, risk: Floats, ends: Floats) -> Floats:
-    return horizons.outcomes.auc(risk, risk.argsort(axis=None), ends)
+    return pd.Series(horizons.brier(chances), time_index(times), name="brier_score", copy=False)
 
 
 def time_dependent_auc(
     data: Any = None,
     *,
     time: Any,
-    event: Any,
+    event: Any = None,
     risk: Any,
     times: Any,
+    cause: Any = None,
+    of: Any = None,
+    censored: Any = 0,
     entry: Any = None,
     counts: Any = None,
     weights: Any = None,
@@ -220,21 +190,11 @@ def time_dependent_auc(
     """How often a row that fails by the horizon has a higher risk than one that outlasts it.
 
     `risk` is a column's name, the values themselves, or rows by times. Rows are weighted for
-    censoring as in `brier_score`, and equal risks count a half.
+    censoring as in `brier_score`, and equal risks count a half. With `cause` and `of` in place of
+    `event`, a row that has ended by another cause counts among those that outlast the horizon.
     """
-    roles = {"time": time, "event": event, "entry": entry, "counts": counts, "weights": weights}
-    sample = _read(data, roles, risk, missing)
-    horizons = _Horizons(sample, times, threads)
-    risk = _at_times(risk, times, "risk")
-    risks, ends = _read_predictions(sample, risk, "risk", len(horizons.ends)), horizons.ends
-    if risks.shape[1] == 1:
-        scores = _auc(horizons, risks, ends)
-    else:
-        by_time = zip(np.ascontiguousarray(risks.T), ends[:, None], strict=True)
-        scores = np.hstack([np.empty((3, 0)), *(_auc(horizons, *pair) for pair in by_time)])
-    _, cases, survivors = scores.tolist()
-    horizons.require(cases, survivors)
-    if 0 in cases:
-        time = horizons.times[cases.index(0)]
-        raise ValueError(f"by {time:g} no row has failed; choose another horizon")
-    return pd.Series(scores[0], time_index(times), name="auc", copy=False)
+    roles = {"time": time, "event": event, "cause": cause, "entry": entry}
+    sample = _read(data, roles | {"counts": counts, "weights": weights}, risk, missing)
+    horizons = Horizons(sample, times, of, censored, threads)
+    risks = _read_predictions(sample, _at_times(risk, times, "risk"), "risk", len(horizons.times))
+    return pd.Series(horizons.auc(risks), time_index(times), name="auc", copy=False)

@@ -49,13 +49,16 @@ class Baseline:
             return np.zeros(1, int)
         return codes_in(self.labels, rows.column(self.strata), self.strata)
 
-    def hazard(self, rows: Rows, eta: Floats, times: Floats, given: Hashable | None) -> Floats:
-        """The cumulative hazard as times by rows, from the ages `given` if there are any."""
+    def hazard(self, rows: Rows, eta: Floats, ages: Floats, given: Hashable | None) -> Floats:
+        """The cumulative hazard as times by rows, from the ages `given` if there are any.
+
+        `ages` is times by one or all rows.
+        """
         stratum, latest = self.stratum_of(rows), self.steps.latest
-        if len(stratum) <= len(self.labels) + 1:
-            end = latest(stratum, times[:, None])
+        if len(stratum) <= len(self.labels) + 1 or ages.shape[1] > 1:
+            end = latest(stratum, ages)
         else:
-            end = latest(np.arange(len(self.labels)), times[:, None]).take(stratum, axis=1)
+            end = latest(np.arange(len(self.labels)), ages).take(stratum, axis=1)
         if given is None:
             return _core.exp(self._log_cumulative[end] + eta)
         return _core.exp(self.log_hazard_between(latest(stratum, ages_in(rows, given)), end) + eta)

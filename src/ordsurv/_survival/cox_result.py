@@ -22,7 +22,7 @@ from ordsurv._survival.baseline import Baseline
 from ordsurv._survival.cox_diagnostics import RESIDUALS, TRANSFORMS, Diagnostics
 from ordsurv._survival.cox_problem import CoxProblem
 from ordsurv._survival.cox_variance import RelativeVariance
-from ordsurv._survival.follow_up import ages_in, read_ages, read_follow_up, time_index
+from ordsurv._survival.follow_up import ages_ahead, ages_in, read_ages, read_follow_up, time_index
 from ordsurv._survival.intervals import interval_frame, survival_frame
 
 
@@ -43,10 +43,13 @@ class PartialResult(Result):
         """x'b plus the offset, with nothing centred."""
         return self._linear_predictor(new, self._estimates.values)
 
-    def _hazard(self, new: Any, times: Any, given: Hashable | None) -> tuple[Floats, Rows]:
+    def _hazard(
+        self, new: Any, times: Any, given: Hashable | None = None, ahead: bool = False
+    ) -> tuple[Floats, Rows]:
         rows = self._layout.read(new, self._baseline.strata, given)
         eta = self._layout.centred_predictor(rows, self._estimates.values)
-        return self._baseline.hazard(rows, eta, read_ages(times), given), rows
+        ages = ages_ahead(rows, given, times) if ahead else read_ages(times)[:, None]
+        return self._baseline.hazard(rows, eta, ages, given), rows
 
     def _size(self) -> str:
         labels = self._baseline.labels
@@ -67,16 +70,16 @@ class CoxResult(PartialResult):
     _source: Source
 
     def predict_survival(
-        self, new: Any, times: Any, *, given: Hashable | None = None
+        self, new: Any, times: Any, *, given: Hashable | None = None, ahead: bool = False
     ) -> pd.DataFrame:
         """The chance of no event by each of `times`: rows by times.
 
         The covariates are held at the row's values. `given` names a column of ages already
-        survived; `times` are still ages, and the chance is 1 up to the given one. Past the last
-        event the curve stays level.
+        survived; `times` are still ages, and the chance is 1 up to the given one. With `ahead`
+        they count from it. Past the last event the curve stays level.
         """
-        hazard, rows = self._hazard(new, times, given)
-        return survival_frame(hazard, rows, times)
+        hazard, rows = self._hazard(new, times, given, ahead)
+        return survival_frame(hazard, rows, times, given)
 
     def predict_survival_interval(
         self,

@@ -33,7 +33,7 @@ from ordsurv._ordinal.parameters import RatingModel
 from ordsurv._results.comparison import Basis
 from ordsurv._results.printing import Section
 from ordsurv._results.result import Result
-from ordsurv._survival.follow_up import read_events, time_index
+from ordsurv._survival.follow_up import ages_ahead, read_events, time_index
 from ordsurv._survival.period_path import PeriodPath
 from ordsurv._survival.periods import refuse_pieces
 
@@ -109,31 +109,36 @@ class DiscreteHazardResult(Result):
                 )
 
     def predict_survival(
-        self, new: Any, times: Any, *, given: Hashable | None = None
+        self, new: Any, times: Any, *, given: Hashable | None = None, ahead: bool = False
     ) -> pd.DataFrame:
         """The chance of no event from the fit's first period up to each of `times`: rows by times.
 
         The covariates are held at the row's values. `given` names a column of the last periods
-        already survived. Past the fit's last period a free baseline stays level, and a smooth one
-        goes on.
+        already survived, from which `times` count if `ahead`. Past the fit's last period a free
+        baseline stays level, and a smooth one goes on.
         """
         asked, table = time_index(times), table_of_new_rows(new)
         convert.refuse_missing(convert.missing_rows(asked.array), "times", can_drop=False)
         rows = Rows(table, [] if given is None else [given], can_drop=False)
         self._refuse_frozen_baseline()
         path = PeriodPath(self.periods, self._period, is_smooth=self._baseline is None)
-        periods, ends = path.through(as_column(asked, "times"))
+        marks = ages_ahead(rows, given, times).ravel() if ahead else as_column(asked, "times")
+        periods, ends = path.through(marks)
+        ends = ends.reshape(len(asked), len(table) if ahead else 1)
         skipped = 0 if given is None else path.count(periods, rows.column(given), given)
         moves, eta = self._period in self._layout.encoder.variables, None
-        survival, so_far = np.ones((len(table), len(ends))), np.ones(len(table))
+        survival, so_far = np.ones((len(asked), len(table))), np.ones(len(table))
         for k in range(ends.max(initial=0)):
             if eta is None or moves:
                 table.replace(self._period, path.label(periods, k).repeat(len(table)))
                 eta = self._layout.centred_predictor(self._layout.read(table), self._beta)
             level = self._intercept if self._baseline is None else self._baseline[path.order[k]]
             so_far *= np.where(k < skipped, 1.0, self._chances(eta + level)[:, 1])
-            survival[:, ends == k + 1] = so_far[:, None]
-        return pd.DataFrame(survival, table.index, asked, copy=False)
+            if ahead:
+                np.copyto(survival, so_far, where=ends == k + 1)
+            else:
+                survival[ends[:, 0] == k + 1] = so_far
+        return pd.DataFrame(survival.T, table.index, asked, copy=False)
 
     def _describe(self) -> tuple[str, str]:
         size = f"{self.nobs:,} rows, {self.events:,} events, {len(self.periods):,} periods"

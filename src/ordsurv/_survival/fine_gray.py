@@ -6,13 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ordsurv._design.columns import quote_some
 from ordsurv._design.inputs import read_inputs
 from ordsurv._design.matrix import Design
 from ordsurv._engine.blocks import Workers
 from ordsurv._engine.inference import warn_unconverged
 from ordsurv._survival.cox_result import PartialResult
-from ordsurv._survival.follow_up import read_competing
+from ordsurv._survival.follow_up import read_cause
 from ordsurv._survival.intervals import rows_by_times, survival_frame
 from ordsurv._survival.subdistribution import FineGrayProblem
 
@@ -25,12 +24,12 @@ class FineGrayResult(PartialResult):
 
     def predict_incidence(self, new: Any, times: Any) -> pd.DataFrame:
         """The chance of ending by this cause by each of `times`: rows by times."""
-        hazard, rows = self._hazard(new, times, None)
+        hazard, rows = self._hazard(new, times)
         return rows_by_times(-np.expm1(-hazard), rows, times)
 
     def predict_survival(self, new: Any, times: Any) -> pd.DataFrame:
         """One minus the incidence. It includes the rows that end by another cause."""
-        return survival_frame(*self._hazard(new, times, None), times)
+        return survival_frame(*self._hazard(new, times), times)
 
     def _describe(self) -> tuple[str, str]:
         return f"Fine-Gray model of cause {self.cause}, {self.ties.title()} ties", self._size()
@@ -61,14 +60,7 @@ def fine_gray(
     roles = {"time": time, "cause": cause, "entry": entry, "cluster": cluster}
     roles |= {"counts": counts, "weights": weights, "offset": offset}
     encoder, sample = read_inputs(data, covariates, roles, missing)
-    any_cause, code, causes = read_competing(sample, censored)
-    if of not in causes:
-        name = sample.roles["cause"]
-        raise ValueError(
-            f"column {name!r} has no events of cause {of!r}, only {quote_some(causes)}"
-        )
-    wanted = code == causes.index(of)
-    del code
+    any_cause, wanted = read_cause(sample, of, censored)
     competing = sample.tally(any_cause.event & ~wanted)
     with Workers(threads) as workers:
         problem = FineGrayProblem(Design(encoder, sample), sample, any_cause, wanted, ties, workers)

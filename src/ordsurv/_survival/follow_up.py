@@ -135,6 +135,17 @@ def read_competing(sample: Sample, censored: Any) -> tuple[FollowUp, Codes, list
     return _read_spells(sample, ended), cause, causes
 
 
+def read_cause(sample: Sample, of: Any, censored: Any) -> tuple[FollowUp, Mask]:
+    """Follow-up to any cause, and the rows that end by the cause `of`."""
+    follow_up, code, causes = read_competing(sample, censored)
+    if of not in causes:
+        raise ValueError(
+            f"column {sample.roles['cause']!r} has no events of cause {of!r}, only "
+            f"{convert.quote_some(causes)}"
+        )
+    return follow_up, code == causes.index(of)
+
+
 def time_index(times: Any, name: str = "time") -> "pd.Index[Any]":
     return axis(times if isinstance(times, list) or np.ndim(times) else [times], name)
 
@@ -164,6 +175,15 @@ def ages_in(rows: Rows, name: Hashable) -> Floats:
     """The same of a column."""
     ages = rows.numbers(name)
     return ages.astype(np.float32) if convert.holds_float32(rows.whole(name)) else ages
+
+
+def ages_ahead(rows: Rows, given: Hashable | None, times: Any) -> Floats:
+    """Times by rows: the ages that long after each row's own."""
+    if given is None:
+        raise TypeError("ahead=True counts the times from each row's age, so it needs given=")
+    ages = rows.numbers(given)
+    ages = widened(ages) if convert.holds_float32(rows.whole(given)) else ages
+    return read_times(times)[:, None] + ages
 
 
 def increasing_times(values: Any, name: str, most: int) -> Floats:

@@ -1,5 +1,6 @@
 """Survival curves as tables, and their intervals: symmetric in the log of the cumulative hazard."""
 
+from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
@@ -12,15 +13,20 @@ from ordsurv._design.sample import Rows
 from ordsurv._results.result import critical_value
 from ordsurv._survival.follow_up import time_index
 
+GIVEN = "given"  # in a prediction's attrs: the column of ages that it starts from
+
 
 def rows_by_times(values: Floats, rows: Rows, times: Any, name: str = "time") -> pd.DataFrame:
     """From times by rows, in which NumPy's inner loops are long and pandas has its columns."""
     return pd.DataFrame(values.T, rows.table.index, time_index(times, name), copy=False)
 
 
-def survival_frame(hazard: Floats, rows: Rows, times: Any) -> pd.DataFrame:
+def survival_frame(hazard: Floats, rows: Rows, times: Any, given: Hashable = None) -> pd.DataFrame:
     """From the cumulative hazard, as times by rows, which it uses up."""
-    return rows_by_times(_core.exp(np.negative(hazard, out=hazard)), rows, times)
+    frame = rows_by_times(_core.exp(np.negative(hazard, out=hazard)), rows, times)
+    if given is not None:
+        frame.attrs[GIVEN] = given
+    return frame
 
 
 def survival_bounds(hazard: Floats, variance: Floats, level: float) -> Floats:

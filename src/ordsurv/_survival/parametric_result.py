@@ -14,7 +14,7 @@ from ordsurv._design.sample import Rows
 from ordsurv._ordinal.links import QUANTILES
 from ordsurv._results.result import Result
 from ordsurv._survival.families import FAMILIES, Clock
-from ordsurv._survival.follow_up import read_times
+from ordsurv._survival.follow_up import ages_ahead, read_times
 from ordsurv._survival.intervals import interval_frame, rows_by_times, survival_frame
 
 _EARLIEST, _LATEST = 1e-100, 1e100  # in the clock's units; they stand in for zero and infinity
@@ -101,27 +101,28 @@ class ParametricResult(Result):
     def _cumulative_hazard(
         self, rows: Rows, shift: Floats, ages: Floats, given: Hashable | None
     ) -> Floats:
-        """Times by rows."""
-        curve = self._curve
-        hazard, start = -curve.tail(curve.read(ages)[0, :, None] + shift)[0], np.zeros(1)
+        """Times by rows, from `ages` that are times by one or all rows."""
+        curve, start = self._curve, np.zeros(1)
+        hazard = -curve.tail(curve.read(ages.ravel())[0].reshape(ages.shape) + shift)[0]
         hazard[hazard > 1e100] = np.inf  # the kernel levels off there, so no difference is left
         if given is not None:
             start = rows.numbers(given)
             refuse_rows(start < 0, given, "is negative")
             hazard += curve.tail(shift + curve.read(start)[0])[0] * (start > 0)
-        return np.where(ages[:, None] > start, np.maximum(hazard, 0, out=hazard), 0.0)
+        return np.where(ages > start, np.maximum(hazard, 0, out=hazard), 0.0)
 
     def predict_survival(
-        self, new: Any, times: Any, *, given: Hashable | None = None
+        self, new: Any, times: Any, *, given: Hashable | None = None, ahead: bool = False
     ) -> pd.DataFrame:
         """The chance of no event by each of `times`.
 
         `given` names a column of ages already survived; `times` are still ages, and the chance is
-        1 up to the given one.
+        1 up to the given one. With `ahead` they count from it.
         """
         rows = self._layout.read(new, given)
-        hazard = self._cumulative_hazard(rows, self._shift(rows), read_times(times), given)
-        return survival_frame(hazard, rows, times)
+        ages = ages_ahead(rows, given, times) if ahead else read_times(times)[:, None]
+        hazard = self._cumulative_hazard(rows, self._shift(rows), ages, given)
+        return survival_frame(hazard, rows, times, given)
 
     def predict_survival_interval(
         self, new: Any, times: Any, *, given: Hashable | None = None, level: float = 0.95
@@ -148,7 +149,7 @@ class ParametricResult(Result):
             _, by_z, by_shape = curve.tail(shift + reading[0]) * (at > 0)
             return np.stack([*reading[2:] * by_z, by_shape, by_z], axis=1)
 
-        hazard = self._cumulative_hazard(rows, shift, ages, given)
+        hazard = self._cumulative_hazard(rows, shift, ages[:, None], given)
         variance, at_once = np.empty(hazard.shape), 1 + 100_000 // (1 + size * rows.count)
         with np.errstate(over="ignore", invalid="ignore"):
             at_start = 0.0 if given is None else gradient(rows.numbers(given)[None])

@@ -20,7 +20,7 @@ from ordsurv._survival.follow_up import (
     refuse_empty_spells,
     snap,
 )
-from ordsurv._survival.pieces import add_columns, count_up, repeat_rows
+from ordsurv._survival.pieces import add_columns, count_up, repeat_rows, warn_of_other_endings
 
 # The result's column and key of attrs. Merges and conversions keep one, and selections the other.
 _PIECE = "starts_mid_period"
@@ -167,6 +167,8 @@ def split_periods(
         ages = "start" if entry is None else entry, time
         columns = _join_pieces(columns, loan, ages, as_list(event), censored)
     result = pd.DataFrame(columns, copy=False)
+    if not len(table) == len(owner) == len(result):
+        warn_of_other_endings(table, as_list(event), censored, entry, _PIECE)
     if in_pieces:
         result.attrs[_PIECE] = True
     return result

@@ -13,6 +13,7 @@ from ordsurv._design.frames import Column, Table
 from ordsurv._design.options import as_list
 from ordsurv._design.scales import spelling
 from ordsurv._survival.follow_up import warn_if_uncensored
+from ordsurv._warn import warn
 
 MAX_CELLS = 2 * 10**9  # rows times columns of a result, which is then 16 GB
 
@@ -32,6 +33,31 @@ def count_up(firsts: Array, counts: Array, columns: int) -> tuple[Array, Array]:
 def _holds(wholes: Column, value: Any) -> bool:
     limits = np.iinfo(np.asarray(wholes[:0]).dtype)
     return bool(limits.min <= value <= limits.max and value == int(value))
+
+
+def _could_be_ending(column: Column, ended: Array) -> bool:
+    """Is it a flag or a code with one value at all events, too rare elsewhere to be chance?"""
+    if not convert.holds_numbers(column) or isinstance(column, pd.Categorical):
+        return False
+    first = convert.as_stored_numbers(column.take(ended[:16]), None)  # which settle most
+    if not len(first) or np.count_nonzero(first != first[0]):
+        return False
+    values = convert.as_stored_numbers(column, None)
+    is_code = np.isin(values, range(10)).all() and np.mean(values == 0) > 0.1
+    is_same = values == first[0]
+    return bool(is_code and is_same[ended].all() and is_same.mean() ** len(ended) < 1e-4)
+
+
+def warn_of_other_endings(table: Table, events: list[Any], censored: Any, *roles: Any) -> None:
+    others = [name for name in table.names if name not in (*events, *roles)]
+    for event in events:
+        ended = np.flatnonzero(table.column(event) != censored)
+        if found := [name for name in others if _could_be_ending(table.column(name), ended)]:
+            return warn(
+                f"{convert.quote_some(found)} has one value wherever {event!r} happens, as if it "
+                "too told how a loan ended, but is carried along like a covariate; if it does, "
+                "add it to a list in event="
+            )
 
 
 def repeat_rows(

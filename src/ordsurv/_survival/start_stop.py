@@ -12,9 +12,10 @@ from ordsurv._arrays import Array, Floats
 from ordsurv._design import columns as convert
 from ordsurv._design.ages import Calendar
 from ordsurv._design.frames import Column, Table, is_records
+from ordsurv._design.options import as_list
 from ordsurv._design.sample import Rows
 from ordsurv._survival.follow_up import refuse_empty_spells
-from ordsurv._survival.pieces import add_columns, count_up, repeat_rows
+from ordsurv._survival.pieces import add_columns, count_up, repeat_rows, warn_of_other_endings
 
 _LIVE_LOANS = "; a live loan ends when it was last seen"
 
@@ -99,12 +100,12 @@ def _deadlines(calendar: Calendar, ended: Floats, dates: list[Floats]) -> list[F
 
 def start_stop(
     loans: Any,
-    histories: Any,
+    histories: Any = (),
     *,
     origin: Hashable,
     end: Hashable,
     event: Hashable | Sequence[Hashable],
-    date: Hashable,
+    date: Hashable = None,
     loan: Hashable | None = None,
     entry: Hashable | None = None,
     censored: Any = 0,
@@ -118,7 +119,8 @@ def start_stop(
     Args:
         loans: A row for each loan.
         histories: A table of dated values, or a list of them. One that has the column `loan` holds
-            loans' own values; one without it, such as the economy's, applies to every loan.
+            loans' own values; one without it, such as the economy's, applies to every loan. With
+            none, each loan gets one row of its ages.
         origin: The column of `loans` at which age is zero. Like `end`, `entry` and `date`, it holds
             dates or numbers.
         end: When the loan ended, or was last seen.
@@ -144,6 +146,8 @@ def start_stop(
 
     are_several = isinstance(histories, (list, tuple)) and not _is_one_table(histories, date)
     tables = [*map(Table, histories if are_several else [histories])]
+    if tables and date is None:
+        raise TypeError("date= is required, to name the histories' column of dates")
     dates = [calendar.read(Rows(table, [date], can_drop=False), date) for table in tables]
     grid = np.sort(pd.unique(np.concatenate([*dates, []])))
     records = []
@@ -177,6 +181,8 @@ def start_stop(
     stop = np.where(is_last, ended[owner], np.roll(start, -1))
 
     columns = repeat_rows(book, owner, is_last, event, censored)
+    if len(owner) > len(book):
+        warn_of_other_endings(book, as_list(event), censored)
     start, stop = calendar.ages(np.array([start, stop]), born[owner])
     add_columns(columns, {"start": start, "stop": stop})
     for record, by_end in zip(records, by_ends, strict=True):

@@ -5,7 +5,7 @@ from collections.abc import Hashable
 import numpy as np
 
 from ordsurv import _core
-from ordsurv._arrays import Floats
+from ordsurv._arrays import Codes, Floats, Mask
 from ordsurv._design import columns as convert
 from ordsurv._design.frames import Table
 from ordsurv._survival.cox_result import CoxResult
@@ -13,6 +13,8 @@ from ordsurv._survival.discrete import DiscreteHazardResult
 from ordsurv._survival.follow_up import just_below
 from ordsurv._survival.parametric_result import ParametricResult
 from ordsurv._warn import warn
+
+_FEW_STEPS = 12  # from row to row, which might all lie within one band of ages
 
 
 def cox_hazard(fit: CoxResult, table: Table, entry: Floats, time: Floats, role: str) -> Floats:
@@ -59,3 +61,18 @@ def discrete_chance(fit: DiscreteHazardResult, table: Table, role: str) -> Float
                 "baseline= to go further"
             )
     return chance
+
+
+def warn_if_period_stands(
+    fit: DiscreteHazardResult, table: Table, order: Codes, is_last: Mask
+) -> None:
+    """As when a scenario moves the ages on, and leaves the period as it was on the first day."""
+    matters = fit._baseline is not None or fit._period in fit._layout.encoder.variables
+    if not matters or np.count_nonzero(~is_last) < _FEW_STEPS:
+        return
+    codes, found = convert.factorize(table.column(fit._period), sort=False)
+    if found != [*fit.periods[-1:]] and not np.diff(codes.take(order))[~is_last[:-1]].any():
+        warn(
+            f"column {fit._period!r} never changes within a loan, so the fit's baseline stands "
+            "still; move that period on with the scenario's ages"
+        )

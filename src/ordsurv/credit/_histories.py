@@ -12,6 +12,7 @@ from ordsurv._design.dates import MAX_MONTHS, YEAR, add_months, as_days, day_tex
 from ordsurv._design.options import as_list, number_between
 from ordsurv._design.sample import Sample
 from ordsurv._design.scales import MAX_GRADES
+from ordsurv._warn import warn
 from ordsurv.credit._generators import exponentiate
 from ordsurv.credit._inputs import mark_blanks, read_days, read_roles
 from ordsurv.credit._printing import Report
@@ -19,6 +20,7 @@ from ordsurv.credit._spellings import positions_among, read_levels
 from ordsurv.credit._timelines import last_of_runs, order_within_days, stable_order
 
 _NEVER = np.iinfo(np.int32).max
+_BUSY = 50  # later actions in a stretch, after which as long a silence is no chance
 
 
 @dataclass(frozen=True)
@@ -41,12 +43,37 @@ class _Histories:
         counts[self.grades] = 0
         return counts[:-1, :-1]
 
+    def warn_if_stale(self, end: int) -> None:
+        """Years with no action count as years with no default."""
+        if (silence := end - (last := int(self.since.max()))) <= 366:
+            return
+        if np.count_nonzero((self.until > last - silence) & (self.until <= last)) >= _BUSY:
+            warn(
+                f"the last rating action is on {day_text(last)}, and the ratings count as "
+                f"unchanged until {day_text(end)}, which lowers every PD; set end to the day on "
+                "which the data were drawn"
+            )
+
     def refuse_unheld(self, amounts: Array, where: str) -> None:
         if unheld := [self.labels[k] for k in np.flatnonzero(amounts[: self.grades] == 0)]:
             raise ValueError(
                 f"no obligor holds {', '.join(map(repr, unheld))} {where}, so its migration is "
                 "unknown; merge it with a neighbour, or leave it out of levels"
             )
+
+
+def _warn_if_default_is_live(grades: list[Any], defaults: list[Any], state: Array) -> None:
+    """As when the ratings are notches, and default is still "D"."""
+    last = grades[-1]
+    if isinstance(last, str):
+        is_suspect = last.strip().casefold().startswith("def")
+    else:
+        is_suspect = all(isinstance(label, str) for label in defaults)
+    if is_suspect and len(grades) not in state:
+        warn(
+            f"no rating is default={defaults[0]!r}, so every PD is zero; if {last!r} means "
+            f"default, pass default={last!r} and leave it out of levels"
+        )
 
 
 def _read_histories(
@@ -75,6 +102,7 @@ def _read_histories(
     live = len(grades)
     states = [*range(live), *[live] * len(defaults), *[live + 1] * (len(withdrawals) + 1)]
     state = np.array(states, np.int32)[positions_among(labels, ratings, name, states)]
+    _warn_if_default_is_live(grades, defaults, state)
     obligor, _ = convert.number_groups(sample.identifiers(names["obligor"]))
     day = as_days(dates := sample.column(names["date"]), names["date"])
 
@@ -180,6 +208,7 @@ def cohort_migration(
     stays = np.bincount(state, leaves - joins - 1, histories.grades)[: histories.grades]
     counts[np.diag_indices(histories.grades)] += stays.astype(np.int64)
     histories.refuse_unheld(counts.sum(axis=1), "on a cohort date without then being withdrawn")
+    histories.warn_if_stale(int(dates[-1]))
     return CohortMigration(counts, histories.labels, years, len(dates) - 1)
 
 
@@ -237,4 +266,5 @@ def duration_migration(
     moves = np.flatnonzero((until > first) & (until <= last))
     counts = histories.count_moves(state[moves], state[moves + 1])
     np.fill_diagonal(counts, 0)
+    histories.warn_if_stale(last)
     return DurationMigration(counts, histories.labels, exposure)

@@ -24,7 +24,12 @@ from ordsurv._survival.follow_up import (
 )
 from ordsurv._survival.parametric_result import ParametricResult
 from ordsurv._survival.periods import refuse_pieces
-from ordsurv.credit._hazards import cox_hazard, discrete_chance, parametric_hazard
+from ordsurv.credit._hazards import (
+    cox_hazard,
+    discrete_chance,
+    parametric_hazard,
+    warn_if_period_stands,
+)
 from ordsurv.credit._inputs import refuse_non_probabilities
 from ordsurv.credit._timelines import last_of_runs, stable_order
 
@@ -143,9 +148,11 @@ def lifetime_pd(
     rows = Rows(table, [entry, time, *([] if loan is None else [loan])], can_drop=False)
     if not rows.count:
         raise ValueError("the scenario has no rows")
-    if any(isinstance(source, DiscreteHazardResult) for source in causes.values()):
+    if discrete := [x for x in causes.values() if isinstance(x, DiscreteHazardResult)]:
         refuse_pieces(data, table.names)
     order, is_last = _order_rows(rows, loan, entry, time)
+    for fit in discrete:
+        warn_if_period_stands(fit, table, order, is_last)
     stay, fail, prepay = (
         _from_hazards(causes, rows, entry, time) if gives_hazards else _from_chances(causes, table)
     )

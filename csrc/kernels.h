@@ -1,4 +1,5 @@
 /* Every kernel, gathered into the table of the instruction set that includes this file. */
+#include "cholesky.h"
 #include "credit/groups.h"
 #include "credit/merton.h"
 #include "design/pack.h"
@@ -39,6 +40,8 @@ const os_kernels KERNELS = {
     .whole_range = whole_range,
     .offset_wholes = offset_wholes,
     .gram = gram,
+    .cholesky = cholesky,
+    .cholesky_solve = cholesky_solve,
     .lasso = lasso,
     .descend = descend,
     .cdf2 = cdf2_array,

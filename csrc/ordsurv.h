@@ -16,7 +16,7 @@
  * Rows lie one after another with no gap. Kernels read whole vectors, so OS_PAD finite values
  * follow the last row, and a vector or matrix of sums is os_padded(columns) long or square.
  * Only the first `columns` entries of a sum mean anything, and of a matrix the lower triangle. */
-enum { OS_PAD = 8, OS_TILE = 128 };
+enum { OS_PAD = 8, OS_TILE = 128, OS_OVERRUN = 4 * OS_PAD };
 
 static inline ptrdiff_t os_padded(ptrdiff_t count) {
     return (count + 2 + OS_PAD) / OS_PAD * OS_PAD;
@@ -280,6 +280,8 @@ typedef struct {
     void (*offset_wholes)(const os_column *, ptrdiff_t rows, double low, ptrdiff_t span,
                           int32_t *codes, bool *occurs);
     void (*gram)(os_matrix, const double *weight, ptrdiff_t begin, ptrdiff_t end, double *sums);
+    ptrdiff_t (*cholesky)(os_matrix, const double *gross, double tolerance);
+    void (*cholesky_solve)(os_matrix factor, os_matrix right, bool is_lower);
     bool (*lasso)(os_matrix information, double *slope, const double *penalty, double tolerance,
                   double *greatest, double *point);
     double (*descend)(const os_descent *, int32_t *chosen, ptrdiff_t count, uint64_t seed);
@@ -424,7 +426,3 @@ void os_case_weights(const int32_t *by_exit, const uint8_t *event, const double 
 /* credit/term_structure.c */
 void os_term_structure(const int32_t *order, const uint8_t *is_last, ptrdiff_t count,
                        const double *const chances[3], double *out);
-
-/* cholesky.c */
-ptrdiff_t os_cholesky(os_matrix, const double *gross, double tolerance);
-void os_cholesky_solve(os_matrix factor, os_matrix right);

@@ -9,6 +9,7 @@
  * A t is a normal over the root of a gamma variable g, whose mean given the box is about
  *     (v + firmness) / (v + |z|^2 / g),   where  firmness = sum of 1 - var(w_k). */
 #pragma once
+#include "../cholesky.h"
 #include "links.h"
 
 enum { MOST_AIMS = 3000 }; /* iterations; only a nearly singular matrix takes more than dozens */
@@ -36,11 +37,11 @@ static void cut_normals(const double *lower, const double *upper, double scale, 
 /* Solves (I + gram diag(firm)) step = miss, in its symmetric form. */
 static bool solve_step(ptrdiff_t dim, const double *gram, const double *firm, const double *miss,
                        double *step) {
-    double values[OS_MAX_RATERS * OS_MAX_RATERS];
+    double values[OS_MAX_RATERS * OS_MAX_RATERS + OS_OVERRUN];
     os_matrix matrix = {memcpy(values, gram, dim * dim * sizeof *gram), dim, dim};
     for (int k = 0; k < dim; k++) values[k * dim + k] += 1 / firm[k];
-    if (os_cholesky(matrix, firm, 0) >= 0) return false;
-    os_cholesky_solve(matrix, (os_matrix){memcpy(step, miss, dim * sizeof *miss), dim, 1});
+    if (cholesky(matrix, firm, 0) >= 0) return false;
+    cholesky_solve(matrix, (os_matrix){memcpy(step, miss, dim * sizeof *miss), dim, 1}, false);
     for (int k = 0; k < dim; k++) step[k] /= firm[k];
     return true;
 }
@@ -50,7 +51,7 @@ static bool solve_step(ptrdiff_t dim, const double *gram, const double *firm, co
 static aim find_aim(int df, os_matrix unit, const double *gram, const double *lower,
                     const double *upper) {
     ptrdiff_t dim = unit.rows;
-    double shift[OS_MAX_RATERS] = {0}, step[OS_MAX_RATERS] = {0}, lowest = INFINITY;
+    double shift[OS_MAX_RATERS] = {0}, step[OS_MAX_RATERS + OS_OVERRUN] = {0}, lowest = INFINITY;
     aim at = {.root_gamma = 1};
     for (int k = 0; k < dim && df; k++) /* where no limit is far out, the search is easy */
         at.root_gamma = fmin(at.root_gamma, 10 / fmax(fmax(lower[k], -upper[k]), 10));

@@ -84,6 +84,7 @@ static void cox_information(const os_cox *shared, const double *cumulative, ptrd
     }
 }
 
-static void cox_exposures(const os_cox *c, const double *cumulative, double *out) {
+static void cox_exposures(const os_cox *shared, const double *cumulative, double *restrict out) {
+    const os_cox copy = *shared, *c = &copy;
     for (ptrdiff_t row = 0; row < c->x.rows; row++) out[row] = exposure_of(c, cumulative, row);
 }

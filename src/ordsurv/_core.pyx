@@ -6,10 +6,10 @@ import os
 import numpy as np
 
 from cpython.buffer cimport *
-from libc.math cimport INFINITY, isnan
+from libc.math cimport INFINITY, fabs, isnan
 from libc.stdint cimport int32_t, uint64_t
 from libc.stdlib cimport calloc, free, realloc
-from libc.string cimport memset
+from libc.string cimport memcpy, memset
 
 from ordsurv._kernels cimport *
 

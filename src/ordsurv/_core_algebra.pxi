@@ -5,19 +5,59 @@ cdef os_matrix square_of(array) except *:
     return os_matrix(<double *> floats(array, size * size), size, size)
 
 
-def cholesky(information, gross, double tolerance):
-    """The lower factor, and the first column that adds too little to the earlier ones, or None."""
-    factor, scale = information.copy(), gross.copy()
-    cdef ptrdiff_t weak = os_cholesky(square_of(factor), floats(scale, len(factor)), tolerance)
-    return factor, None if weak < 0 else weak
+cdef os_matrix room_for(ptrdiff_t rows, ptrdiff_t columns) except *:
+    """With what csrc/cholesky.h reads past the end. The caller frees it."""
+    cdef double *values = <double *> calloc(rows * columns + OS_OVERRUN, sizeof(double))
+    if not values:
+        raise MemoryError
+    return os_matrix(values, rows, columns)
 
 
-def cholesky_solve(factor, right):
-    cdef ptrdiff_t size = len(factor)
-    require(len(right) == size > 0)
-    solved = right.copy()
-    os_cholesky_solve(square_of(factor), os_matrix(output(solved, size), size, solved.size // size))
-    return solved
+cdef class Cholesky:
+    """From a lower triangle. `weak` is the first column that adds too little to earlier ones."""
+
+    cdef os_matrix c
+    cdef readonly object weak
+
+    def __cinit__(self, information, gross, double tolerance):
+        information, gross = np.ascontiguousarray(information), np.ascontiguousarray(gross)
+        cdef os_matrix given = square_of(information)
+        cdef ptrdiff_t size = given.rows, i, j
+        self.c = room_for(size, size)
+        for i in range(size):
+            for j in range(i, size):
+                self.c.values[i * size + j] = given.values[j * size + i]
+        i = kernels.cholesky(self.c, floats(gross, size), tolerance)
+        self.weak = None if i < 0 else i
+
+    def __dealloc__(self):
+        free(self.c.values)
+
+    def solve(self, right):
+        require(len(right) == self.c.rows > 0)
+        solved = right.copy()
+        cdef ptrdiff_t count = solved.size
+        cdef double *to = output(solved, count)
+        cdef os_matrix work = room_for(self.c.rows, count // self.c.rows)
+        memcpy(work.values, to, count * sizeof(double))
+        kernels.cholesky_solve(self.c, work, False)
+        memcpy(to, work.values, count * sizeof(double))
+        free(work.values)
+        return solved
+
+    def inverse(self):
+        cdef ptrdiff_t size = self.c.rows, i, j
+        inverse = np.empty((size, size))
+        cdef double *to = output(inverse, 0)
+        cdef os_matrix work = room_for(size, size)
+        for i in range(size):
+            work.values[i * size + i] = 1
+        kernels.cholesky_solve(self.c, work, True)
+        for i in range(size):
+            for j in range(i + 1):
+                to[i * size + j] = to[j * size + i] = work.values[i * size + j]
+        free(work.values)
+        return inverse
 
 
 def symmetric_difference(first, second, ptrdiff_t size):
@@ -34,6 +74,17 @@ def symmetric_difference(first, second, ptrdiff_t size):
         for j in range(i + 1):
             to[i * size + j] = to[j * size + i] = plus[i * side + j] - minus[i * side + j]
     return difference, diagonal
+
+
+def penalty_size(lasso, ridge, point):
+    cdef ptrdiff_t size = len(point), j
+    cdef const double *first = floats(lasso, size)
+    cdef const double *second = floats(ridge, size)
+    cdef const double *b = floats(point, size)
+    cdef double total = 0
+    for j in range(size):
+        total += first[j] * fabs(b[j]) + second[j] * b[j] * b[j] / 2
+    return total
 
 
 def lasso(information, slope, penalty, point, double tolerance, double greatest):

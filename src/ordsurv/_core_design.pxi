@@ -124,6 +124,15 @@ cdef class Descent:
             by_row.c.values, by_row.c.values + side, by_row.c.values + 2 * side,
         )
 
+    def wanted(self, double share):
+        """The columns in the model, and those whose slope is over that share of their penalty."""
+        cdef ptrdiff_t size = len(self.point), j
+        found = np.empty(size, bool)
+        cdef cbool *to = <cbool *> flags_of(found, size)
+        for j in range(size):
+            to[j] = self.c.point[j] != 0 or fabs(self.c.slope[j]) > share * self.c.lasso[j]
+        return found
+
     def take_turns(self, chosen):
         turns = chosen.astype(np.int32)
         cdef int32_t *left = <int32_t *> indices(turns, 0)

@@ -5,6 +5,7 @@ cdef extern from "ordsurv.h" nogil:
     ctypedef bint cbool "bool"
 
     enum:
+        OS_OVERRUN
         OS_PAD
         OS_TILE
         OS_MAX_DF
@@ -234,6 +235,8 @@ cdef extern from "ordsurv.h" nogil:
         cbool (*whole_range)(const os_column *, ptrdiff_t, double *) noexcept nogil
         void (*offset_wholes)(const os_column *, ptrdiff_t, double, ptrdiff_t, int32_t *,
                               cbool *) noexcept nogil
+        ptrdiff_t (*cholesky)(os_matrix, const double *, double) noexcept nogil
+        void (*cholesky_solve)(os_matrix, os_matrix, cbool) noexcept nogil
         cbool (*lasso)(os_matrix, double *, const double *, double, double *,
                        double *) noexcept nogil
         double (*descend)(const os_descent *, int32_t *, ptrdiff_t, uint64_t) noexcept nogil
@@ -316,8 +319,6 @@ cdef extern from "ordsurv.h" nogil:
                          double *, double *)
     void os_tally(const int32_t *, const double *, const unsigned char *, ptrdiff_t, ptrdiff_t,
                   double *)
-    ptrdiff_t os_cholesky(os_matrix, const double *, double)
-    void os_cholesky_solve(os_matrix, os_matrix)
     ptrdiff_t os_life_table(const void *, ptrdiff_t, const double *, double, double,
                             double *, double *, double *)
     void os_case_weights(const int32_t *, const unsigned char *, const double *, ptrdiff_t,

@@ -191,12 +191,12 @@ class Table:
     def _read_floats(self, names: Sequence[Hashable]) -> dict[Hashable, Column]:
         """All at once, since pandas is slower to hand over a short column than to copy it."""
         frame, is_many = self._data, len(names) >= _MANY_COLUMNS
-        is_most = 2 * len(names) > len(frame.columns) and frame.size <= _FEW_CELLS
+        is_most = 2 * len(names) > (width := len(self.names)) and width * len(self) <= _FEW_CELLS
         if not (is_many or is_most) or not frame.columns.is_unique:
             return {}
         own, kinds = frame.columns.tolist(), frame.dtypes.to_numpy()
         is_float = (kinds == np.dtype(float)).tolist()
-        if is_most and all(kind == np.dtype(int) for kind in kinds[np.logical_not(is_float)]):
+        if is_most and {*kinds} <= {np.dtype(float), np.dtype(int)}:
             block = np.ascontiguousarray(frame.to_numpy().T)  # quicker than choosing columns
             return dict(compress(zip(own, block, strict=True), is_float))
         if not is_many:

@@ -14,7 +14,7 @@ from ordsurv._arrays import Floats, Mask
 
 COLLINEAR = 1e-11  # the share of a column's variance that earlier columns must leave unexplained
 ROUNDING = 1e-13  # curvature below this share of the gross is noise
-_SMALL = 40  # parameters, up to which the core is quicker than LAPACK
+_SMALL = 112  # parameters, up to which the core is quicker than LAPACK
 
 
 @lru_cache(maxsize=8)
@@ -27,17 +27,29 @@ def mirror(lower: Floats) -> Floats:
     return np.where(_lower_triangle(len(lower)), lower, lower.T)
 
 
-def _factor(information: Floats, gross: Floats, tolerance: float) -> tuple[Floats, int | None]:
-    """The Cholesky factor, and the first parameter that adds too little to the earlier ones."""
-    if len(gross) <= _SMALL:
-        return _core.cholesky(information, gross, tolerance)
-    factor, failed = scipy.linalg.lapack.dpotrf(information.T, lower=True)
-    pivots = factor.diagonal()
-    if failed:
-        pivots = np.where(np.arange(len(gross)) < failed - 1, pivots, np.nan)
-    sound = pivots**2 > tolerance * gross
-    first = int(sound.argmin())
-    return factor, None if sound[first] else first
+class _LargeCholesky:
+    """As `_core.Cholesky`."""
+
+    def __init__(self, information: Floats, gross: Floats, tolerance: float) -> None:
+        self._factor, failed = scipy.linalg.lapack.dpotrf(information.T, lower=True)
+        pivots = self._factor.diagonal()
+        if failed:
+            pivots = np.where(np.arange(len(gross)) < failed - 1, pivots, np.nan)
+        sound = pivots**2 > tolerance * gross
+        self.weak = None if sound.all() else int(sound.argmin())
+
+    def solve(self, right: Floats) -> Floats:
+        return scipy.linalg.lapack.dpotrs(self._factor, right, lower=True)[0]
+
+    def inverse(self) -> Floats:
+        return mirror(scipy.linalg.lapack.dpotri(self._factor, lower=True, overwrite_c=True)[0])
+
+
+def _factor(
+    information: Floats, gross: Floats, tolerance: float
+) -> _core.Cholesky | _LargeCholesky:
+    kind = _core.Cholesky if len(gross) <= _SMALL else _LargeCholesky
+    return kind(information, gross, tolerance)
 
 
 def _spectrum(information: Floats, gross: Floats) -> tuple[Floats, Floats, Floats]:
@@ -49,11 +61,8 @@ def _spectrum(information: Floats, gross: Floats) -> tuple[Floats, Floats, Float
 
 def solve(information: Floats, gross: Floats, right: Floats) -> Floats:
     """information^-1 right, with any negative or vanished curvature made positive."""
-    factor, weak = _factor(information, gross, ROUNDING)
-    if weak is None and len(gross) <= _SMALL:
-        return _core.cholesky_solve(factor, right)
-    if weak is None:
-        return scipy.linalg.lapack.dpotrs(factor, right, lower=True)[0]
+    if (factor := _factor(information, gross, ROUNDING)).weak is None:
+        return factor.solve(right)
     values, vectors, root = _spectrum(information, gross)
     half = vectors / root / np.sqrt(np.maximum(np.abs(values), ROUNDING))
     return half @ (half.T @ right)
@@ -61,16 +70,14 @@ def solve(information: Floats, gross: Floats, right: Floats) -> Floats:
 
 def invert(information: Floats, gross: Floats) -> Floats:
     """What `solve` multiplies by."""
-    if len(gross) > _SMALL:
-        factor, weak = _factor(information, gross, ROUNDING)
-        if weak is None:
-            return mirror(scipy.linalg.lapack.dpotri(factor, lower=True, overwrite_c=True)[0])
-    return solve(information, gross, np.eye(len(gross)))
+    if (factor := _factor(information, gross, ROUNDING)).weak is None:
+        return factor.inverse()
+    return mirror(solve(information, gross, np.eye(len(gross))))
 
 
 def with_positive_curvature(information: Floats, gross: Floats) -> Floats:
     """The matrix that `solve` inverts."""
-    if _factor(information, gross, ROUNDING)[1] is None:
+    if _factor(information, gross, ROUNDING).weak is None:
         return information
     values, vectors, root = _spectrum(information, gross)
     half = vectors * root * np.sqrt(np.maximum(np.abs(values), ROUNDING))
@@ -84,7 +91,7 @@ def least_curvature(information: Floats, gross: Floats) -> float:
 
 def flat_parameters(information: Floats, gross: Floats, tolerance: float = ROUNDING) -> Mask:
     """The parameters along which the objective has lost its downward curve."""
-    if _factor(information, gross, tolerance)[1] is None:
+    if _factor(information, gross, tolerance).weak is None:
         return np.zeros(len(gross), bool)
     values, vectors, _ = _spectrum(information, gross)
     return np.asarray((np.abs(vectors[:, values <= tolerance]) > 1e-3).any(axis=1))
@@ -92,7 +99,7 @@ def flat_parameters(information: Floats, gross: Floats, tolerance: float = ROUND
 
 def first_repeat(information: Floats, gross: Floats) -> int | None:
     """The first parameter that says nothing beyond the earlier ones."""
-    return _factor(information, gross, COLLINEAR)[1]
+    return _factor(information, gross, COLLINEAR).weak
 
 
 def is_identified(information: Floats, gross: Floats) -> bool:

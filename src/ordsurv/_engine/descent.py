@@ -40,15 +40,16 @@ def descend(
     point, shift, eta = descent.point, descent.shift, descent.shift.copy()
     height = quadratic(eta, descent.curvature, descent.residual)
     chosen = every = np.arange(len(point))
-    near, still, moved = NEAR * penalty.lasso, _STILL * size, 0.0
+    still, moved = _STILL * size, 0.0
     for turn in count(1):
         before, last, moved = point.copy(), moved, _take_round(descent, chosen)
         rate = min(moved / last, 0.5) if last else 0.5
         left = moved * rate / (1 - rate**0.5) ** 2  # if the moves go on shrinking so
         if left <= still and chosen is every:
-            return point, (point != 0) | (np.abs(descent.slope) > 0.95 * penalty.lasso)
-        is_wanted = (point != 0) | (np.abs(descent.slope) > near)
-        is_late = turn >= _LEAST_ROUNDS + np.count_nonzero(point) / _COLUMNS_A_ROUND
+            return point, descent.wanted(0.95)
+        is_wanted = descent.wanted(NEAR)
+        spare = turn - _LEAST_ROUNDS
+        is_late = spare >= 0 and spare * _COLUMNS_A_ROUND >= np.count_nonzero(point)
         if is_late and chosen is every:
             break
         for _ in range(30):

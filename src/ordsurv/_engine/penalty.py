@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ordsurv import _core
 from ordsurv._arrays import Array, Floats
 from ordsurv._engine.curvature import invert, mirror
 from ordsurv._engine.lasso_step import lasso_step
@@ -19,7 +20,7 @@ class Penalty:
     ridge: Floats
 
     def size(self, point: Floats) -> float:
-        return float(self.lasso.dot(np.abs(point))) + float(self.ridge.dot(point * point)) / 2
+        return _core.penalty_size(self.lasso, self.ridge, point)
 
     def apply(self, at: Evaluation, point: Floats, tolerance: float = 1e-8) -> Evaluation:
         """`tolerance` is relative, and that of the lasso's step."""
@@ -39,9 +40,9 @@ class Penalty:
         kept = ((point != 0) | (self.lasso == 0)).nonzero()[0]
         if not len(kept):
             return kept, np.eye(0), 0.0, 0.0
-        result = inverse = invert(at.information[kept].take(kept, axis=1), at.gross[kept])
-        count = trace = len(kept) - float(inverse.diagonal() @ self.ridge[kept])
-        if products is not None:
-            products = products[kept].take(kept, axis=1)
-            result, trace = inverse @ products @ inverse, float((products * inverse).sum())
-        return kept, mirror(result), count, trace
+        inverse = invert(at.information[kept].take(kept, axis=1), at.gross[kept])
+        count = len(kept) - float(inverse.diagonal() @ self.ridge[kept])
+        if products is None:
+            return kept, inverse, count, count
+        products = products[kept].take(kept, axis=1)
+        return kept, mirror(inverse @ products @ inverse), count, float((products * inverse).sum())

@@ -1,5 +1,22 @@
 # csrc/survival. Ranges are of steps; os_cox in ordsurv.h describes the arrays.
 
+def risk_keys(by_exit, by_entry, event, int32_t steps):
+    """Each row's key, or -1 if no step lies in its spell; and how many of those have an event."""
+    cdef ptrdiff_t rows = len(by_exit), idle_events = 0, i
+    key = np.empty(rows, np.int32)
+    cdef int32_t *to = <int32_t *> indices(key, 0)
+    cdef const int32_t *exits = indices(by_exit, rows)
+    cdef const int32_t *entered = indices(by_entry, rows)
+    cdef const unsigned char *flags = flags_of(event, rows)
+    cdef int32_t is_idle
+    with nogil:
+        for i in range(rows):
+            is_idle = exits[i] == (entered[i] if entered else 0)
+            to[i] = (2 * (steps - exits[i]) + flags[i]) | -is_idle
+            idle_events += is_idle & flags[i]
+    return key, idle_events
+
+
 cdef class CoxMeans:
     """Each step's mean covariates, kept from a sweep for the residuals.
 

@@ -55,7 +55,7 @@ class _Subset:
 class WideLassoProblem(CoxProblem):
     def _set_up(self, follow_up: FollowUp, efron: bool, workers: Workers) -> None:
         self._arrange(follow_up, workers)
-        self._efron, self._workers, weight = efron, workers, self.sample.weight
+        self._efron, self._workers, weight = efron and self.has_ties, workers, self.sample.weight
         self._ended = follow_up.event * (1.0 if weight is None else weight)
         self.size = float(self._ended.sum())  # about the linear predictor's information
         self.design.pack(None, 0, workers)

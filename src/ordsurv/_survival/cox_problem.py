@@ -43,10 +43,14 @@ class CoxProblem:
             follow_up, stratum, len(self.labels), self.spell, workers
         )
 
+    @property
+    def has_ties(self) -> bool:
+        return self.events > len(self.steps.times)
+
     def _set_up(self, follow_up: FollowUp, efron: bool, workers: Workers) -> None:
         self._arrange(follow_up, workers)
         self.likelihood = PartialLikelihood(
-            self.design, self.sample, self.sets, self.place, efron, workers
+            self.design, self.sample, self.sets, self.place, efron and self.has_ties, workers
         )
 
     def basis(self, kind: str) -> Basis:

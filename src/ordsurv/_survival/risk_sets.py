@@ -63,13 +63,11 @@ def arrange_risk_sets(
     names: tuple[Hashable, Hashable],
 ) -> tuple[RiskSets, Codes]:
     count = len(steps.times)
-    earliest = 0 if stratum is None else steps.bounds[stratum]
-    idle = by_exit == (earliest if by_entry is None else by_entry)
-    if by_entry is not None:
-        refuse_empty_spells(idle & event, *names)
-
-    key = 2 * (count - by_exit) + event
-    key |= -idle.view(np.int8)  # -1 where idle
+    earliest = None if stratum is None else _core.look_up(steps.bounds, stratum)
+    since = earliest if by_entry is None else by_entry
+    key, idle_events = _core.risk_keys(by_exit, since, event, count)
+    if idle_events:
+        refuse_empty_spells((key < 0) & event, *names)
     place, starts = _core.counting_sort(key, 2 * count)
     rows = starts.item(-1)
     del starts

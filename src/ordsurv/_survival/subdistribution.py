@@ -64,6 +64,7 @@ class FineGrayProblem(CoxProblem):
     def _set_up(self, follow_up: FollowUp, efron: bool, workers: Workers) -> None:
         place, spare, lingerers = self._find_lingerers(follow_up.event, workers)
         del self._any_cause
+        efron &= self.has_ties
         self.likelihood = SubdistributionLikelihood(
             self.design, self.sample, self.sets, place, efron, workers, spare, lingerers
         )

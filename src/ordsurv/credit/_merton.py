@@ -1,5 +1,6 @@
 """Merton's model: a firm's assets and their volatility, from the value of its equity."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import timedelta
@@ -37,18 +38,19 @@ def _warn_of_failures(log_assets: Floats) -> None:
 
 
 def _check_terms(x: dict[str, Floats], names: dict[str, Any]) -> None:
-    lean = {role: values if values.strides[0] else values[:1] for role, values in x.items()}
+    lean = {role: np.ascontiguousarray(v if v.strides[0] else v[:1]) for role, v in x.items()}
     for role, values in lean.items():
-        if role not in _MAY_BE_NEGATIVE and not values.min(initial=1) > 0:
+        if role not in _MAY_BE_NEGATIVE and not _core.within(values, math.ulp(0), np.inf):
             convert.refuse_rows(x[role] <= 0, names.get(role, role), "is not positive")
-    rate, longest = lean["rate"], lean["horizon"].max(initial=1)
+    rate, years = lean["rate"], lean["horizon"]
+    longest = max(years.item(), 1) if len(years) == 1 else years.max(initial=1)
     limit = min(_HIGHEST_RATE, 99 / longest)
-    if not _core.within(np.ascontiguousarray(rate), -limit, limit):
+    if not _core.within(rate, -limit, limit):
         wrong = (abs(x["rate"]) > _HIGHEST_RATE) | (abs(x["rate"] * x["horizon"]) > 100)
         name, cure = names.get("rate", "rate"), "; a rate is a fraction, and a horizon is in years"
         convert.refuse_rows(wrong, name, "is out of range", cure)
     for role, limit in _HIGHEST_USUAL.items():
-        if role in lean and not _core.within(np.ascontiguousarray(lean[role]), -limit, limit):
+        if role in lean and not _core.within(lean[role], -limit, limit):
             # Over days, equity that is far out of the money can truly be that volatile.
             is_high = abs(x[role]) * np.sqrt(np.minimum(x["horizon"], 1)) > limit
             if 2 * np.count_nonzero(is_high) > len(is_high):

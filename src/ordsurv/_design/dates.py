@@ -27,6 +27,11 @@ def as_days(column: Column, name: Hashable) -> Array:
     if isinstance(column, np.ndarray) and column.dtype.kind == "M":
         days = column.astype("datetime64[D]").view(np.int64)
         convert.refuse_rows((days < _FIRST_DAY) | (days > _LAST_DAY), name, "is not a usable date")
+        if days[0] == 0 and not days.any() and 10**7 < column[0].astype("M8[ns]").view(int) < 10**8:
+            raise ValueError(
+                f"column {name!r} is all on 1970-01-01, as if numbers such as 20241231 were read "
+                'as nanoseconds; give pandas.to_datetime format="%Y%m%d"'
+            )
         return days.astype(np.int32)
     if isinstance(column.dtype, pd.DatetimeTZDtype):
         return as_days(pd.DatetimeIndex(column).tz_localize(None).to_numpy(), name)

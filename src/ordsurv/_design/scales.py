@@ -12,6 +12,7 @@ import pandas as pd
 from ordsurv._arrays import Array, Codes
 from ordsurv._axes import axis
 from ordsurv._design import columns as convert
+from ordsurv._design.agencies import warn_if_out_of_order
 from ordsurv._design.frames import Column
 
 MAX_GRADES = 500
@@ -131,4 +132,6 @@ def learn_scale(column: Column, name: Hashable, levels: Any) -> tuple[Scale, Cod
     if len(used) < 2:
         held = f"only the level {stated[used[0]]!r}" if used else "no ratings"
         raise ValueError(f"column {name!r} has {held}; a fit needs at least two levels")
+    if isinstance(stated[0], str):
+        warn_if_out_of_order([spelling(stated[k]) for k in used], name)
     return Scale(tuple(stated), tuple(used)), convert.recode(codes, lookup)

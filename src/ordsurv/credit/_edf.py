@@ -9,6 +9,7 @@ import pandas as pd
 from ordsurv._arrays import Array
 from ordsurv._design.options import number_from
 from ordsurv._survival.follow_up import refuse_no_events
+from ordsurv._warn import warn
 from ordsurv.credit._inputs import read_floats, read_sample
 from ordsurv.credit._power import read_defaults, tally_scores
 from ordsurv.credit._printing import Report
@@ -38,6 +39,17 @@ class EdfMap(Report):
         return [f"Default rates by distance, clipped to [{self.floor:g}, {self.cap:g}]"], self.table
 
 
+def _warn_if_reversed(bad: Array, good: Array, name: Any) -> None:
+    """By Mann and Whitney's test, on the counts at rising distances."""
+    m, n = float(bad.sum()), float(good.sum())
+    excess = float(bad @ (good.cumsum() - good / 2)) - m * n / 2
+    if excess > 6 * (m * n * (m + n + 1) / 12) ** 0.5:
+        warn(
+            f"defaults rise with {name!r}, so the map is level; a distance must be high for safe "
+            "firms, unlike a PD or a risk"
+        )
+
+
 def edf_map(
     data: Any = None,
     *,
@@ -59,6 +71,7 @@ def edf_map(
     failed = read_defaults(sample)
     refuse_no_events(failed, sample.roles["default"])
     at, bad, good = tally_scores(sample.numbers(sample.roles["distance"]), failed, sample.counts)
+    _warn_if_reversed(bad, good, sample.roles["distance"])
     fit = isotonic_regression(bad / (bad + good), weights=bad + good, increasing=False)
     firsts, lasts = fit.blocks[:-1], fit.blocks[1:] - 1
     columns = {"lower": at[firsts], "upper": at[lasts], "n": fit.weights.astype(np.int64)}

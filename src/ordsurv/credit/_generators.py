@@ -5,19 +5,21 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.linalg import expm, logm
+from scipy.linalg import logm
 
 from ordsurv._arrays import Floats
 from ordsurv._design.columns import check_choice
-from ordsurv._design.options import number_between, number_from
+from ordsurv._design.options import number_between
+from ordsurv.credit._histories import CohortMigration
 from ordsurv.credit._inputs import Form
 from ordsurv.credit._printing import Report
-from ordsurv.credit._tables import columns_of_rows, is_in_order, labelled_table, read_probabilities
-
-
-def exponentiate(rates: Floats, years: float) -> Floats:
-    number_from("years", years, 0)
-    return expm(rates * years).clip(0, 1)
+from ordsurv.credit._tables import (
+    columns_of_rows,
+    exponentiate,
+    is_in_order,
+    labelled_table,
+    read_probabilities,
+)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -68,16 +70,21 @@ def _projection_shifts(rates: Floats) -> Floats:
     return (highest_first.cumsum(axis=1) / np.arange(1, len(rates) + 1)).max(axis=1, keepdims=True)
 
 
-def generator(matrix: Any, years: float = 1, method: str = "projection") -> Generator:
+def generator(matrix: Any, years: float | None = None, method: str = "projection") -> Generator:
     """The logarithm of a square migration matrix over `years`, with its negative rates repaired.
 
-    "projection" takes each row to the nearest valid one. "diagonal" sets the negative rates to
-    zero and resets the diagonal.
+    `years` is 1 by default, or for what `cohort_migration` returns its own period. "projection"
+    takes each row to the nearest valid one. "diagonal" sets the negative rates to zero and resets
+    the diagonal.
     """
     check_choice("method", method, ("projection", "diagonal"))
-    number_between("years", years, 0)
+    if isinstance(matrix, CohortMigration):
+        if years not in (None, matrix.years):
+            raise ValueError(f"years is {years!r}, but the cohorts span {matrix.years:g}")
+        matrix, years = matrix.matrix, matrix.years
+    years = number_between("years", 1 if years is None else years, 0)
     if isinstance(matrix, Report):
-        raise TypeError(f"generator takes a matrix, such as this {type(matrix).__name__}'s .matrix")
+        raise TypeError(f"generator takes a matrix or cohorts, not a {type(matrix).__name__}")
     matrix = labelled_table(matrix)
     if np.ndim(matrix) != 2 or len(matrix) != np.shape(matrix)[1]:
         raise ValueError(

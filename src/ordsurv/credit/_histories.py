@@ -13,10 +13,10 @@ from ordsurv._design.options import as_list, number_between
 from ordsurv._design.sample import Sample
 from ordsurv._design.scales import MAX_GRADES
 from ordsurv._warn import warn
-from ordsurv.credit._generators import exponentiate
 from ordsurv.credit._inputs import mark_blanks, read_days, read_roles
 from ordsurv.credit._printing import Report
 from ordsurv.credit._spellings import positions_among, read_levels
+from ordsurv.credit._tables import exponentiate
 from ordsurv.credit._timelines import last_of_runs, order_within_days, stable_order
 
 _NEVER = np.iinfo(np.int32).max

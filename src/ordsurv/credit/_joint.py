@@ -8,10 +8,11 @@ import pandas as pd
 from scipy.special import ndtri
 
 from ordsurv._arrays import Floats
+from ordsurv._design.agencies import NOTCHES
 from ordsurv._design.options import number_from
 from ordsurv.credit._inputs import Form
 from ordsurv.credit._printing import Report
-from ordsurv.credit._spellings import NOTCHES, bare_grade
+from ordsurv.credit._spellings import bare_grade
 from ordsurv.credit._tables import read_probabilities
 from ordsurv.special import bvn_logprob
 

@@ -86,6 +86,8 @@ def market_measures(
     cap, total = (finite_or_missing(table, x)[history.order] for x in (market_cap, market_total))
     refuse_rows(cap <= 0, market_cap, "is not positive")
     refuse_rows(total <= 0, market_total, "is not positive")
+    if 2 * np.count_nonzero(too_large := cap > total) > len(cap):
+        refuse_rows(too_large, market_cap, f"exceeds {market_total!r}", "; give both in one unit")
     beta, sigma = _regress(x, y, begin, end, min_days)
     size = np.where(np.isnan(beta), np.nan, _last_size(cap, total, begin, end))
     return side_by_side(as_pandas(at), pd.DataFrame({"beta": beta, "sigma": sigma, "rsize": size}))

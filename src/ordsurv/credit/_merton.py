@@ -73,7 +73,8 @@ def merton(
     """Solve for the assets on which the equity is a call, struck at the debt due at `horizon`.
 
     Given `assets` and `asset_volatility` in place of the equity's two, it runs forwards. `drift`
-    is the assets' expected return, and defaults to `rate`. The arguments broadcast.
+    is the assets' expected return, and defaults to `rate`. Rates and volatilities are fractions a
+    year, and `horizon` is in years. The arguments broadcast.
     """
     pairs = {"equity": equity, "equity_volatility": equity_volatility}
     pairs |= {"assets": assets, "asset_volatility": asset_volatility}
@@ -176,15 +177,16 @@ def _spans_a_hole(days: Array, date: Any, periods_per_year: float) -> Mask:
     return days > max(3.5 * usual, 10)  # more than holidays explain
 
 
-def _frequency(days: Array, periods_per_year: float) -> float:
-    """Returns a year. Where more rows are missing than holidays explain, each spans longer."""
+def _frequency(days: Array, is_still: Mask, periods_per_year: float) -> float:
+    """Returns a year. The dates decide if rows are missing, or filled in over weekends."""
     span = float(days.sum())
     is_thin = len(days) < (0.95 * span - 10) / YEAR * periods_per_year
-    return len(days) * YEAR / span if is_thin else periods_per_year
+    is_filled = len(days) > 1.2 * span / YEAR * periods_per_year > 0 and is_still.mean() > 0.25
+    return len(days) * YEAR / span if is_thin or is_filled else periods_per_year
 
 
 def _returns(
-    rows: Rows, index: Any, date: Any, merger: Any, periods_per_year: float
+    rows: Rows, equity: Floats, index: Any, date: Any, merger: Any, periods_per_year: float
 ) -> tuple[Array, Array, float]:
     """The rows at which each return starts and ends, and the returns in a year."""
     order, days = np.arange(rows.count), np.zeros(max(rows.count - 1, 0))
@@ -202,11 +204,9 @@ def _returns(
     is_return = ~(jumps[order[1:]] | _spans_a_hole(days, date, periods_per_year))
     if is_return.sum() < 2:
         raise ValueError("a volatility needs at least two returns, and so three rows")
-    return (
-        order[:-1][is_return],
-        order[1:][is_return],
-        _frequency(days[is_return], periods_per_year),
-    )
+    before, after = order[:-1][is_return], order[1:][is_return]
+    is_still = equity[before] == equity[after]
+    return before, after, _frequency(days[is_return], is_still, periods_per_year)
 
 
 def merton_series(
@@ -249,7 +249,7 @@ def merton_series(
     _check_terms(x, names)
     strike = x["debt"] * np.exp(-x["rate"] * x["horizon"])
     before, after, frequency = _returns(
-        rows, index, names["date"], names["merger"], periods_per_year
+        rows, x["equity"], index, names["date"], names["merger"], periods_per_year
     )
 
     call, log_strike = x["equity"] / strike, np.log(strike[after] / strike[before])

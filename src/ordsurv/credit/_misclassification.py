@@ -8,8 +8,9 @@ import pandas as pd
 
 from ordsurv._arrays import Array
 from ordsurv._design import columns as convert
+from ordsurv._design.agencies import warn_if_out_of_order
 from ordsurv._design.sample import Sample
-from ordsurv._design.scales import MAX_GRADES
+from ordsurv._design.scales import MAX_GRADES, spelling
 from ordsurv.credit._inputs import read_finite, read_sample
 from ordsurv.credit._printing import Report
 from ordsurv.credit._spellings import positions_among, read_levels
@@ -107,4 +108,6 @@ def misclassification(
         raise ValueError(f"columns {convert.quote_some(names)} span more than {MAX_GRADES} levels")
     row, column = (positions_among(scale, sample.column(name), name) for name in names)
     cells = np.bincount(row * size + column, sample.counts, size * size).astype(np.int64)
+    if isinstance(scale[0], str):
+        warn_if_out_of_order([*map(spelling, scale)], names[0])
     return Misclassification(cells.reshape(size, size), tuple(scale))

@@ -23,7 +23,8 @@ _STATISTICS = ["floor", "cap", "median", "mean", "deviation"]
 
 
 def read_shares(lower: Any, upper: Any) -> tuple[float, float]:
-    return number_from("lower", lower, 0, 1), number_from("upper", upper, lower, 1)
+    number_from("upper", upper, 0, 1)
+    return number_from("lower", lower, 0, upper), float(upper)
 
 
 class Filling:

@@ -7,9 +7,10 @@ import pandas as pd
 
 from ordsurv._arrays import Floats
 from ordsurv._design import columns as convert
+from ordsurv._design.agencies import MOODYS, NOTCHES, SP
 from ordsurv._design.scales import spelling
 from ordsurv.credit._inputs import Form, flatten, read_floats
-from ordsurv.credit._spellings import MOODYS, NOTCHES, SP, bare_grade
+from ordsurv.credit._spellings import bare_grade
 
 WORST_INVESTMENT_GRADE = 10
 _MOST_QUOTED = 30

@@ -11,9 +11,12 @@ from ordsurv._design.dates import as_years
 from ordsurv._design.frames import Table
 from ordsurv._design.options import as_list, number_from
 from ordsurv._design.scales import spelling
+from ordsurv._warn import warn
 from ordsurv.credit._inputs import as_floats, as_pandas
 from ordsurv.credit._ratios import financial_ratios
 from ordsurv.credit._spellings import group_labels
+
+_MANY_ROWS = 200  # among which a whole sector is not absent by chance
 
 
 class Screened(NamedTuple):
@@ -52,6 +55,8 @@ def screen(
     codes, sectors = group_labels(table.labels(sector))
     unwanted = {*(excluded := as_list(exclude)), *map(spelling, excluded)}
     is_wanted = np.array([*(unwanted.isdisjoint([x, spelling(x)]) for x in sectors), False])
+    if excluded and is_wanted[:-1].all() and len(table) >= _MANY_ROWS:
+        warn(f"exclude= matches no value of {sector!r}, which holds {convert.quote_some(sectors)}")
     rules = {"sector": (sector, codes < 0, is_wanted[codes])}
     for rule, name, minimum in [
         ("debt_to_assets", debt_to_assets, min_debt_to_assets),

@@ -9,43 +9,20 @@ import pandas as pd
 
 from ordsurv._arrays import Codes
 from ordsurv._design import columns as convert
+from ordsurv._design.agencies import RATING, grade_of
 from ordsurv._design.frames import Column
 from ordsurv._design.polars_columns import Coded
 from ordsurv._design.scales import spelling, without_gaps
 
-_MODIFIED = ["AA", "A", "BBB", "BB", "B", "CCC"]
-_NUMBERED = ["Aa", "A", "Baa", "Ba", "B", "Caa"]
-SP = ["AAA", *(x + mark for x in _MODIFIED for mark in ("+", "", "-")), "CC", "C", "D"]
-MOODYS = ["Aaa", *(x + mark for x in _NUMBERED for mark in "123"), "Ca", "C", "C"]
-
-NOTCHES: dict[str, float] = {
-    **{label.lower(): float(k) for k, label in enumerate(MOODYS[:-1], 1)},
-    **{label.lower(): float(k) for k, label in enumerate(SP, 1)},
-    **{"baa": 9.0, "ba": 12.0, "caa": 18.0, "nr": np.nan},
-}
-_SYNONYMS = {"sd": "d", "rd": "d", "wr": "nr", "wd": "nr"}
-
-_DIRECTION = r"(?:neg(?:ative)?|pos(?:itive)?|sta(?:ble)?|dev(?:eloping)?|evo(?:lving)?)"
-_REVIEW = r"(?:cw|(?:credit|rating)?watch|outlook)"
-_OUTLOOK = rf"(?:{_REVIEW}:?{_DIRECTION}?|{_DIRECTION}{_REVIEW}?|rw[npe]|rur|nm|\*[+-]?)"
-_MARK = rf"(?:{_OUTLOOK}|u|pi|sf|exp|prelim)"
-_RATING = re.compile(
-    r"(?:\(p\))?(?P<grade>" + "|".join(map(re.escape, [*NOTCHES, *_SYNONYMS])) + ")"
-    rf"(?:[/,]?(?:{_MARK}|\((?:{_MARK}|p)\))|/--){{0,6}}"
-    # A short-term grade may follow. B, C and D need an outlook first: BB/B may be a split rating.
-    rf"(?:/(?:a-[123]\+?|p-[123]|f[123]\+?|np|--|nr)u?|/(?:{_OUTLOOK}|--)/(?:[bcd]|sd|rd)u?)?"
-)
-
 
 def bare_grade(label: Any) -> str | None:
     """The key in NOTCHES of an agency's long-term rating, or None if it is not one."""
-    match = _RATING.fullmatch(spelling(label))
-    return None if match is None else _SYNONYMS.get(match["grade"], match["grade"])
+    return grade_of(spelling(label))
 
 
 def _unmarked(label: Any) -> Any:
     """Without an agency's mark. B*, AU or "B watch" may be a bank's own grade, and so stay."""
-    match = _RATING.fullmatch(key := spelling(label))
+    match = RATING.fullmatch(key := spelling(label))
     if match is None or key == match["grade"]:
         return label
     if key.removeprefix(match["grade"]) in ("*", "u", "watch") and not label.endswith("u"):

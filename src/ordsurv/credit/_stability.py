@@ -11,6 +11,7 @@ from ordsurv._design import columns as convert
 from ordsurv._design.frames import Column, Table
 from ordsurv._design.options import whole_number
 from ordsurv._survival.follow_up import as_float32
+from ordsurv._warn import warn
 from ordsurv.credit._inputs import as_floats, read_floats
 from ordsurv.credit._printing import Report
 from ordsurv.credit._quantiles import finite_span, quantiles_of
@@ -113,6 +114,8 @@ def psi(reference: Any, current: Any, bins: Any = 10) -> Stability:
     is_categorical = any(_is_categorical(column, has_edges) for column in sides.values())
     counts, labels = _count_categories(sides) if is_categorical else _count_numbers(sides, bins)
     used = (counts[0] + counts[1]).nonzero()[0]
+    if has_edges and not is_categorical and np.count_nonzero(counts[:, :-1].sum(axis=0)) == 1:
+        warn("all values fall in one of the bins, so no shift can show; are the units the same?")
     before, now = np.maximum(counts.take(used, axis=1), 0.5) / [[len(x)] for x in sides.values()]
     parts = (now - before) * np.log(now / before)
     return Stability(

@@ -39,7 +39,9 @@ def join_statements(
     missing if there is none yet, or if it ended more than `max_age_months` before the date.
     """
     lag_months = whole_number("lag_months", lag_months, 0, MAX_MONTHS)
-    max_age_months = whole_number("max_age_months", max_age_months, lag_months, MAX_MONTHS)
+    max_age_months = whole_number("max_age_months", max_age_months, 0, MAX_MONTHS)
+    if lag_months > max_age_months:
+        raise ValueError(f"lag_months is {lag_months}, and may not exceed max_age_months")
     filed = Rows(Table(statements), [firm, period_end], can_drop=False)
     ended = Timelines.read(filed, firm, period_end)
     public = replace(ended, day=add_months(ended.day, lag_months))

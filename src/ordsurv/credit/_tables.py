@@ -5,10 +5,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.linalg import expm
 
 from ordsurv._arrays import Floats
 from ordsurv._design import columns as convert
 from ordsurv._design.frames import Table
+from ordsurv._design.options import number_from
 from ordsurv._design.scales import spelling
 from ordsurv.credit._inputs import Form, as_pandas, read_finite
 from ordsurv.credit._spellings import bare_grade, find_level
@@ -135,3 +137,9 @@ def remove_withdrawn(matrix: Any, withdrawn: Any = "NR") -> pd.DataFrame:
     labels = pd.Index([columns[k] for k in states])
     shares = rates / rates.sum(axis=1, keepdims=True)
     return pd.DataFrame(shares, labels.rename("from"), labels.rename("to"))
+
+
+def exponentiate(rates: Floats, years: float) -> Floats:
+    """A generator's transitions."""
+    number_from("years", years, 0)
+    return expm(rates * years).clip(0, 1)

@@ -177,9 +177,29 @@ def test_a_year_ahead_meets_the_steps_of_ages_in_twelfths(store):
 
 
 def test_a_scenario_whose_period_stands_still_warns():
-    rows = LOANS.head(5).assign(loan=range(5), age=6).loc[np.repeat(LOANS.index[:5], 8)]
-    rows = rows.assign(begin=np.arange(40), end=np.arange(1, 41), start=6)
+    rows = LOANS.head(5).assign(loan=range(5), age=6).loc[np.repeat(LOANS.index[:5], 16)]
+    rows = rows.assign(begin=np.arange(80), end=np.arange(1, 81), start=6)
     with pytest.warns(UserWarning, match="'start' never changes within a loan"):
         credit.lifetime_pd(
             rows, fitted("discrete", "default"), loan="loan", entry="begin", time="end"
         )
+
+
+@pytest.mark.parametrize("places", [4, 6])
+def test_a_month_ahead_meets_the_steps_of_rounded_twelfths(places):
+    months = LOANS.assign(start=LOANS["start"] / 3, stop=np.ceil(LOANS["stop"] / 3))
+    years = months.assign(**(months[["start", "stop"]] / 12).round(places))
+    found, expected = (
+        ordsurv.cox(x, event="default", **SPELL).predict_survival(
+            x, span, given="start", ahead=True
+        )
+        for x, span in [(years, 1 / 12), (months, 1)]
+    )
+    assert_allclose(found, expected, 1e-12)
+
+
+def test_periods_written_as_months_cannot_be_added_to():
+    rows = LOANS.assign(month=202001 + LOANS["quarter"] // 12 * 100 + LOANS["quarter"] % 12)
+    fit = ordsurv.discrete_hazard(rows, period="month", event="default")
+    with pytest.raises(ValueError, match="'month', which holds dates"):
+        fit.predict_survival(rows, [12], given="month", ahead=True)

@@ -521,7 +521,7 @@ def test_an_ending_that_is_not_among_the_events_warns():
     book = ordsurv.datasets.loan_book(4000).data.drop(columns="cause")
     roles = {"loan": "loan", "entry": "start", "time": "stop"}
     for width in 1, 12:
-        with pytest.warns(UserWarning, match="'prepaid' has one value wherever 'default'"):
+        with pytest.warns(UserWarning, match="'prepaid' may also tell how a loan ended"):
             ordsurv.split_periods(book, event="default", width=width, **roles)
         rows = ordsurv.split_periods(book, event=["default", "prepaid"], width=width, **roles)
         assert rows["prepaid"].sum() == book["prepaid"].sum()
@@ -531,3 +531,9 @@ def test_ages_come_from_dates_with_no_history():
     loans = pd.DataFrame({"made": ["2020-01-31"], "ended": ["2021-02-28"], "default": [1]})
     rows = ordsurv.start_stop(loans, origin="made", end="ended", event="default", unit="months")
     assert rows[["start", "stop", "default"]].to_numpy().tolist() == [[0, 13, 1]]
+
+
+def test_a_flag_for_one_of_the_causes_in_event_warns():
+    frame = make_frame()[["time", "cause"]].eval("default = cause == 1")
+    with pytest.warns(UserWarning, match="'default' may also tell how a loan ended"):
+        ordsurv.split_periods(frame, time="time", event="cause")

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from sklearn.base import BaseEstimator, RegressorMixin, clone
 from sklearn.compose import ColumnTransformer
-from sklearn.ensemble import HistGradientBoostingRegressor, RandomForestRegressor
+from sklearn.ensemble import BaggingRegressor, HistGradientBoostingRegressor, RandomForestRegressor
 from sklearn.linear_model import LinearRegression, Ridge
 from sklearn.model_selection import (
     GridSearchCV,
@@ -441,3 +441,25 @@ def test_a_cost_matrix_with_a_mistyped_level_is_refused(graded):
     cost = pd.DataFrame(np.eye(4), [*"DCBX"], [*"DCBA"])
     with pytest.raises(ValueError, match="lacks 'A'"):
         sk.CostSensitiveClassifier(cost=cost).fit(x, grades)
+
+
+def test_a_rank_scorer_counts_errors_beyond_the_levels_that_it_is_shown(graded):
+    x, grades, _ = graded
+    fit, one = Ridge().fit(x, y := grades.cat.codes), grades == "B"
+    expected = np.abs(np.floor(fit.predict(x[one]) + 0.5) - 1).mean()
+    assert -sk.mean_absolute_rank_scorer(fit, x[one], y[one]) == expected > 0
+
+
+def test_numbers_are_matched_to_levels_written_as_text(graded):
+    x, grades, _ = graded
+    y = 10 * grades.cat.codes
+    fit = sk.OrdinalRegressor(levels=["0", "10", "20", "30"]).fit(x, y)
+    assert fit.score(x, y) == pytest.approx(sk.OrdinalRegressor().fit(x, y).score(x, y))
+
+
+def test_too_few_firms_for_a_splitter_and_a_grid_that_cannot_read_gaps(graded):
+    x, grades, firms = graded
+    x.iloc[0, 0], cv = np.nan, RepeatedKFold(n_splits=30, n_repeats=1)
+    search = GridSearchCV(BaggingRegressor(n_estimators=2), {"estimator": [Ridge()]}, cv=cv)
+    stack = sk.StackedAverageRegressor([search], cv=2).fit(x, grades, firms)
+    assert len(stack.estimators_[0][0].cv) == 5

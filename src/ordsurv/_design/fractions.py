@@ -29,13 +29,24 @@ def has_decimals(values: Floats, most: int) -> Mask:
     return np.isclose(values.round(most), values, 1e-15, 0)
 
 
-def recur(values: list[float], noise: float) -> bool:
-    """Are these few within `noise` of simple fractions, some of which have endless decimals?"""
-    values, fitting = [x for x in values if x % 1], _RECURRING
+def _near_fractions(values: list[float], noise: float) -> bool:
+    fitting = _RECURRING
     for x in values:
         if not (fitting := [n for n in fitting if abs(remainder(x * n, 1)) < noise * n]):
             return False
-    return any(round(x, 7) != x for x in values)
+    return True
+
+
+def recur(values: list[float], noise: float) -> bool:
+    """Are these few within `noise` of simple fractions, some of which have endless decimals?"""
+    values = [x for x in values if x % 1]
+    return _near_fractions(values, noise) and any(round(x, 7) != x for x in values)
+
+
+def last_decimal(values: Floats) -> float:
+    """Its unit, if these few are simple fractions rounded to 3 to 7 decimals; or else 0."""
+    places = next((k for k in range(2, 8) if has_decimals(values, k).all()), 2)
+    return 10.0**-places * (places > 2 and _near_fractions(values.tolist(), 10.0**-places / 2))
 
 
 @np.errstate(invalid="ignore")  # infinities stay as they are

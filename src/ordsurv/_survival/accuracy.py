@@ -151,14 +151,15 @@ def brier_score(
     Where causes compete, give `cause`, `of` and `censored` in place of `event`, as for `fine_gray`.
     `survival` is then one minus that cause's incidence.
     """
-    start = survival.attrs.get(GIVEN) if isinstance(survival, pd.DataFrame) else None
+    start = survival.attrs.get(GIVEN) if isinstance(survival, (pd.DataFrame, pd.Series)) else None
     if times is None:
         times = _own_times(survival)
     else:
         survival = _at_times(survival, times, "survival")
     roles = {"time": time, "event": event, "cause": cause, "entry": entry}
     sample = _read(data, roles | {"counts": counts, "weights": weights}, survival, missing)
-    if start is not None and start == sample.roles["entry"] and np.ptp(sample.numbers(start)):
+    is_own = start is not None and start == str(getattr(entry, "name", entry))
+    if is_own and np.ptp(sample.numbers(sample.roles["entry"])):
         raise ValueError(
             f"survival is given each row's own {start!r}, but this score takes all rows from one "
             "age; predict without given=, or with ahead=True and score the time since entry"

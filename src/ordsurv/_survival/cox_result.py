@@ -23,7 +23,7 @@ from ordsurv._survival.cox_diagnostics import RESIDUALS, TRANSFORMS, Diagnostics
 from ordsurv._survival.cox_problem import CoxProblem
 from ordsurv._survival.cox_variance import RelativeVariance
 from ordsurv._survival.follow_up import ages_ahead, ages_in, read_ages, read_follow_up, time_index
-from ordsurv._survival.intervals import interval_frame, survival_frame
+from ordsurv._survival.intervals import interval_frame, marked, survival_frame
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -48,7 +48,10 @@ class PartialResult(Result):
     ) -> tuple[Floats, Rows]:
         rows = self._layout.read(new, self._baseline.strata, given)
         eta = self._layout.centred_predictor(rows, self._estimates.values)
-        ages = ages_ahead(rows, given, times) if ahead else read_ages(times)[:, None]
+        if ahead:
+            ages = ages_ahead(rows, given, times) + self._baseline.steps.slack
+        else:
+            ages = read_ages(times)[:, None]
         return self._baseline.hazard(rows, eta, ages, given), rows
 
     def _size(self) -> str:
@@ -104,7 +107,7 @@ class CoxResult(PartialResult):
         with np.errstate(over="ignore", invalid="ignore"):
             for k, share in enumerate(relative.by_time(x, start, ends, len(ages))):
                 variance[k] = hazard[k] ** 2 * share
-        return interval_frame(hazard, variance, level, rows, times)
+        return marked(interval_frame(hazard, variance, level, rows, times), given)
 
     def baseline_cumulative_hazard(self, times: Any = None) -> "pd.Series[float] | pd.DataFrame":
         """The cumulative hazard with covariates and offset at zero; a column for each stratum.

@@ -34,6 +34,7 @@ from ordsurv._results.comparison import Basis
 from ordsurv._results.printing import Section
 from ordsurv._results.result import Result
 from ordsurv._survival.follow_up import ages_ahead, read_events, time_index
+from ordsurv._survival.intervals import marked
 from ordsurv._survival.period_path import PeriodPath
 from ordsurv._survival.periods import refuse_pieces
 
@@ -122,6 +123,8 @@ class DiscreteHazardResult(Result):
         rows = Rows(table, [] if given is None else [given], can_drop=False)
         self._refuse_frozen_baseline()
         path = PeriodPath(self.periods, self._period, is_smooth=self._baseline is None)
+        if ahead:
+            path.require_ages()
         marks = ages_ahead(rows, given, times).ravel() if ahead else as_column(asked, "times")
         periods, ends = path.through(marks)
         ends = ends.reshape(len(asked), len(table) if ahead else 1)
@@ -138,7 +141,7 @@ class DiscreteHazardResult(Result):
                 np.copyto(survival, so_far, where=ends == k + 1)
             else:
                 survival[ends[:, 0] == k + 1] = so_far
-        return pd.DataFrame(survival.T, table.index, asked, copy=False)
+        return marked(pd.DataFrame(survival.T, table.index, asked, copy=False), given)
 
     def _describe(self) -> tuple[str, str]:
         size = f"{self.nobs:,} rows, {self.events:,} events, {len(self.periods):,} periods"

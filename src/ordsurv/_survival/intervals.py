@@ -21,12 +21,15 @@ def rows_by_times(values: Floats, rows: Rows, times: Any, name: str = "time") ->
     return pd.DataFrame(values.T, rows.table.index, time_index(times, name), copy=False)
 
 
+def marked(frame: pd.DataFrame, given: Hashable) -> pd.DataFrame:
+    if given is not None:
+        frame.attrs[GIVEN] = str(given)
+    return frame
+
+
 def survival_frame(hazard: Floats, rows: Rows, times: Any, given: Hashable = None) -> pd.DataFrame:
     """From the cumulative hazard, as times by rows, which it uses up."""
-    frame = rows_by_times(_core.exp(np.negative(hazard, out=hazard)), rows, times)
-    if given is not None:
-        frame.attrs[GIVEN] = given
-    return frame
+    return marked(rows_by_times(_core.exp(np.negative(hazard, out=hazard)), rows, times), given)
 
 
 def survival_bounds(hazard: Floats, variance: Floats, level: float) -> Floats:

@@ -8,6 +8,7 @@ import pandas as pd
 
 from ordsurv._arrays import Array
 from ordsurv._design import columns as convert
+from ordsurv._design.dates import spell_dates
 from ordsurv._design.frames import Column
 from ordsurv._survival.follow_up import as_float32, just_above
 
@@ -45,6 +46,13 @@ class PeriodPath:
         elif self._is_smooth:
             periods = self._filled(marks.max(initial=-np.inf))
         return periods, periods.searchsorted(marks, "right")
+
+    def require_ages(self) -> None:
+        if self._are_dates or spell_dates(self._seen):
+            raise ValueError(
+                f"ahead=True adds the times to {self._name!r}, which holds dates; give the periods "
+                "as evenly spaced numbers, such as 1, 2, 3"
+            )
 
     def label(self, periods: Any, k: int) -> Array:
         """The k-th of those from `through`, as the fit had it if it did: it may be a factor."""

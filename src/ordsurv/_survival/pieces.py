@@ -42,7 +42,7 @@ def _could_be_ending(column: Column, ended: Array) -> bool:
     first = convert.as_stored_numbers(column.take(ended[:16]), None)  # which settle most
     if not len(first) or np.count_nonzero(first != first[0]):
         return False
-    values = convert.as_stored_numbers(column, None)
+    values = np.nan_to_num(convert.as_stored_numbers(column, None))
     is_code = np.isin(values, range(10)).all() and np.mean(values == 0) > 0.1
     is_same = values == first[0]
     return bool(is_code and is_same[ended].all() and is_same.mean() ** len(ended) < 1e-4)
@@ -51,12 +51,14 @@ def _could_be_ending(column: Column, ended: Array) -> bool:
 def warn_of_other_endings(table: Table, events: list[Any], censored: Any, *roles: Any) -> None:
     others = [name for name in table.names if name not in (*events, *roles)]
     for event in events:
-        ended = np.flatnonzero(table.column(event) != censored)
-        if found := [name for name in others if _could_be_ending(table.column(name), ended)]:
+        codes, kinds = convert.factorize(table.column(event), sort=False)
+        endings = [np.flatnonzero(codes == k) for k, x in enumerate(kinds[:10]) if x != censored]
+        columns = table.columns(others).items()
+        if found := [x for x, own in columns if any(_could_be_ending(own, k) for k in endings)]:
             return warn(
-                f"{convert.quote_some(found)} has one value wherever {event!r} happens, as if it "
-                "too told how a loan ended, but is carried along like a covariate; if it does, "
-                "add it to a list in event="
+                f"{convert.quote_some(found)} may also tell how a loan ended, as it follows "
+                f"{event!r} exactly, but is carried along like a covariate; if it does, add it to "
+                "a list in event="
             )
 
 

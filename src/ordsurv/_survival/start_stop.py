@@ -100,7 +100,7 @@ def _deadlines(calendar: Calendar, ended: Floats, dates: list[Floats]) -> list[F
 
 def start_stop(
     loans: Any,
-    histories: Any = (),
+    histories: Any = None,
     *,
     origin: Hashable,
     end: Hashable,
@@ -144,6 +144,7 @@ def start_stop(
     if identifiers is not None:
         convert.refuse_rows(identifiers.duplicated(), loan, "repeats a loan")
 
+    histories = () if histories is None else histories
     are_several = isinstance(histories, (list, tuple)) and not _is_one_table(histories, date)
     tables = [*map(Table, histories if are_several else [histories])]
     if tables and date is None:

@@ -9,7 +9,7 @@ import numpy as np
 
 from ordsurv import _core
 from ordsurv._arrays import Array, Codes, Floats
-from ordsurv._design.fractions import TIE_TOLERANCE, has_decimals, recur
+from ordsurv._design.fractions import TIE_TOLERANCE, has_decimals, last_decimal, recur
 from ordsurv._engine.blocks import Workers
 from ordsurv._engine.ranks import rank
 from ordsurv._survival.follow_up import (
@@ -71,6 +71,11 @@ class Steps:
     def _recur(self) -> bool:
         """Are the times fractions such as twelfths, whose decimals a file cuts short?"""
         return recur(self._times[:8].tolist(), _CUT_OFF)
+
+    @cached_property
+    def slack(self) -> float:
+        """By which a sum of ages may miss its step, if twelfths or the like were rounded."""
+        return last_decimal(self._times[:24])
 
     def _as_written(self, ages: Floats) -> Floats:
         """An age is at a step if one is the other to 8 or 9 decimals, or they agree to 10."""

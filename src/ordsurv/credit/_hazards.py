@@ -14,7 +14,7 @@ from ordsurv._survival.follow_up import just_below
 from ordsurv._survival.parametric_result import ParametricResult
 from ordsurv._warn import warn
 
-_FEW_STEPS = 12  # from row to row, which might all lie within one band of ages
+_FEW_ROWS = 12  # of a loan, which might all lie within one band of ages
 
 
 def cox_hazard(fit: CoxResult, table: Table, entry: Floats, time: Floats, role: str) -> Floats:
@@ -68,7 +68,7 @@ def warn_if_period_stands(
 ) -> None:
     """As when a scenario moves the ages on, and leaves the period as it was on the first day."""
     matters = fit._baseline is not None or fit._period in fit._layout.encoder.variables
-    if not matters or np.count_nonzero(~is_last) < _FEW_STEPS:
+    if not matters or np.diff(is_last.nonzero()[0], prepend=-1).max() <= _FEW_ROWS:
         return
     codes, found = convert.factorize(table.column(fit._period), sort=False)
     if found != [*fit.periods[-1:]] and not np.diff(codes.take(order))[~is_last[:-1]].any():

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 
@@ -187,9 +188,16 @@ def is_stock_model(estimator: Any) -> bool:
 
 
 def reads_gaps(estimator: Any) -> bool:
-    """A search's own tags say no, whatever it tunes."""
-    is_search = hasattr(estimator, "param_grid") or hasattr(estimator, "param_distributions")
-    return bool(get_tags(estimator.estimator if is_search else estimator).input_tags.allow_nan)
+    """A search's own tags say no, whatever it tunes; so each setting that it lists is asked."""
+    grids = getattr(estimator, "param_grid", getattr(estimator, "param_distributions", None))
+    if grids is None:
+        return bool(get_tags(estimator).input_tags.allow_nan)
+    return reads_gaps(estimator.estimator) and all(
+        reads_gaps(clone(estimator.estimator).set_params(**{key: value}))
+        for grid in ([grids] if isinstance(grids, dict) else grids)
+        for key, values in grid.items()
+        for value in (values if "__" not in key and isinstance(values, (list, tuple)) else ())
+    )
 
 
 class Feed:

@@ -136,10 +136,14 @@ def _split_firms(cv: Any, y: Array, firms: Array) -> Splits:
 
 def _by_firm(cv: Any, y: Array, firms: Array) -> Any:
     """A splitter with an order of its own, such as time's, is left alone."""
+    if isinstance(cv, (RepeatedKFold, ShuffleSplit, *_STRATIFIED)):
+        try:
+            return _split_firms(cv, y, firms)
+        except ValueError:  # it asks for more firms than there are
+            cv = None
     if cv is None or isinstance(cv, _PLAIN_FOLDS):
         return make_folds(min(check_cv(cv).get_n_splits(), len(np.unique(firms))), y, firms)
-    is_random = isinstance(cv, (RepeatedKFold, ShuffleSplit, *_STRATIFIED))
-    return _split_firms(cv, y, firms) if is_random else cv
+    return cv
 
 
 def _clone_by_firm(estimator: Any, y: Array, firms: Array | None) -> Any:

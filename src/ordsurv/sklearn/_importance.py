@@ -138,7 +138,8 @@ def importances(
 
     def error(rows: pd.DataFrame) -> float:
         found = model.predict(as_given(rows))
-        found = in_units(found) if levels is None else rank_pairs(y, found, levels)[1]
+        if is_classifier(model):
+            found = in_units(found) if levels is None else rank_pairs(y, found, levels)[1]
         return float(root_mean_squared_error(actual, found))
 
     rises = np.full((frame.shape[1], n_repeats), -error(frame))

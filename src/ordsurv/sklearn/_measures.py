@@ -11,7 +11,7 @@ from sklearn.pipeline import Pipeline
 
 from ordsurv._arrays import Array
 from ordsurv._design import columns as convert
-from ordsurv._design.scales import match_levels, spelling, stated_levels
+from ordsurv._design.scales import MAX_GRADES, match_levels, spelling, stated_levels
 from ordsurv.sklearn._inputs import read_vector
 from ordsurv.sklearn._notches import notches_of
 
@@ -79,10 +79,15 @@ def levels_of(model: Any, y: Any) -> Any:
     return np.union1d(levels, np.asarray(column)) if convert.holds_numbers(column) else levels
 
 
-def _nearest_levels(model: Any, y: Any, predicted: Array) -> tuple[Array, Array, Array]:
+def _nearest_levels(model: Any, y: Any, predicted: Array) -> tuple[Array, Array, Array | None]:
     """y, the levels nearest to a regressor's predictions, and all the levels: as notches."""
     true = notches_of(model := last_step(model), y)
-    levels = np.union1d(true, notches_of(model, getattr(model, "levels_", true)))
+    if hasattr(model, "levels_"):
+        levels = np.union1d(true, notches_of(model, model.levels_))
+    elif np.ptp(true) < MAX_GRADES and not np.count_nonzero(true % 1):
+        levels = np.arange(true.max() - MAX_GRADES, true.min() + MAX_GRADES + 1)
+    else:
+        return true, predicted, None
     return true, levels[((levels[1:] + levels[:-1]) / 2).searchsorted(predicted, "right")], levels
 
 
@@ -90,7 +95,7 @@ def _nearest_levels(model: Any, y: Any, predicted: Array) -> tuple[Array, Array,
 class RankScorer:
     """For `scoring=`: minus the error, on the levels of the estimator that it scores.
 
-    A regressor's fractions go to the nearest level.
+    A regressor's fractions go to the nearest of its `levels_`, or else of all whole numbers.
     """
 
     measure: Callable[[Any, Any, Any], float]

@@ -10,7 +10,7 @@ from ordsurv._arrays import Floats
 from ordsurv._design import columns as convert
 from ordsurv._design.frames import Column
 from ordsurv.credit import notch
-from ordsurv.credit._spellings import bare_grade, positions_among
+from ordsurv.credit._spellings import bare_grade, find_level, positions_among
 from ordsurv.sklearn._inputs import read_vector
 
 
@@ -47,10 +47,11 @@ class Notches:
         return cls(are_agencies=True)
 
     def read(self, y: Any) -> Floats:
-        if not _holds_text(column := read_vector(y, "y")):
-            return convert.as_finite(column, "y")
-        if self.own_levels:
+        is_text = _holds_text(column := read_vector(y, "y"))
+        if self.own_levels and (is_text or find_level(column[0], self.own_levels) is not None):
             return positions_among(self.own_levels, column, "y") + 1.0
+        if not is_text:
+            return convert.as_finite(column, "y")
         return _agency_notches(column) if self.are_agencies else self.of(column).read(column)
 
 

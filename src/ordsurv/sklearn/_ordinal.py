@@ -102,14 +102,11 @@ class OrdinalRegressor(RegressorMixin, _OrdinalFit):  # type: ignore[misc]
     def fit(self, X: Any, y: Any) -> Self:
         table = self._training_table(X)
         column = read_vector(y, "y", len(table))
-        self._notches = Notches.of(column)
-        if self.levels is None and not self._notches.own_levels:
-            column = self._notches.read(column)
+        if self.levels is None and not (notches := Notches.of(column)).own_levels:
+            column = notches.read(column)
         self._scale, positions = read_scale(column, self.levels)
         self.levels_ = pd.Index(self._scale.levels).to_numpy()
         self.classes_ = np.sort(self.levels_)
-        if self.levels_.dtype == object:
-            self._notches = Notches(self._scale.levels)
         if (reasons := self._fit_core(table, positions)) is not None:
             warn_unconverged(reasons)
         return self
@@ -122,6 +119,11 @@ class OrdinalRegressor(RegressorMixin, _OrdinalFit):  # type: ignore[misc]
         chances = self._chances(X)
         is_text = self.levels_.dtype == object
         return chances @ (np.arange(1, len(self.levels_) + 1) if is_text else self.levels_)
+
+    @property
+    def _notches(self) -> Notches:
+        is_text = self.levels_.dtype == object
+        return Notches(self._scale.levels) if is_text else Notches(are_agencies=True)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """R squared."""

@@ -90,6 +90,16 @@ def cox_races(rows: int):
             "lifelines": lifelines("CoxPHFitter", survival_curves, 0.05),
         },
     )
+    yield Race(
+        f"Cox predict_survival ahead, {size}",
+        data,
+        lambda d, _: d.fit.predict_survival(d.new, TIMES, given="time", ahead=True),
+        {
+            "lifelines": lifelines(
+                "CoxPHFitter", lambda m, x: m.predict_survival_function(x, TIMES, x["time"]), None
+            )
+        },
+    )
     curves = f"summary(survfit(f, new, conf.type = 'log-log'), times = {R_TIMES})"
     in_r = RPeer("survival", f"{curves}$surv[1:5]", f"f <- coxph({FORMULA}, d)")
     yield Race(

@@ -210,6 +210,26 @@ def accuracy_races(rows: int):
             "scikit-survival": sksurv_metric("cumulative_dynamic_auc", 0, lambda d: d[0]["risk"]),
         },
     )
+    for title, function, predictions, metric in [
+        ("Brier score", ordsurv.brier_score, lambda x: {"survival": 1 - x["chance"]}, "Brier"),
+        ("time-dependent AUC", ordsurv.time_dependent_auc, lambda x: {"risk": "chance"}, "AUC"),
+    ]:
+        call = (
+            f"Score(list(d$chance), Hist(time, cause) ~ 1, d, metrics = '{metric}', times = 24, "
+            f"cause = 1, null.model = FALSE, se.fit = FALSE)${metric}$score${metric}"
+        )
+        yield Race(
+            f"{title} of one cause, {rows:,}",
+            lambda: book(rows).eval("chance = 0.4 / (1 + exp(-risk))"),
+            lambda d, threads, function=function, predictions=predictions: function(
+                d, of=1, times=24, threads=threads, **predictions(d), **CAUSES
+            ),
+            {
+                "riskRegression": RPeer(
+                    "riskRegression", call, "library(prodlim); library(survival)"
+                )
+            },
+        )
 
 
 def with_history(rows: int) -> Fitted:

@@ -70,7 +70,7 @@ def test_fine_gray_is_cox_on_the_expanded_rows(ties, shift):
 
 
 def test_fine_gray_on_split_rows():
-    frame = make_frame().assign(loan=range(300))
+    frame = make_frame().assign(loan=range(300)).drop(columns="event")
     pieces = ordsurv.split_periods(frame, time="month", event="cause", entry="entry", width=3)
     assert_same_fit(
         fine_gray(pieces, entry="entry", cluster="loan"), fine_gray(frame, entry="entry")

@@ -23,6 +23,7 @@ def obligors(rows=400, seed=0):
     score = rng.normal(size=rows)
     frame = pd.DataFrame({"score": score, "grade": score.round().astype(int)})
     frame["guess"] = (score + rng.normal(size=rows)).round().astype(int)
+    frame["safety"] = -frame["guess"]
     frame["pd"] = stats.norm.cdf(score - 1.3)
     frame["default"] = (rng.random(rows) < frame["pd"]).astype(int)
     return frame.assign(count=rng.integers(0, 4, rows))
@@ -139,7 +140,7 @@ CALLS = {
     credit.compare_power: {"default": "default", "risk": ["grade", "guess"]},
     credit.misclassification: {"actual": "grade", "predicted": "guess"},
     credit.calibration: {"default": "default", "probability": "pd", "grade": "grade"},
-    credit.edf_map: {"default": "default", "distance": "guess"},
+    credit.edf_map: {"default": "default", "distance": "safety"},
 }
 
 

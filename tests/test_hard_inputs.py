@@ -349,3 +349,14 @@ def test_an_identifier_as_a_number_and_as_text(frame):
 def test_levels_as_a_dict_of_ranks(frame):
     with pytest.raises(TypeError, match="levels must be a list"):
         ordsurv.ordinal(frame, outcome="r0", levels={4: 4, 3: 3, 2: 2, 1: 1})
+
+
+@pytest.mark.parametrize("kind", [">f8", "float16"])
+def test_rare_number_types_as_roles_and_times(frame, kind):
+    roles = {"time": "month", "event": "event", "strata": "r0", "cluster": "firm"}
+    rare = frame.astype(dict.fromkeys(roles.values(), kind))
+    found, expected = (
+        ordsurv.cox(x, covariates=["a"], **roles).predict_survival(x, np.array([9], x["r0"].dtype))
+        for x in (rare, frame)
+    )
+    assert np.array_equal(found, expected)

@@ -175,7 +175,10 @@ class Table:
         if type(name) is not str and (not isinstance(name, Hashable) or hasattr(name, "to_numpy")):
             raise TypeError(f"with a frame, name a column; got a {type(name).__name__}")
         if (column := self._read.get(name)) is None:
-            column = self._read[name] = self._find(name)
+            column = self._find(name)
+            if type(column) is np.ndarray and not column.dtype.isnative:  # pandas cannot hash it
+                column = column.astype(column.dtype.newbyteorder("="))
+            self._read[name] = column
         return column
 
     def columns(self, names: Sequence[Hashable]) -> dict[Hashable, Column]:

@@ -37,7 +37,7 @@ class Baseline:
         after = self._log_cumulative[end]
         with np.errstate(divide="ignore", invalid="ignore"):
             spent = np.fmin(self._log_cumulative[start] - after, 0)
-            result = after + np.log(-np.expm1(spent))
+            result = after + _core.log(-np.expm1(spent))
         if (is_lost := (spent > -LOST) & (end > start)).any():
             begin, stop = (steps[is_lost] + 1 for steps in np.broadcast_arrays(start, end))
             result[is_lost] = range_totals(np.logaddexp, self.log_jumps, begin, stop, -np.inf)

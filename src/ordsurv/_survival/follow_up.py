@@ -147,6 +147,8 @@ def read_cause(sample: Sample, of: Any, censored: Any) -> tuple[FollowUp, Mask]:
 
 
 def time_index(times: Any, name: str = "time") -> "pd.Index[Any]":
+    if type(times) is np.ndarray and times.dtype == np.float16:  # which pandas has no index of
+        times = times.astype(float)
     return axis(times if isinstance(times, list) or np.ndim(times) else [times], name)
 
 

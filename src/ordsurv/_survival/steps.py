@@ -20,6 +20,7 @@ from ordsurv._survival.follow_up import (
 )
 
 LOST = 1e-6  # a difference below this share of a running sum has too few digits
+_MANY_AGES = 2000  # from which the core's search repays its index
 _CUT_OFF = 6e-9  # just over what rounding to 8 decimals can move an age
 
 
@@ -86,7 +87,11 @@ class Steps:
 
     def latest(self, stratum: Any, times: Floats) -> Array:
         """The stratum's last step up to each time, or -1. The arguments broadcast."""
-        ranks = self._starts.searchsorted(self.rounded(times), "right")
+        times = self.rounded(times)
+        if times.size > _MANY_AGES + len(self._starts) > _MANY_AGES:
+            ranks: Array = rank(self._starts, times.ravel(), Workers(1)).reshape(times.shape)
+        else:
+            ranks = self._starts.searchsorted(times, "right")
         if len(self.bounds) == 2:
             return ranks + (stratum - 1)
         passed = self._keys.searchsorted(stratum * np.int64(len(self._times)) + ranks)

@@ -17,7 +17,8 @@ RACES = {
     for race in import_module(path.stem).RACES
 }
 CORES = sorted(os.sched_getaffinity(0))
-ROUNDS, SECONDS = 3, 0.12  # each entrant's turns, and the least length of a turn
+TURN = 0.015  # seconds, at least: the host's pace can change within a tenth of one
+RUNS, SECONDS = 3, 0.36  # that each entrant gets in all, at least
 
 
 def peak_bytes(run):
@@ -31,7 +32,7 @@ def peak_bytes(run):
 def take_turn(run, cores):
     """The last answer, and the time of each run."""
     os.sched_setaffinity(0, CORES[:cores])
-    times, end = [], perf_counter() + SECONDS
+    times, end = [], perf_counter() + TURN
     while (start := perf_counter()) < end or not times:
         answer = run()
         times.append(perf_counter() - start)
@@ -64,6 +65,12 @@ def check(race, entrant, answer, expected):
         np.testing.assert_allclose(answer, expected, peer.rtol, floor, err_msg=entrant)
 
 
+def has_finished(race, entrant, times):
+    if entrant in race.peers and race.peers[entrant].once:
+        return bool(times)
+    return len(times) >= RUNS and sum(times) >= SECONDS
+
+
 @pytest.mark.parametrize("name", RACES)
 def test_race(record, name):
     """Entrants take turns, so that a change in the machine's pace touches them all."""
@@ -72,14 +79,12 @@ def test_race(record, name):
     data = race.data()
     expected, entrants = race.read(race.ours(data, 1)), entrants_of(race, data)
     times = {entrant: [] for entrant in entrants}
-    for turn in range(ROUNDS):
-        for entrant, run in entrants.items():
-            if turn and entrant in race.peers and race.peers[entrant].once:
-                continue
-            answer, more = take_turn(run, 2 if entrant == "two cores" else 1)
-            times[entrant] += more
-            if not turn:
+    while waiting := [x for x in entrants if not has_finished(race, x, times[x])]:
+        for entrant in waiting:
+            answer, more = take_turn(entrants[entrant], 2 if entrant == "two cores" else 1)
+            if not times[entrant]:
                 check(race, entrant, answer, expected)
+            times[entrant] += more
     memory = None
     if race.matrix_bytes:
         os.sched_setaffinity(0, CORES[:2])

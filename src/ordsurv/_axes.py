@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-_MOST_KEPT = 200  # labels
+_MOST_KEPT = 1000  # labels
 _POSITIONS = np.arange(_MOST_KEPT)
 _PLAIN = {int, float, str}
 

@@ -67,11 +67,10 @@ class Horizons:
         return scores[0]
 
     def _auc(self, risk: Floats, ends: Floats) -> Floats:
-        """Rows of the score, and the weights of the cases, of all that ended, and of survivors."""
+        """Rows: the score; the cases; if causes compete, all that have ended; the survivors."""
         order, time = risk.argsort(axis=None), self._time
         if self._competes is None:
-            scores = _core.Outcomes(time, self._ended, *self._watch).auc(risk, order, ends)
-            return scores.take([0, 1, 1, 2], axis=0)
+            return _core.Outcomes(time, self._ended, *self._watch).auc(risk, order, ends)
         as_case, as_other = self._ended * ~self._competes, self._ended * self._competes
         auc, cases, survivors = _core.Outcomes(time, as_case, *self._watch).auc(risk, order, ends)
         # A row that ends by another cause survives for ever, from its end on.
@@ -85,12 +84,13 @@ class Horizons:
         """From rows by one or all times."""
         if risks.shape[1] == 1:
             scores = self._auc(risks, self._ends)
+        elif not risks.shape[1]:
+            return np.zeros(0)
         else:
             by_time = zip(np.ascontiguousarray(risks.T), self._ends[:, None], strict=True)
-            scores = np.hstack([np.empty((4, 0)), *(self._auc(*pair) for pair in by_time)])
-        _, cases, ended, survivors = scores.tolist()
-        self._require(ended, survivors)
-        if 0 in cases:
+            scores = np.hstack([self._auc(*pair) for pair in by_time])
+        self._require(*(rows := scores.tolist())[-2:])
+        if 0 in (cases := rows[1]):
             time = self.times[cases.index(0)]
             raise ValueError(f"by {time:g} no row has failed; choose another horizon")
         return scores[0]

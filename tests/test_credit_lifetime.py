@@ -203,3 +203,10 @@ def test_periods_written_as_months_cannot_be_added_to():
     fit = ordsurv.discrete_hazard(rows, period="month", event="default")
     with pytest.raises(ValueError, match="'month', which holds dates"):
         fit.predict_survival(rows, [12], given="month", ahead=True)
+
+
+def test_a_year_ahead_of_rounded_ages_goes_no_further():
+    rows = pd.DataFrame({"time": [0.123, 1.5, 1.501], "event": 1, "age": 0.5})
+    fit = ordsurv.cox(rows, time="time", event="event")
+    found = fit.predict_survival(rows, [1], given="age", ahead=True)
+    assert_allclose(found, np.exp(-1 / 2))

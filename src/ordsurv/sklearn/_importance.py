@@ -29,7 +29,7 @@ from ordsurv.sklearn._folds import (
 )
 from ordsurv.sklearn._inputs import as_frame, is_frame, read_vector
 from ordsurv.sklearn._measures import last_step, levels_of, rank_pairs
-from ordsurv.sklearn._notches import notches_of
+from ordsurv.sklearn._notches import holds_text, notches_of
 from ordsurv.sklearn._ordinal import OrdinalRegressor
 from ordsurv.sklearn._rating import RatingRegressor
 from ordsurv.sklearn._scaler import RatioScaler
@@ -65,7 +65,7 @@ def _able_to_read(frame: pd.DataFrame, train: Array, model: Any) -> Any:
     settings = model.get_params().items()
     reads_codes = any(key.endswith("categorical_features") for key, x in settings if x is not None)
     columns = [as_column(frame[name], name) for name in frame]
-    text = [x for x in columns if convert.holds_labels(x) and not convert.holds_numbers(x)]
+    text = [x for x in columns if holds_text(x)]
     if not is_stock_model(model):
         return model
     has_gaps = not reads_gaps(model) and frame.isna().any(axis=None)

@@ -14,7 +14,7 @@ from ordsurv.credit._spellings import bare_grade, find_level, positions_among
 from ordsurv.sklearn._inputs import read_vector
 
 
-def _holds_text(column: Column) -> bool:
+def holds_text(column: Column) -> bool:
     return convert.holds_labels(column) and not convert.holds_numbers(column)
 
 
@@ -38,7 +38,7 @@ class Notches:
 
     @classmethod
     def of(cls, column: Column) -> Notches:
-        if not _holds_text(column):
+        if not holds_text(column):
             return cls()
         if isinstance(column, pd.Categorical) and column.ordered:
             are_letters = all(len(str(x).strip()) == 1 for x in column.categories)  # as A to E
@@ -47,7 +47,7 @@ class Notches:
         return cls(are_agencies=True)
 
     def read(self, y: Any) -> Floats:
-        is_text = _holds_text(column := read_vector(y, "y"))
+        is_text = holds_text(column := read_vector(y, "y"))
         if self.own_levels and (is_text or find_level(column[0], self.own_levels) is not None):
             return positions_among(self.own_levels, column, "y") + 1.0
         if not is_text:

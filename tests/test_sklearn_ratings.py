@@ -8,7 +8,13 @@ import pandas as pd
 import pytest
 from sklearn.base import BaseEstimator, RegressorMixin, clone
 from sklearn.compose import ColumnTransformer
-from sklearn.ensemble import BaggingRegressor, HistGradientBoostingRegressor, RandomForestRegressor
+from sklearn.dummy import DummyRegressor
+from sklearn.ensemble import (
+    BaggingRegressor,
+    HistGradientBoostingRegressor,
+    RandomForestRegressor,
+    StackingRegressor,
+)
 from sklearn.linear_model import LinearRegression, Ridge
 from sklearn.model_selection import (
     GridSearchCV,
@@ -463,3 +469,38 @@ def test_too_few_firms_for_a_splitter_and_a_grid_that_cannot_read_gaps(graded):
     search = GridSearchCV(BaggingRegressor(n_estimators=2), {"estimator": [Ridge()]}, cv=cv)
     stack = sk.StackedAverageRegressor([search], cv=2).fit(x, grades, firms)
     assert len(stack.estimators_[0][0].cv) == 5
+
+
+def test_a_rank_scorer_keeps_its_unit_whatever_a_regressor_predicts(graded):
+    x, grades, _ = graded
+    y = np.array([1, 3, 6, 9])[grades.cat.codes]
+    for guess in 6, 6.001:
+        fit = DummyRegressor(strategy="constant", constant=guess).fit(x, y)
+        assert sk.mean_absolute_rank_scorer(fit, x, y) == pytest.approx(-np.abs(y - 6).mean())
+
+
+def test_a_rank_scorer_takes_halves_and_ordered_numbers_as_levels(graded):
+    x, grades, _ = graded
+    ranks = grades.cat.codes
+    expected = np.abs(Ridge().fit(x, ranks).predict(x).round().clip(0, 3) - ranks).mean()
+    for y in ranks / 2, grades.cat.rename_categories([10, 20, 30, 40]):
+        assert sk.mean_absolute_rank_scorer(Ridge().fit(x, y), x, y) == pytest.approx(-expected)
+
+
+def test_a_stack_that_passes_its_columns_on_gets_no_gaps(graded):
+    x, grades, _ = graded
+    x.iloc[::7, 0] = np.nan
+    inner = StackingRegressor([("tree", DecisionTreeRegressor(max_depth=2))], cv=2)
+    search = GridSearchCV(inner, {"passthrough": [True]}, cv=2, error_score="raise")
+    assert np.isfinite(sk.StackedAverageRegressor([search], cv=2).fit(x, grades).predict(x)).all()
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    "kind", [sk.OrdinalRegressor, sk.OrdinalClassifier, sk.OrdinalDecomposition]
+)
+def test_a_target_with_the_index_in_another_order_warns(graded, kind):
+    x, grades, _ = graded
+    kind().fit(x, grades.set_axis(x.index + 1))
+    with pytest.warns(UserWarning, match="index of X in another order"):
+        kind().fit(x, grades.iloc[::-1])

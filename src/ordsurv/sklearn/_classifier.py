@@ -42,7 +42,7 @@ class LevelClassifier(ClassifierMixin, FrameEstimator):  # type: ignore[misc]
         return tags
 
     def _read_rated(self, X: Any, y: Any) -> tuple[pd.DataFrame, Codes]:
-        frame = self._read_training(X)
+        frame = self._read_training(X, y)
         return frame, self._read_levels(Table(frame), y)
 
     def _read_levels(self, table: Table, y: Any) -> Codes:

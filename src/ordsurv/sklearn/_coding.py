@@ -191,6 +191,10 @@ def reads_gaps(estimator: Any) -> bool:
     """A search's own tags say no, whatever it tunes; so each setting that it lists is asked."""
     grids = getattr(estimator, "param_grid", getattr(estimator, "param_distributions", None))
     if grids is None:
+        if getattr(estimator, "passthrough", False):  # a stack's tags leave out its last step
+            last = getattr(estimator, "final_estimator", None)
+            if last is None or not reads_gaps(last):
+                return False
         return bool(get_tags(estimator).input_tags.allow_nan)
     return reads_gaps(estimator.estimator) and all(
         reads_gaps(clone(estimator.estimator).set_params(**{key: value}))

@@ -18,7 +18,7 @@ from ordsurv._arrays import Floats
 from ordsurv._design.options import whole_number
 from ordsurv._engine.progress import progress_bar
 from ordsurv.sklearn._folds import firm_column, fit_by_firm, hold_back, make_folds, read_groups
-from ordsurv.sklearn._inputs import as_frame
+from ordsurv.sklearn._inputs import as_frame, warn_if_reordered
 from ordsurv.sklearn._notches import learn_notches
 from ordsurv.sklearn._one_thread import one_thread
 from ordsurv.sklearn._ordinal import OrdinalRegressor
@@ -105,6 +105,7 @@ def compare_models(
         progress: Whether to show a bar; by default only a terminal shows a long run's.
     """
     n_iter = whole_number("n_iter", n_iter, 1, 10**6)
+    warn_if_reordered(X, y)
     frame = as_frame(X)
     notches, firms = learn_notches(y, len(frame))[1], read_groups(frame, groups)
     while (own := firm_column(frame, groups)) is not None and own in frame:  # and any copies

@@ -27,7 +27,7 @@ from ordsurv.sklearn._folds import (
     read_groups,
     stated_group,
 )
-from ordsurv.sklearn._inputs import as_frame, is_frame, read_vector
+from ordsurv.sklearn._inputs import as_frame, is_frame, read_vector, warn_if_reordered
 from ordsurv.sklearn._measures import last_step, levels_of, rank_pairs
 from ordsurv.sklearn._notches import holds_text, notches_of
 from ordsurv.sklearn._ordinal import OrdinalRegressor
@@ -113,6 +113,7 @@ def importances(
         progress: Whether to show a bar; by default only a terminal shows a long run's.
     """
     n_repeats = whole_number("n_repeats", n_repeats, 2, 10**6)
+    warn_if_reordered(X, y)
     frame, rng = as_frame(X), np.random.default_rng(random_state)
     y, named = read_vector(y, "y", len(frame)), firm_column(frame, groups)
     firm = stated_group(model) if named is None else named

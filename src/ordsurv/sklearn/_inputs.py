@@ -15,6 +15,7 @@ from ordsurv._design import columns as convert
 from ordsurv._design.frames import Column, Table, as_column, is_records
 from ordsurv._design.polars_columns import is_polars
 from ordsurv._design.scales import Scale, learn_scale, rating_column
+from ordsurv._warn import warn
 from ordsurv.credit._inputs import as_pandas
 
 
@@ -50,6 +51,19 @@ def _direct_table(X: Any) -> Table | None:
     return None
 
 
+def warn_if_reordered(X: Any, y: Any) -> None:
+    """Rows pair by position, which is seldom meant if y has X's own labels in another order."""
+    if not (isinstance(X, pd.DataFrame) and isinstance(y, (pd.Series, pd.DataFrame))):
+        return
+    own, other = X.index, y.index
+    is_other = len(own) == len(other) and not own.equals(other)
+    if is_other and own.is_unique and other.is_unique and own.isin(other).all():
+        warn(
+            "y has the index of X in another order, but rows pair by position; pass "
+            "y.loc[X.index] to pair them by label, or y.to_numpy() if the order is right"
+        )
+
+
 class FrameEstimator(BaseEstimator):  # type: ignore[misc]
     """Finds the columns of its fit by name in a frame, and by position in a matrix."""
 
@@ -58,7 +72,8 @@ class FrameEstimator(BaseEstimator):  # type: ignore[misc]
         tags.input_tags.allow_nan = True
         return tags
 
-    def _read_training(self, X: Any) -> pd.DataFrame:
+    def _read_training(self, X: Any, y: Any = None) -> pd.DataFrame:
+        warn_if_reordered(X, y)
         frame = as_frame(X)
         self._columns: list[Any] = frame.columns.tolist()
         self._is_named = is_frame(X)
@@ -82,7 +97,7 @@ class FrameEstimator(BaseEstimator):  # type: ignore[misc]
             raise ValueError(f"X has no column {convert.quote_some(absent)}, which the fit had")
         return frame[needed]
 
-    def _training_table(self, X: Any) -> Table:
+    def _training_table(self, X: Any, y: Any = None) -> Table:
         """`_read_training`, for an estimator that needs only the columns."""
         if is_plain_matrix(X):
             table = Table.of_matrix(np.asfortranarray(X))
@@ -90,7 +105,7 @@ class FrameEstimator(BaseEstimator):  # type: ignore[misc]
         elif (direct := _direct_table(X)) is not None:
             table, self.feature_names_in_ = direct, np.array([*direct.names], object)
         else:
-            return Table(self._read_training(X))
+            return Table(self._read_training(X, y))
         self._columns, self._is_named = [*table.names], is_frame(X)
         self.n_features_in_ = len(self._columns)
         return table

@@ -79,15 +79,17 @@ def levels_of(model: Any, y: Any) -> Any:
     return np.union1d(levels, np.asarray(column)) if convert.holds_numbers(column) else levels
 
 
-def _nearest_levels(model: Any, y: Any, predicted: Array) -> tuple[Array, Array, Array | None]:
+def _nearest_levels(model: Any, y: Any, predicted: Array) -> tuple[Array, Array, Array]:
     """y, the levels nearest to a regressor's predictions, and all the levels: as notches."""
-    true = notches_of(model := last_step(model), y)
+    true, column = notches_of(model, y), read_vector(y, "y")
     if hasattr(model, "levels_"):
         levels = np.union1d(true, notches_of(model, model.levels_))
+    elif isinstance(column, pd.Categorical) and column.ordered and convert.holds_numbers(column):
+        levels = np.sort(column.categories.to_numpy(float))
     elif np.ptp(true) < MAX_GRADES and not np.count_nonzero(true % 1):
         levels = np.arange(true.max() - MAX_GRADES, true.min() + MAX_GRADES + 1)
     else:
-        return true, predicted, None
+        levels = np.unique(true)
     return true, levels[((levels[1:] + levels[:-1]) / 2).searchsorted(predicted, "right")], levels
 
 
@@ -95,16 +97,18 @@ def _nearest_levels(model: Any, y: Any, predicted: Array) -> tuple[Array, Array,
 class RankScorer:
     """For `scoring=`: minus the error, on the levels of the estimator that it scores.
 
-    A regressor's fractions go to the nearest of its `levels_`, or else of all whole numbers.
+    A regressor's predictions go to the nearest of its `levels_`. If it has none, the levels are
+    y's ordered categories, or else all whole numbers, or else y's own values.
     """
 
     measure: Callable[[Any, Any, Any], float]
 
     def __call__(self, estimator: Any, X: Any, y: Any) -> float:
-        predicted = estimator.predict(X)
-        if not is_classifier(estimator) and _has_fraction(np.ravel(predicted).tolist()):
-            return -self.measure(*_nearest_levels(estimator, y, predicted))
-        return -self.measure(y, predicted, levels_of(estimator, y))
+        model, predicted = last_step(estimator), estimator.predict(X)
+        gives_levels = hasattr(model, "levels_") and not _has_fraction(np.ravel(predicted).tolist())
+        if gives_levels or is_classifier(estimator):
+            return -self.measure(y, predicted, levels_of(model, y))
+        return -self.measure(*_nearest_levels(model, y, predicted))
 
 
 mean_zero_one_scorer = RankScorer(mean_zero_one_error)

@@ -76,7 +76,7 @@ class OrdinalClassifier(_OrdinalFit, ProbabilityClassifier):
 
     def fit(self, X: Any, y: Any) -> Self:
         self._check_decision()
-        table = self._training_table(X)
+        table = self._training_table(X, y)
         if (reasons := self._fit_core(table, self._read_levels(table, y))) is not None:
             warn_unconverged(reasons)
         return self
@@ -100,7 +100,7 @@ class OrdinalRegressor(RegressorMixin, _OrdinalFit):  # type: ignore[misc]
         self.threads = threads
 
     def fit(self, X: Any, y: Any) -> Self:
-        table = self._training_table(X)
+        table = self._training_table(X, y)
         column = read_vector(y, "y", len(table))
         if self.levels is None and not (notches := Notches.of(column)).own_levels:
             column = notches.read(column)

@@ -82,7 +82,7 @@ class RatingRegressor(NotchRegressor):
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
         """y has notches or the agencies' ratings. `groups` overrides the column `group`."""
-        frame = self._read_training(X)
+        frame = self._read_training(X, y)
         self._notches, notches = learn_notches(y, len(frame))
         self._group = find_column(frame, self.group)
         if self._group is None:

@@ -75,7 +75,7 @@ class StackedAverageRegressor(NotchRegressor):
         """
         if not isinstance(self.estimators, (list, tuple)) or not self.estimators:
             raise ValueError(f"estimators must be a list of learners, not {self.estimators!r}")
-        frame = self._read_training(X)
+        frame = self._read_training(X, y)
         if groups is None and (stated := stated_group(self.estimators)) in frame:
             groups = stated if isinstance(stated, str) else frame[stated]
         self._notches, notches = learn_notches(y, len(frame))

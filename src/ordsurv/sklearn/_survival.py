@@ -54,7 +54,7 @@ class _SurvivalEstimator(LinearEstimator):
     def _fit_core(
         self, model: Callable[..., Any], X: Any, y: Any, has_ridge: bool, **options: Any
     ) -> Self:
-        table = self._training_table(X)
+        table = self._training_table(X, y)
         spells = _read_spells(y, len(table))
         if len(table) == 1:
             raise ValueError("X has one sample, and a fit needs more")

@@ -43,7 +43,7 @@ class ThresholdClassifier(LevelClassifier, LinearEstimator):
         check_choice("loss", self.loss, ("all", "immediate"))
         check_choice("margin", self.margin, LOSSES)
         number_from("alpha", self.alpha, 0)
-        table = self._training_table(X)
+        table = self._training_table(X, y)
         positions = self._read_levels(table, y)
         columns = estimable(self._learn_columns(table), self.alpha > 0)
         names = [*columns]

@@ -67,3 +67,18 @@ def test_a_generator_takes_the_period_of_its_cohorts():
     assert_allclose(credit.generator(cohorts).transition(2), cohorts.matrix, atol=0.005)
     with pytest.raises(ValueError, match="the cohorts span 2"):
         credit.generator(cohorts, years=1)
+
+
+def test_one_label_of_the_house_does_not_hide_grades_out_of_order():
+    levels = [*sorted(GRADES), "CCC/C"]
+    with pytest.warns(UserWarning, match="not in the agencies' order"):
+        ordsurv.ordinal(outcome=np.tile(levels, 4), levels=levels)
+    credit.misclassification(actual=GRADES, predicted=GRADES, levels=[*GRADES, "NR"])
+
+
+@pytest.mark.parametrize("numbers", [[2019, 2020], [20190101, 20200601], [15 * 10**8, 16 * 10**8]])
+def test_a_history_dated_in_nanoseconds(numbers):
+    loans = pd.DataFrame({"made": ["2020-01-01"], "ended": ["2021-01-01"], "default": [1]})
+    history = pd.DataFrame({"date": pd.to_datetime(numbers), "rate": [1, 2]})
+    with pytest.raises(ValueError, match="'date' is all on 1970-01-01"):
+        ordsurv.start_stop(loans, history, origin="made", end="ended", event="default", date="date")

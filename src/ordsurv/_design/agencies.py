@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Hashable
-from itertools import takewhile
 
 import numpy as np
 
@@ -39,13 +38,18 @@ def grade_of(spelt: str) -> str | None:
     return None if match is None else _SYNONYMS.get(match["grade"], match["grade"])
 
 
+def notches_in_order(grades: list[str | None]) -> list[float]:
+    """Those of the live grades, if most are the agencies': all but one such as "CCC/C"."""
+    are_agencies = 2 * grades.count(None) < len(grades)
+    return [NOTCHES[grade] for grade in grades if are_agencies and grade and grade != "nr"]
+
+
 def warn_if_out_of_order(spelt: list[str], name: Hashable) -> None:
     """The agencies' grades run from the best or from the worst, as sorted text does not."""
-    grades = [*takewhile(bool, map(grade_of, spelt))]
-    notches = [NOTCHES[grade] for grade in grades if grade and grade != "nr"]
-    if len(grades) < len(spelt) or len(notches) < 4:
+    notches = notches_in_order(grades := [*map(grade_of, spelt)])
+    if len(notches) < 4 or grades.count(None) > 2:
         return
-    if len(notches) < len(grades):
+    if "nr" in grades:
         warn(f"a withdrawn rating counts as a level of {name!r}; make it missing, as notch does")
     elif sorted(notches) not in (notches, notches[::-1]):
         warn(

@@ -8,7 +8,7 @@ import pandas as pd
 
 from ordsurv._arrays import Array, Floats, Mask
 from ordsurv._design import columns as convert
-from ordsurv._design.dates import as_days, shift_months, spell_dates
+from ordsurv._design.dates import as_days, refuse_misread_numbers, shift_months, spell_dates
 from ordsurv._design.fractions import TIE_TOLERANCE, as_fractions, widened
 from ordsurv._design.frames import Column
 from ordsurv._design.sample import Rows
@@ -46,6 +46,8 @@ def _tied_ages(ages: Floats, size: float) -> Floats:
 def _as_moments(column: Column, name: Hashable) -> pd.DatetimeIndex:
     if column.dtype.kind != "M":
         as_days(column, name)  # which refuses periods, and text that does not open with its year
+    elif isinstance(column, np.ndarray):
+        refuse_misread_numbers(column, name)
     try:
         return pd.DatetimeIndex(column).as_unit("us")
     except (TypeError, ValueError) as error:

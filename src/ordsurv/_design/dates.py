@@ -20,6 +20,16 @@ _BARE_DATE = r"\s*(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d\s*"
 _FIRST_DAY, _LAST_DAY = -719_162, 2_932_896  # of the years 1 and 9999
 
 
+def refuse_misread_numbers(dates: Array, name: Hashable) -> None:
+    """pandas reads 2024, 20241231 or a count of seconds as nanoseconds since 1970."""
+    earliest, latest = np.datetime64(1, "us"), np.datetime64(1, "h")
+    if len(dates) and earliest <= dates[0] < latest and dates.max() < latest:
+        raise ValueError(
+            f"column {name!r} is all on 1970-01-01, as if numbers such as 20241231 were read "
+            'as nanoseconds; give pandas.to_datetime format="%Y%m%d", or a unit='
+        )
+
+
 def as_days(column: Column, name: Hashable) -> Array:
     """The calendar day, in the column's own time zone. Nothing may be missing."""
     if not len(column):
@@ -27,11 +37,7 @@ def as_days(column: Column, name: Hashable) -> Array:
     if isinstance(column, np.ndarray) and column.dtype.kind == "M":
         days = column.astype("datetime64[D]").view(np.int64)
         convert.refuse_rows((days < _FIRST_DAY) | (days > _LAST_DAY), name, "is not a usable date")
-        if days[0] == 0 and not days.any() and 10**7 < column[0].astype("M8[ns]").view(int) < 10**8:
-            raise ValueError(
-                f"column {name!r} is all on 1970-01-01, as if numbers such as 20241231 were read "
-                'as nanoseconds; give pandas.to_datetime format="%Y%m%d"'
-            )
+        refuse_misread_numbers(column, name)
         return days.astype(np.int32)
     if isinstance(column.dtype, pd.DatetimeTZDtype):
         return as_days(pd.DatetimeIndex(column).tz_localize(None).to_numpy(), name)

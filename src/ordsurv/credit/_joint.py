@@ -8,7 +8,7 @@ import pandas as pd
 from scipy.special import ndtri
 
 from ordsurv._arrays import Floats
-from ordsurv._design.agencies import NOTCHES
+from ordsurv._design.agencies import notches_in_order
 from ordsurv._design.options import number_from
 from ordsurv.credit._inputs import Form
 from ordsurv.credit._printing import Report
@@ -28,10 +28,8 @@ def _read_rows(rows: Any, name: str) -> tuple[Floats, Form]:
     shares, form = read_probabilities(rows, name)
     labels = form.index if shares.ndim == 1 else form.columns
     if labels is not None:
-        grades = [*map(bare_grade, labels)]
-        notches = [NOTCHES[grade] for grade in grades if grade and grade != "nr"]
-        are_agencies = 2 * grades.count(None) < len(grades)  # but for one such as "CCC/C"
-        if "nr" in grades or (are_agencies and notches != sorted(notches)):
+        notches = notches_in_order(grades := [*map(bare_grade, labels)])
+        if "nr" in grades or notches != sorted(notches):
             raise ValueError(
                 f"{name} must run from the best grade to default, but is in the order "
                 f"{', '.join(map(str, labels))}; sort it, and use remove_withdrawn on any NR"

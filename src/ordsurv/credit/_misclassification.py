@@ -107,7 +107,9 @@ def misclassification(
     if (size := len(scale)) > MAX_GRADES:
         raise ValueError(f"columns {convert.quote_some(names)} span more than {MAX_GRADES} levels")
     row, column = (positions_among(scale, sample.column(name), name) for name in names)
-    cells = np.bincount(row * size + column, sample.counts, size * size).astype(np.int64)
+    totals = np.bincount(row * size + column, sample.counts, size * size)
+    cells = totals.astype(np.int64).reshape(size, size)
     if isinstance(scale[0], str):
-        warn_if_out_of_order([*map(spelling, scale)], names[0])
-    return Misclassification(cells.reshape(size, size), tuple(scale))
+        used = np.flatnonzero(cells.sum(axis=0) + cells.sum(axis=1))
+        warn_if_out_of_order([spelling(scale[k]) for k in used], names[0])
+    return Misclassification(cells, tuple(scale))

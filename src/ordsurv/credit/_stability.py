@@ -115,7 +115,7 @@ def psi(reference: Any, current: Any, bins: Any = 10) -> Stability:
     counts, labels = _count_categories(sides) if is_categorical else _count_numbers(sides, bins)
     used = (counts[0] + counts[1]).nonzero()[0]
     if has_edges and not is_categorical and np.count_nonzero(counts[:, :-1].sum(axis=0)) == 1:
-        warn("all values fall in one of the bins, so no shift can show; are the units the same?")
+        warn("all values fall in one of the bins, which hides any shift; are the units the same?")
     before, now = np.maximum(counts.take(used, axis=1), 0.5) / [[len(x)] for x in sides.values()]
     parts = (now - before) * np.log(now / before)
     return Stability(

@@ -166,6 +166,7 @@ def test_survival_ahead_is_that_at_each_rows_own_later_ages(model, rows):
 
 
 @pytest.mark.parametrize("store", [np.float64, np.float32, lambda x: x.round(9)])
+@pytest.mark.filterwarnings("ignore:.start. is at or past")
 def test_a_year_ahead_meets_the_steps_of_ages_in_twelfths(store):
     years = LOANS.assign(start=LOANS["start"] / 36, stop=LOANS["stop"] / 36)
     fit = ordsurv.cox(years, event="default", covariates="ltv", **SPELL)
@@ -185,17 +186,23 @@ def test_a_scenario_whose_period_stands_still_warns():
         )
 
 
-@pytest.mark.parametrize("places", [4, 6])
-def test_a_month_ahead_meets_the_steps_of_rounded_twelfths(places):
+@pytest.mark.parametrize("places", [2, 4, 6, 8])
+@pytest.mark.parametrize("form", ["exact span", "rounded span", "exact ages", "float32"])
+@pytest.mark.filterwarnings("ignore:.start. is at or past")
+def test_a_month_ahead_meets_the_steps_of_rounded_twelfths(places, form):
     months = LOANS.assign(start=LOANS["start"] / 3, stop=np.ceil(LOANS["stop"] / 3))
-    years = months.assign(**(months[["start", "stop"]] / 12).round(places))
-    found, expected = (
-        ordsurv.cox(x, event="default", **SPELL).predict_survival(
-            x, span, given="start", ahead=True
-        )
-        for x, span in [(years, 1 / 12), (months, 1)]
+    exact = months[["start", "stop"]] / 12
+    narrow = np.float32 if form == "float32" and places < 6 else float
+    years = months.assign(**exact.round(places).astype(narrow))
+    spans = np.array([0, 1, 2, 12])
+    found = ordsurv.cox(years, event="default", **SPELL).predict_survival(
+        months.assign(**exact) if form == "exact ages" else years,
+        (spans / 12).round(places if form == "rounded span" else 16),
+        given="start",
+        ahead=True,
     )
-    assert_allclose(found, expected, 1e-12)
+    whole = ordsurv.cox(months, event="default", **SPELL)
+    assert_allclose(found, whole.predict_survival(months, spans, given="start", ahead=True), 1e-12)
 
 
 def test_periods_written_as_months_cannot_be_added_to():

@@ -29,24 +29,28 @@ def has_decimals(values: Floats, most: int) -> Mask:
     return np.isclose(values.round(most), values, 1e-15, 0)
 
 
-def _near_fractions(values: list[float], noise: float) -> bool:
+def _fitting_parts(values: list[float], noise: float) -> list[float]:
+    """The numbers of parts of which each value is a whole number, to within `noise`."""
     fitting = _RECURRING
     for x in values:
         if not (fitting := [n for n in fitting if abs(remainder(x * n, 1)) < noise * n]):
-            return False
-    return True
+            break
+    return fitting
 
 
 def recur(values: list[float], noise: float) -> bool:
     """Are these few within `noise` of simple fractions, some of which have endless decimals?"""
     values = [x for x in values if x % 1]
-    return _near_fractions(values, noise) and any(round(x, 7) != x for x in values)
+    return bool(_fitting_parts(values, noise)) and any(round(x, 7) != x for x in values)
 
 
 def last_decimal(values: Floats) -> float:
-    """Its unit, if these few are simple fractions rounded to 3 to 7 decimals; or else 0."""
-    places = next((k for k in range(2, 8) if has_decimals(values, k).all()), 2)
-    return 10.0**-places * (places > 2 and _near_fractions(values.tolist(), 10.0**-places / 2))
+    """Its unit, if these few are simple fractions, several such units apart, rounded; or else 0."""
+    values = as_decimals(values)
+    unit = next((10.0**-k for k in range(2, 11) if has_decimals(values, k).all()), 0.0)
+    parts = _fitting_parts(values.tolist(), 0.501 * unit)
+    is_rounded = bool(parts) and not has_decimals(values * parts[0], 0).all()
+    return unit if is_rounded and parts[0] * unit < 0.39 else 0.0
 
 
 @np.errstate(invalid="ignore")  # infinities stay as they are

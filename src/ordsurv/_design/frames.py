@@ -173,7 +173,8 @@ class Table:
 
     def column(self, name: Hashable) -> Column:
         if type(name) is not str and (not isinstance(name, Hashable) or hasattr(name, "to_numpy")):
-            raise TypeError(f"with a frame, name a column; got a {type(name).__name__}")
+            cure = "; to group by several, join them in one" * isinstance(name, list)
+            raise TypeError(f"with a frame, name a column; got a {type(name).__name__}{cure}")
         if (column := self._read.get(name)) is None:
             column = self._find(name)
             if type(column) is np.ndarray and not column.dtype.isnative:  # pandas cannot hash it

@@ -51,6 +51,14 @@ def _read_predictions(
     return values
 
 
+def _refuse_rising(chances: Floats, times: Floats) -> None:
+    if len(times) < 2:
+        return
+    early, late = chances[:, times.argmin()], chances[:, times.argmax()]
+    if early[0] < late[0] - 1e-9 and (early <= late).all():
+        raise ValueError("survival rises with time in every row; if it is a PD, pass 1 minus it")
+
+
 def _labelled_times(labels: "pd.Index[Any]") -> Floats | None:
     """The times that columns are named for, unless they have only pandas' own numbers."""
     is_text = labels.dtype.kind not in "fium"  # all that Polars and CSV files have
@@ -169,6 +177,7 @@ def brier_score(
     chances = _read_predictions(sample, survival, "survival", count, are_chances=True)
     if chances.shape[1] != count:
         raise ValueError(f"survival needs a column for each of the {count} times")
+    _refuse_rising(chances, horizons.times)
     return pd.Series(horizons.brier(chances), time_index(times), name="brier_score", copy=False)
 
 

@@ -11,7 +11,6 @@ from ordsurv import _core
 from ordsurv._arrays import Array, Floats
 from ordsurv._design.columns import codes_in
 from ordsurv._design.sample import Rows
-from ordsurv._survival.follow_up import ages_in
 from ordsurv._survival.steps import LOST, Steps, range_totals
 
 
@@ -49,8 +48,8 @@ class Baseline:
             return np.zeros(1, int)
         return codes_in(self.labels, rows.column(self.strata), self.strata)
 
-    def hazard(self, rows: Rows, eta: Floats, ages: Floats, given: Hashable | None) -> Floats:
-        """The cumulative hazard as times by rows, from the ages `given` if there are any.
+    def hazard(self, rows: Rows, eta: Floats, ages: Floats, start: Floats | None) -> Floats:
+        """The cumulative hazard as times by rows, from the ages `start` if there are any.
 
         `ages` is times by one or all rows.
         """
@@ -59,6 +58,6 @@ class Baseline:
             end = latest(stratum, ages)
         else:
             end = latest(np.arange(len(self.labels)), ages).take(stratum, axis=1)
-        if given is None:
+        if start is None:
             return _core.exp(self._log_cumulative[end] + eta)
-        return _core.exp(self.log_hazard_between(latest(stratum, ages_in(rows, given)), end) + eta)
+        return _core.exp(self.log_hazard_between(latest(stratum, start), end) + eta)

@@ -53,16 +53,16 @@ class _Subset:
 
 
 class WideLassoProblem(CoxProblem):
-    def _set_up(self, follow_up: FollowUp, efron: bool, workers: Workers) -> None:
+    def _set_up(self, follow_up: FollowUp, workers: Workers) -> None:
         self._arrange(follow_up, workers)
-        self._efron, self._workers, weight = efron and self.has_ties, workers, self.sample.weight
+        self._workers, weight = workers, self.sample.weight
         self._ended = follow_up.event * (1.0 if weight is None else weight)
         self.size = float(self._ended.sum())  # about the linear predictor's information
         self.design.pack(None, 0, workers)
 
     def _likelihood_of(self, design: Design | None) -> PartialLikelihood:
         return PartialLikelihood(
-            design, copy(self.sample), self.sets, self.place, self._efron, self._workers
+            design, copy(self.sample), self.sets, self.place, self.efron, self._workers
         )
 
     def among(self, chosen: Array) -> CoxProblem:

@@ -30,7 +30,8 @@ class CoxProblem:
     ) -> None:
         check_choice("ties", ties, ("efron", "breslow"))
         self.design, self.sample, self.events = design, sample, sample.tally(follow_up.event)
-        self._set_up(follow_up, ties == "efron", workers)
+        self._ties = ties
+        self._set_up(follow_up, workers)
         self._totals: tuple[float, ...] = self.sets.totals()
 
     @property
@@ -44,13 +45,14 @@ class CoxProblem:
         )
 
     @property
-    def has_ties(self) -> bool:
-        return self.events > len(self.steps.times)
+    def efron(self) -> bool:
+        """Is Efron's correction both asked for and needed?"""
+        return self._ties == "efron" and self.events > len(self.steps.times)
 
-    def _set_up(self, follow_up: FollowUp, efron: bool, workers: Workers) -> None:
+    def _set_up(self, follow_up: FollowUp, workers: Workers) -> None:
         self._arrange(follow_up, workers)
         self.likelihood = PartialLikelihood(
-            self.design, self.sample, self.sets, self.place, efron and self.has_ties, workers
+            self.design, self.sample, self.sets, self.place, self.efron, workers
         )
 
     def basis(self, kind: str) -> Basis:

@@ -22,8 +22,17 @@ from ordsurv._survival.baseline import Baseline
 from ordsurv._survival.cox_diagnostics import RESIDUALS, TRANSFORMS, Diagnostics
 from ordsurv._survival.cox_problem import CoxProblem
 from ordsurv._survival.cox_variance import RelativeVariance
-from ordsurv._survival.follow_up import ages_ahead, ages_in, read_ages, read_follow_up, time_index
-from ordsurv._survival.intervals import interval_frame, marked, survival_frame
+from ordsurv._survival.follow_up import (
+    ages_ahead,
+    ages_in,
+    just_above,
+    read_ages,
+    read_follow_up,
+    read_times,
+    time_index,
+    warn_if_beyond,
+)
+from ordsurv._survival.intervals import interval_frame, survival_frame
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -48,11 +57,14 @@ class PartialResult(Result):
     ) -> tuple[Floats, Rows]:
         rows = self._layout.read(new, self._baseline.strata, given)
         eta = self._layout.centred_predictor(rows, self._estimates.values)
-        if ahead:
-            ages = ages_ahead(rows, given, times) + self._baseline.steps.slack
-        else:
-            ages = read_ages(times)[:, None]
-        return self._baseline.hazard(rows, eta, ages, given), rows
+        if ahead:  # both ends move, so that the span keeps its length
+            spans = np.append(0.0, read_times(times))
+            ages = ages_ahead(rows, given, spans) + self._baseline.steps.slack
+            last = self._baseline.steps.times.max()
+            warn_if_beyond(int(np.count_nonzero(just_above(ages[0]) >= last)), given)
+            return self._baseline.hazard(rows, eta, ages[1:], ages[0]), rows
+        start = None if given is None else ages_in(rows, given)
+        return self._baseline.hazard(rows, eta, read_ages(times)[:, None], start), rows
 
     def _size(self) -> str:
         labels = self._baseline.labels
@@ -107,7 +119,7 @@ class CoxResult(PartialResult):
         with np.errstate(over="ignore", invalid="ignore"):
             for k, share in enumerate(relative.by_time(x, start, ends, len(ages))):
                 variance[k] = hazard[k] ** 2 * share
-        return marked(interval_frame(hazard, variance, level, rows, times), given)
+        return interval_frame(hazard, variance, level, rows, times, given)
 
     def baseline_cumulative_hazard(self, times: Any = None) -> "pd.Series[float] | pd.DataFrame":
         """The cumulative hazard with covariates and offset at zero; a column for each stratum.

@@ -33,10 +33,10 @@ from ordsurv._ordinal.parameters import RatingModel
 from ordsurv._results.comparison import Basis
 from ordsurv._results.printing import Section
 from ordsurv._results.result import Result
-from ordsurv._survival.follow_up import ages_ahead, read_events, time_index
+from ordsurv._survival.follow_up import ages_ahead, read_events, time_index, warn_if_beyond
 from ordsurv._survival.intervals import marked
 from ordsurv._survival.period_path import PeriodPath
-from ordsurv._survival.periods import refuse_pieces
+from ordsurv._survival.periods import refuse_pieces, warn_if_partly_watched
 
 MAX_PERIODS = 1000
 
@@ -129,6 +129,8 @@ class DiscreteHazardResult(Result):
         periods, ends = path.through(marks)
         ends = ends.reshape(len(asked), len(table) if ahead else 1)
         skipped = 0 if given is None else path.count(periods, rows.column(given), given)
+        if ahead and self._baseline is not None:
+            warn_if_beyond(int(np.count_nonzero(skipped == len(periods))), given)
         moves, eta = self._period in self._layout.encoder.variables, None
         survival, so_far = np.ones((len(asked), len(table))), np.ones(len(table))
         for k in range(ends.max(initial=0)):
@@ -210,6 +212,7 @@ def discrete_hazard(
     else:
         encoder, sample = read_inputs(data, covariates, roles, missing, leading=baseline)
         refuse_pieces(data, sample.table.names)
+        warn_if_partly_watched(data)
     sample.require("period")
     failed, name, is_free = read_events(sample), sample.roles["period"], baseline is None
     code, periods = convert.factorize(sample.column(name))

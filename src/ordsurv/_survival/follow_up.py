@@ -15,6 +15,7 @@ from ordsurv._design import columns as convert
 from ordsurv._design.fractions import TIE_TOLERANCE, widened
 from ordsurv._design.frames import refuse_dask
 from ordsurv._design.sample import Rows, Sample
+from ordsurv._design.scales import spelling
 from ordsurv._warn import warn
 
 MAX_CAUSES = 100
@@ -69,6 +70,22 @@ def is_float32(sample: Sample, role: str) -> bool:
     return convert.holds_float32(sample.whole(sample.roles[role]))
 
 
+def _warn_if_rows_continue(sample: Sample, time: Floats) -> None:
+    """As those of `start_stop` and `split_periods` do."""
+    start = sample.take(sample.table.column("start"))[:1000]
+    if not convert.holds_numbers(start) or "start" in sample.roles.values():
+        return
+    start = convert.as_stored_numbers(start, None)
+    abutting = np.count_nonzero(
+        (start[1:] == time[: len(start) - 1]) & (start[1:] < time[1 : len(start)])
+    )
+    if abutting > max(len(start) / 2, 10):
+        warn(
+            f"most rows have a 'start' at the {sample.roles['time']!r} of the row before, but each "
+            'counts as at risk from age zero; pass entry="start"'
+        )
+
+
 def _read_spells(sample: Sample, event: Mask) -> FollowUp:
     roles = sample.roles
     time, entry = sample.numbers(roles["time"]), sample.optional("entry")
@@ -76,6 +93,8 @@ def _read_spells(sample: Sample, event: Mask) -> FollowUp:
         if not _core.within(time, 0, np.inf):
             cure = "; pass entry= if follow-up starts before zero"
             convert.refuse_rows(time < 0, roles["time"], "is negative", cure)
+        if "start" in sample.table.names and not sample.is_part:
+            _warn_if_rows_continue(sample, time)
     else:
         entry = meeting(sample, entry, roles["entry"], time, roles["time"])
         refuse_empty_spells(entry >= just_below(time), roles["entry"], roles["time"])
@@ -91,6 +110,9 @@ def read_events(sample: Sample) -> Mask:
     sample.require("event")
     name = sample.roles["event"]
     event = convert.as_flags(sample.column(name), name)
+    if sample.in_use is not None and event.all():
+        cure = "; if those loans are live, fill in 0, and if not remove them"
+        sample.refuse_dropped(name, "has no censored row, and is missing", cure)
     refuse_no_events(event, name, sample.is_part)
     return event
 
@@ -109,12 +131,28 @@ def warn_if_uncensored(labels: list[Any], censored: Any, name: Hashable) -> None
         )
 
 
+def _refuse_stray_spellings(labels: list[Any], censored: Any, name: Hashable) -> None:
+    """Each would count as one more cause that competes."""
+    seen: dict[str, str] = {}
+    for label in labels:
+        if isinstance(label, str):
+            if not (spelt := spelling(label)) and label != censored:
+                raise ValueError(
+                    f"column {name!r} has a blank cause; fill it in, or pass censored={label!r}"
+                )
+            if (first := seen.setdefault(spelt, label)) != label:
+                raise ValueError(
+                    f"column {name!r} has both {first!r} and {label!r}; spell them alike"
+                )
+
+
 def read_competing(sample: Sample, censored: Any) -> tuple[FollowUp, Codes, list[Any]]:
     """Follow-up to any cause; each row's cause, or -1 if censored; and the sorted causes."""
     sample.require("time", "cause")
     name = sample.roles["cause"]
-    column = sample.column(name)
+    column = sample.identifiers(name)
     codes, labels = convert.factorize(column)
+    _refuse_stray_spellings(labels, censored, name)
     if censored not in labels:
         cure = "; if those loans are live, fill in the value of censored=, and if not remove them"
         sample.refuse_dropped(name, "has no censored row, and is missing", cure)
@@ -186,6 +224,15 @@ def ages_ahead(rows: Rows, given: Hashable | None, times: Any) -> Floats:
     ages = rows.numbers(given)
     ages = widened(ages) if convert.holds_float32(rows.whole(given)) else ages
     return read_times(times)[:, None] + ages
+
+
+def warn_if_beyond(count: int, given: Hashable) -> None:
+    """Of that many rows, which are as old as a free baseline goes."""
+    if count:
+        warn(
+            f"{given!r} is at or past the fit's last event in {convert.rows_text(count)}, whose "
+            "chance of an event ahead is therefore 0; a parametric fit goes on past its data"
+        )
 
 
 def increasing_times(values: Any, name: str, most: int) -> Floats:

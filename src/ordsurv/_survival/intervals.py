@@ -43,9 +43,9 @@ def survival_bounds(hazard: Floats, variance: Floats, level: float) -> Floats:
 
 
 def interval_frame(
-    hazard: Floats, variance: Floats, level: float, rows: Rows, times: Any
+    hazard: Floats, variance: Floats, level: float, rows: Rows, times: Any, given: Hashable
 ) -> pd.DataFrame:
     """Rows by times, under each of `survival`, `lower` and `upper`."""
     columns = nested(["survival", "lower", "upper"], time_index(times))
     values = survival_bounds(hazard, variance, level).reshape(len(columns), rows.count)
-    return pd.DataFrame(values.T, rows.table.index, columns, copy=False)
+    return marked(pd.DataFrame(values.T, rows.table.index, columns, copy=False), given)

@@ -15,7 +15,7 @@ from ordsurv._ordinal.links import QUANTILES
 from ordsurv._results.result import Result
 from ordsurv._survival.families import FAMILIES, Clock
 from ordsurv._survival.follow_up import ages_ahead, read_times
-from ordsurv._survival.intervals import interval_frame, marked, rows_by_times, survival_frame
+from ordsurv._survival.intervals import interval_frame, rows_by_times, survival_frame
 
 _EARLIEST, _LATEST = 1e-100, 1e100  # in the clock's units; they stand in for zero and infinity
 
@@ -159,7 +159,7 @@ class ParametricResult(Result):
                 direct, by_z = change[:, :-1], change[:, -1]
                 paired = block @ direct + 2 * by_z[:, None] * pulled[: size + 1]
                 variance[some] = np.einsum("tpi,tpi->ti", paired, direct) + by_z**2 * own
-        return marked(interval_frame(hazard, variance, level, rows, times), given)
+        return interval_frame(hazard, variance, level, rows, times, given)
 
     def predict_hazard(self, new: Any, times: Any) -> pd.DataFrame:
         """The rate of events at each of `times`, among those who last that long."""

@@ -27,7 +27,10 @@ class PeriodPath:
         if self._are_dates:
             seen = seen if isinstance(seen, pd.PeriodIndex) else pd.DatetimeIndex(seen)
         elif convert.holds_labels(seen.to_numpy()):
-            raise ValueError(f"survival needs periods with an order, but {name!r} holds labels")
+            raise ValueError(
+                f"survival needs periods that are numbers or dates, but {name!r} holds labels; "
+                "number them in their order"
+            )
         else:
             seen = convert.as_stored_numbers(seen.to_numpy(), name)
         self.order = seen.argsort()  # a categorical has its own

@@ -1,13 +1,13 @@
 """Follow-up cut at the ends of periods."""
 
-from collections.abc import Container, Hashable, Sequence
+from collections.abc import Callable, Container, Hashable, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ordsurv import _core
-from ordsurv._arrays import Floats, Mask
+from ordsurv._arrays import Array, Floats, Mask
 from ordsurv._design import columns as convert
 from ordsurv._design.fractions import TIE_TOLERANCE
 from ordsurv._design.frames import Column, Table
@@ -21,9 +21,12 @@ from ordsurv._survival.follow_up import (
     snap,
 )
 from ordsurv._survival.pieces import add_columns, count_up, repeat_rows, warn_of_other_endings
+from ordsurv._warn import warn
 
 # The result's column and key of attrs. Merges and conversions keep one, and selections the other.
 _PIECE = "starts_mid_period"
+_UNWATCHED = "unwatched_share"  # in attrs, of the periods' time
+_MOST_UNWATCHED = 0.05
 
 
 def refuse_pieces(data: Any, names: Container[Hashable]) -> None:
@@ -33,6 +36,29 @@ def refuse_pieces(data: Any, names: Container[Hashable]) -> None:
             f"the rows are marked {_PIECE!r}, so a loan has several in a period; pass loan= to "
             "split_periods, which then gives one row for each loan and period"
         )
+
+
+def warn_if_partly_watched(data: Any) -> None:
+    if isinstance(data, pd.DataFrame) and (share := data.attrs.get(_UNWATCHED)):
+        warn(
+            f"loans enter or are censored in mid-period, and went unwatched for {share:.0%} of "
+            "these periods' time, which counts as survived and so lowers the PD; cut narrower "
+            'periods, or fit parametric(dist="piecewise") to the same rows'
+        )
+
+
+def _unwatched_share(
+    rows: dict[Hashable, Any], ages: tuple[Hashable, Hashable], events: Any, censored: Any,
+    end_of: Callable[[Array], Floats],
+) -> float:  # fmt: skip
+    """Of the periods' time, on a sample of the rows. After an event there is nothing to miss."""
+    count = len(rows["period"])
+    some = np.random.default_rng(0).integers(count, size=2000) if count > 2000 else slice(None)
+    start, stop, period = (rows[name][some] for name in (*ages, "period"))
+    low, high = end_of(period - 1), end_of(period)
+    ended = np.any([np.asarray(rows[name][some] != censored, bool) for name in events], axis=0)
+    missed = start - low + np.where(ended | (high == np.inf), 0, high - stop)
+    return float((missed / (high - low)).mean())
 
 
 def _has_fractions(column: Column) -> bool:
@@ -138,6 +164,9 @@ def split_periods(
             return ages
         return snap(ages, (ages / step).round() * step if breaks is None else edges)
 
+    def end_of(period: Array) -> Floats:
+        return period * step if breaks is None else edges[period]
+
     start, stop = tied(start, entry), tied(stop, time)
     low, high = just_above(start), just_below(stop)
     if breaks is None:
@@ -145,11 +174,11 @@ def split_periods(
     else:
         first, last = edges.searchsorted(low, "right"), edges.searchsorted(high)
     first = np.minimum(first, last)
-    is_inside = just_below(start) > ((first - 1) * step if breaks is None else edges[first - 1])
+    is_inside = just_below(start) > end_of(first - 1)
     in_pieces = loan is None and _has_continuations(table, start, stop, is_inside)
     owner, period = count_up(first.astype(np.int64), last - first + 1, len(table.names))
     is_last = np.diff(owner, append=-1) != 0
-    stop = np.where(is_last, stop[owner], period * step if breaks is None else edges[period])
+    stop = np.where(is_last, stop[owner], end_of(period))
     is_first = np.roll(is_last, 1)
     start = np.where(is_first, start[owner], np.roll(stop, 1))
     columns = repeat_rows(table, owner, is_last, event, censored) | {time: stop}
@@ -162,13 +191,17 @@ def split_periods(
         del columns[_PIECE]
     if in_pieces:
         add_columns(columns, {_PIECE: is_first & is_inside[owner]})
+    ages = "start" if entry is None else entry, time
     if loan is not None:
         rows.column(loan)  # refuses gaps
-        ages = "start" if entry is None else entry, time
         columns = _join_pieces(columns, loan, ages, as_list(event), censored)
     result = pd.DataFrame(columns, copy=False)
     if not len(table) == len(owner) == len(result):
         warn_of_other_endings(table, as_list(event), censored, entry, _PIECE)
     if in_pieces:
         result.attrs[_PIECE] = True
+    elif len(result):
+        share = _unwatched_share(columns, ages, as_list(event), censored, end_of)
+        if share > _MOST_UNWATCHED:
+            result.attrs[_UNWATCHED] = share
     return result

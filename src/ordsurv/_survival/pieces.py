@@ -39,7 +39,7 @@ def _could_be_ending(column: Column, ended: Array) -> bool:
     """Is it a flag or a code with one value at all events, too rare elsewhere to be chance?"""
     if not convert.holds_numbers(column) or isinstance(column, pd.Categorical):
         return False
-    first = convert.as_stored_numbers(column.take(ended[:16]), None)  # which settle most
+    first = np.nan_to_num(convert.as_stored_numbers(column.take(ended[:16]), None))  # settles most
     if not len(first) or np.count_nonzero(first != first[0]):
         return False
     values = np.nan_to_num(convert.as_stored_numbers(column, None))
@@ -56,9 +56,9 @@ def warn_of_other_endings(table: Table, events: list[Any], censored: Any, *roles
         columns = table.columns(others).items()
         if found := [x for x, own in columns if any(_could_be_ending(own, k) for k in endings)]:
             return warn(
-                f"{convert.quote_some(found)} may also tell how a loan ended, as it follows "
-                f"{event!r} exactly, but is carried along like a covariate; if it does, add it to "
-                "a list in event="
+                f"{convert.quote_some(found)} may also tell how a loan ended, as it has one value "
+                f"wherever {event!r} has an event, but is carried along like a covariate; if it "
+                "does, add it to a list in event="
             )
 
 

@@ -14,6 +14,7 @@ from ordsurv._design.ages import Calendar
 from ordsurv._design.frames import Column, Table, is_records
 from ordsurv._design.options import as_list
 from ordsurv._design.sample import Rows
+from ordsurv._design.scales import spelling
 from ordsurv._survival.follow_up import refuse_empty_spells
 from ordsurv._survival.pieces import add_columns, count_up, repeat_rows, warn_of_other_endings
 
@@ -68,6 +69,18 @@ def _could_identify(column: Column, words: list[str], own: list[str]) -> bool:
     if {*words} <= {*own} or {*own} <= {*words} or long.startswith(short):
         return True
     return long.endswith(short) and not set(column) <= {0, 1}
+
+
+def _refuse_respelt(strays: Column, unmatched: "pd.Index[Any]", loan: Hashable) -> None:
+    """A loan with no history may have one under another case or spacing."""
+    if len(unmatched) and convert.holds_labels(strays):
+        own = {spelling(label): label for label in unmatched}
+        for label in convert.factorize(strays, sort=False)[1]:
+            if (akin := own.get(spelling(label))) is not None:
+                raise ValueError(
+                    f"{loan!r} is {akin!r} among the loans, but {label!r} in a history; "
+                    "spell them alike"
+                )
 
 
 def _refuse_other_identifier(table: Table, loan: Hashable, identifiers: "pd.Index[Any]") -> None:
@@ -163,6 +176,7 @@ def start_stop(
                 )
             if len(strays := owners[owner < 0]):
                 convert.refuse_twins(np.append(np.asarray(strays, object), identifiers), loan)
+                _refuse_respelt(strays, identifiers.delete(owner[owner >= 0]), loan)
         elif identifiers is not None:
             _refuse_other_identifier(table, loan, identifiers)
         records.append(_History(table, own_dates, owner, grid, date))

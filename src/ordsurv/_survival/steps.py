@@ -76,7 +76,7 @@ class Steps:
     @cached_property
     def slack(self) -> float:
         """By which a sum of ages may miss its step, if twelfths or the like were rounded."""
-        return 0.99 * last_decimal(self._times[:24])  # short of the next decimal
+        return 1.01 * last_decimal(self._times[:24])
 
     def _as_written(self, ages: Floats) -> Floats:
         """An age is at a step if one is the other to 8 or 9 decimals, or they agree to 10."""

@@ -61,12 +61,11 @@ class FineGrayProblem(CoxProblem):
         self._any_cause, self.labels = any_cause, ()
         super().__init__(design, sample, replace(any_cause, event=wanted), ties, workers)
 
-    def _set_up(self, follow_up: FollowUp, efron: bool, workers: Workers) -> None:
+    def _set_up(self, follow_up: FollowUp, workers: Workers) -> None:
         place, spare, lingerers = self._find_lingerers(follow_up.event, workers)
         del self._any_cause
-        efron &= self.has_ties
         self.likelihood = SubdistributionLikelihood(
-            self.design, self.sample, self.sets, place, efron, workers, spare, lingerers
+            self.design, self.sample, self.sets, place, self.efron, workers, spare, lingerers
         )
 
     def _find_lingerers(self, wanted: Mask, workers: Workers) -> tuple[Codes, int, _Lingerers]:

@@ -266,8 +266,9 @@ typedef struct {
     double (*predict)(const os_column *, ptrdiff_t count, const double *centre, const double *beta,
                       ptrdiff_t rows, double *out);
     double (*predict_rows)(os_matrix, const double *centre, const double *beta, double *out);
-    void (*column_products)(const os_column *, ptrdiff_t count, const double *centre,
-                            const double *v, ptrdiff_t begin, ptrdiff_t end, double *out);
+    void (*column_products)(const os_column *, ptrdiff_t count, const unsigned char *skipped,
+                            const double *centre, const double *v, ptrdiff_t begin, ptrdiff_t end,
+                            double *out);
     void (*copy_columns)(const os_column *, os_matrix out);
     void (*exp)(double *values, ptrdiff_t count);
     void (*log)(double *values, ptrdiff_t count);

@@ -54,14 +54,16 @@ static double predict_rows(os_matrix x, const double *centre, const double *beta
     return largest_unless_nan(largest, checksum);
 }
 
-/* Sets out[j] to the sum of (x_ij - centre_j) v_i over the rows [begin, end). */
-static void column_products(const os_column *columns, ptrdiff_t count, const double *centre,
-                            const double *v, ptrdiff_t begin, ptrdiff_t end, double *out) {
+/* Sets out[j] to the sum of (x_ij - centre_j) v_i over the rows [begin, end); 0 if skipped. */
+static void column_products(const os_column *columns, ptrdiff_t count, const unsigned char *skipped,
+                            const double *centre, const double *v, ptrdiff_t begin, ptrdiff_t end,
+                            double *out) {
     /* A frame made of a matrix may lie by rows, and then a tile of rows serves every column. */
     ptrdiff_t stretch = count && columns->stride > 8 ? TILE : end - begin;
     memset(out, 0, count * sizeof *out);
     for (ptrdiff_t first = begin; first < end; first += stretch) {
         for (ptrdiff_t j = 0; j < count; j++) {
+            if (skipped[j]) continue;
             for (ptrdiff_t start = first; start < least(first + stretch, end); start += TILE) {
                 ptrdiff_t some = least(TILE, end - start);
                 double values[TILE];

@@ -9,7 +9,7 @@ import pandas as pd
 
 _MOST_KEPT = 1000  # labels
 _POSITIONS = np.arange(_MOST_KEPT)
-_PLAIN = {int, float, str}
+_NUMBERS, _PLAIN = {int, float}, {int, float, str}
 
 
 def _build(labels: Any, name: Hashable) -> "pd.Index[Any]":
@@ -21,10 +21,23 @@ def _remembered(name: Hashable, *labels: Any) -> "pd.Index[Any]":
     return _build(labels, name)
 
 
+@lru_cache(maxsize=64, typed=True)
+def _shared(name: Hashable, *numbers: float) -> "pd.Index[Any]":
+    values = _build(numbers, name).to_numpy(copy=True)
+    values.flags.writeable = False
+    return pd.Index(values, name=name, copy=False)
+
+
 def axis(labels: Any, name: Hashable = None) -> "pd.Index[Any]":
-    """`pd.Index(labels, name=name)`, of which a short one is a copy of the last like it."""
-    is_short = isinstance(labels, (list, tuple)) and len(labels) <= _MOST_KEPT
-    if is_short and {*map(type, labels)} <= _PLAIN:
+    """`pd.Index(labels, name=name)`, of which a short one comes from the last like it.
+
+    Numbers are shared and read-only. Text is copied, since users rename through `.values`.
+    """
+    if not isinstance(labels, (list, tuple)) or not 0 < len(labels) <= _MOST_KEPT:
+        return _build(labels, name)
+    if (kinds := {*map(type, labels)}) <= _NUMBERS:
+        return _shared(name, *labels).view()
+    if kinds <= _PLAIN:
         last = _remembered(name, *labels)
         is_arrow = not isinstance(last.dtype, np.dtype)  # each has its own quickest copy
         return last.copy(deep=True) if is_arrow else last[_POSITIONS[: len(labels)]]

@@ -77,15 +77,16 @@ cdef class Columns:
             size = kernels.predict(self.c, self.count, centres, slopes, self.rows, to)
         return result, size
 
-    def products(self, centre, by_row, ptrdiff_t begin, ptrdiff_t end):
-        """(x - centre)'by_row, over a range of rows."""
+    def products(self, skipped, centre, by_row, ptrdiff_t begin, ptrdiff_t end):
+        """(x - centre)'by_row, over a range of rows; 0 for a column that is skipped."""
         require_range(begin, end, self.rows)
         result = np.empty(self.count)
         cdef const double *centres = floats(centre, self.count)
         cdef const double *v = floats(by_row, end)
+        cdef const unsigned char *skip = flags_of(skipped, self.count)
         cdef double *to = output(result, 0)
         with nogil:
-            kernels.column_products(self.c, self.count, centres, v, begin, end, to)
+            kernels.column_products(self.c, self.count, skip, centres, v, begin, end, to)
         return result
 
     def copy(self):

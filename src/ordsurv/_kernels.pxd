@@ -218,8 +218,9 @@ cdef extern from "ordsurv.h" nogil:
         double (*predict)(const os_column *, ptrdiff_t, const double *, const double *, ptrdiff_t,
                           double *) noexcept nogil
         double (*predict_rows)(os_matrix, const double *, const double *, double *) noexcept nogil
-        void (*column_products)(const os_column *, ptrdiff_t, const double *, const double *,
-                                ptrdiff_t, ptrdiff_t, double *) noexcept nogil
+        void (*column_products)(const os_column *, ptrdiff_t, const unsigned char *,
+                                const double *, const double *, ptrdiff_t, ptrdiff_t,
+                                double *) noexcept nogil
         void (*copy_columns)(const os_column *, os_matrix) noexcept nogil
         void (*exp)(double *, ptrdiff_t) noexcept nogil
         void (*log)(double *, ptrdiff_t) noexcept nogil

@@ -3,6 +3,7 @@
 import difflib
 from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from itertools import compress
+from operator import not_
 from typing import Any, Self
 
 import numpy as np
@@ -21,8 +22,8 @@ from ordsurv._design.polars_columns import (
 Column = Array | ExtensionArray
 MAX_ROWS = 2**30 - 1  # twice a row's number fits the core's 32-bit indices
 _IS_PANDAS_2 = pd.__version__.startswith("2.")
-_FEW_ROWS, _MANY_COLUMNS = 3000, 24
-_FEW_CELLS = np.inf if _IS_PANDAS_2 else 250_000  # pandas 3 can give a run of columns with no copy
+_FEW_ROWS, _MANY_COLUMNS, _FEW_OTHERS = 3000, 24, 4
+_FEW_CELLS = 150_000
 _SOME_COLUMNS = _MANY_COLUMNS if _IS_PANDAS_2 else 6  # pandas 2 keeps a column once it is read
 
 
@@ -186,7 +187,7 @@ class Table:
         unread = len(names) - len(self._read)
         if unread >= _SOME_COLUMNS and self._index is not None and len(self) <= _FEW_ROWS:
             self._read = self._read_floats(names) | self._read
-        elif unread >= _MANY_COLUMNS and self._convert is from_polars and len(self) <= _FEW_ROWS:
+        elif unread >= _MANY_COLUMNS and self._convert is from_polars:
             self._read = polars_floats(self._data, names) | self._read
         read, column = self._read, self.column
         found = [read[x] if type(x) is str and x in read else column(x) for x in names]
@@ -195,20 +196,27 @@ class Table:
     def _read_floats(self, names: Sequence[Hashable]) -> dict[Hashable, Column]:
         """All at once, since pandas is slower to hand over a short column than to copy it."""
         frame, is_many = self._data, len(names) >= _MANY_COLUMNS
-        is_most = 2 * len(names) > (width := len(self.names)) and width * len(self) <= _FEW_CELLS
-        if not (is_many or is_most) or not frame.columns.is_unique:
+        is_most = 2 * len(names) > (width := len(self.names))
+        is_small = is_most and width * len(self) <= _FEW_CELLS
+        if not (is_many or is_small) or not frame.columns.is_unique:
             return {}
         own, kinds = frame.columns.tolist(), frame.dtypes.to_numpy()
         is_float = (kinds == np.dtype(float)).tolist()
-        if is_most and {*kinds} <= {np.dtype(float), np.dtype(int)}:
+        if is_small and {*kinds} <= {np.dtype(float), np.dtype(int)}:
             block = np.ascontiguousarray(frame.to_numpy().T)  # quicker than choosing columns
             return dict(compress(zip(own, block, strict=True), is_float))
         if not is_many:
             return {}
         wanted = {name for name in names if type(name) is str}
         places = [k for k, name in enumerate(own) if name in wanted and is_float[k]]
-        is_run = bool(places) and places[-1] - places[0] < len(places)  # which may need no copy
-        part = frame.iloc[:, slice(places[0], places[-1] + 1) if is_run else places]
+        is_run = bool(places) and places[-1] - places[0] < len(places)
+        if is_most and is_float.count(False) <= _FEW_OTHERS and (_IS_PANDAS_2 or not is_run):
+            part = frame.copy(deep=False)  # whose floats, once alone, may need no copy
+            for name in compress(own, map(not_, is_float)):
+                del part[name]
+            places = [*compress(range(width), is_float)]
+        else:  # as may a run of them under pandas 3
+            part = frame.iloc[:, slice(places[0], places[-1] + 1) if is_run else places]
         block = np.ascontiguousarray(part.to_numpy().T)
         return dict(zip([own[k] for k in places], block, strict=True))
 

@@ -10,7 +10,7 @@ from typing import Any, Self
 import numpy as np
 
 from ordsurv import _core
-from ordsurv._arrays import Array, Codes, Floats
+from ordsurv._arrays import Array, Codes, Floats, Mask
 from ordsurv._design import columns as convert
 from ordsurv._design.covariates import Encoder, Source
 from ordsurv._design.frames import table_of_new_rows
@@ -141,9 +141,10 @@ class Design:
         columns, centre = self._columns.contiguous(), self.layout.centre
         return _core.Descent(columns, centre, self.scale, lasso, ridge, total_curvature)
 
-    def products(self, by_row: Floats, workers: Workers) -> Floats:
-        """X'v, with no matrix."""
-        jobs = [(self.layout.centre, by_row, *block) for block in cut_blocks(len(by_row), 8192)]
+    def products(self, by_row: Floats, skipped: Mask, workers: Workers) -> Floats:
+        """X'v, with no matrix; 0 for a column that is skipped."""
+        blocks = cut_blocks(len(by_row), 8192)
+        jobs = [(skipped, self.layout.centre, by_row, *block) for block in blocks]
         return workers.sum(self._columns.products, jobs) * self.scale
 
     def release(self) -> None:

@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Hashable, Iterable
-from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -39,16 +38,13 @@ def polars_labels(series: Any) -> Coded:
 
 
 def polars_floats(frame: Any, names: Iterable[Hashable]) -> dict[Hashable, Array]:
-    """Those of these columns that are Float64, in one copy: for short ones that is quicker."""
-    wanted, own = {name for name in names if type(name) is str}, frame.columns
-    kinds = [type(dtype).__name__ for dtype in frame.dtypes]
-    is_read = [kind == "Float64" and name in wanted for name, kind in zip(own, kinds, strict=True)]
-    if 2 * sum(is_read) > len(own) and {*kinds} <= {"Float64", "Int64"}:
-        block = np.ascontiguousarray(frame.to_numpy().T)  # quicker than choosing columns
-        return dict(compress(zip(own, block, strict=True), is_read))
-    places = [*compress(range(len(own)), is_read)]
-    block = np.ascontiguousarray(frame[:, places].to_numpy().T) if places else np.empty(0)
-    return dict(zip(compress(own, is_read), block, strict=True))
+    """Those of these columns that are Float64 with no null, without a search for each."""
+    wanted = {name for name in names if type(name) is str}
+    return {
+        name: series.to_numpy()
+        for name, series in zip(frame.columns, frame.get_columns(), strict=True)
+        if name in wanted and type(series.dtype).__name__ == "Float64" and not series.null_count()
+    }
 
 
 def from_polars(series: Any) -> Array | ExtensionArray:

@@ -52,10 +52,10 @@ def _read_predictions(
 
 
 def _refuse_rising(chances: Floats, times: Floats) -> None:
-    if len(times) < 2:
+    first = sorted(zip(times.tolist(), chances[0].tolist(), strict=True))  # it settles most
+    if not first or first[0][1] > first[-1][1] - 1e-9:
         return
-    early, late = chances[:, times.argmin()], chances[:, times.argmax()]
-    if early[0] < late[0] - 1e-9 and (early <= late).all():
+    if (chances[:, times.argmin()] <= chances[:, times.argmax()]).all():
         raise ValueError("survival rises with time in every row; if it is a PD, pass 1 minus it")
 
 

@@ -98,8 +98,8 @@ class WideLassoProblem(CoxProblem):
             if len(chosen) == len(point):
                 break
             residual = self._ended - subset.problem.likelihood.exposures().take(self.place)
-            pull = np.abs(self.design.products(residual, self._workers)) / penalty.lasso
-            if not np.count_nonzero(pull[~is_chosen] > 1 - 1e-6):
+            pull = np.abs(self.design.products(residual, is_chosen, self._workers)) / penalty.lasso
+            if not np.count_nonzero(pull > 1 - 1e-6):
                 break
             is_chosen |= pull > NEAR
             del subset  # before its successor's matrix is made

@@ -105,6 +105,42 @@ def test_incidence_against_statsmodels():
     assert_allclose(curves.T, peer.cinc, 1e-12)
 
 
+@pytest.mark.parametrize("by", [None, "group"])
+def test_incidence_errors_are_those_of_the_influences(by):
+    rng = np.random.default_rng(0)
+    rows = {name: rng.integers(k, size=60) for name, k in [("cause", 3), ("group", 2), ("time", 8)]}
+    roles, times = {"time": "time", "cause": "cause", "by": by}, np.arange(-1, 9)
+
+    def shares(weights):
+        curves = ordsurv.cumulative_incidence(rows | {"w": weights}, weights="w", **roles)
+        return curves.incidence(times).to_numpy()
+
+    influences = [(shares(1 + h) - shares(1 - h)) / 2e-5 for h in 1e-5 * np.eye(60)]
+    errors = ordsurv.cumulative_incidence(rows, **roles).standard_error(times)
+    assert_allclose(errors**2, np.square(influences).sum(axis=0), 1e-6, 1e-15)
+
+
+def test_incidence_errors_against_statsmodels_and_repeated_rows():
+    frame, roles = make_frame(), {"time": "month", "cause": "cause"}
+    repeated = frame.loc[frame.index.repeat(frame["count"])]
+    peer = CumIncidenceRight(repeated["month"], repeated["cause"])
+    errors = ordsurv.cumulative_incidence(frame, counts="count", **roles).standard_error(peer.times)
+    assert_allclose(errors.T.iloc[:, :-1], np.array(peer.cinc_se)[:, :-1], 1e-9, 1e-12)
+    with pytest.raises(ValueError, match="fitted with weights="):
+        ordsurv.cumulative_incidence(frame, weights="weight", **roles).table()
+
+
+def test_the_table_of_one_cause_is_that_of_kaplan_meier():
+    frame, roles = make_frame(), {"time": "time", "entry": "entry", "by": "region"}
+    table = ordsurv.cumulative_incidence(frame, cause="event", **roles).table(TIMES, 0.9)
+    curves = ordsurv.kaplan_meier(frame, event="event", **roles).table(TIMES, 0.9)
+    assert table.index.names == ["region", "cause", "time"]
+    assert table.index.droplevel("cause").equals(curves.index)
+    assert_allclose(table["std_error"], curves["std_error"], 1e-9, 1e-8)
+    expected = 1 - curves[["survival", "upper", "lower"]]
+    assert_allclose(table[["incidence", "lower", "upper"]], expected, 1e-9)
+
+
 def test_incidence_against_lifelines_with_late_entry():
     frame = make_frame()
     peer = pytest.importorskip("lifelines").AalenJohansenFitter(calculate_variance=False)

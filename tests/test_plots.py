@@ -14,7 +14,6 @@ from numpy.testing import assert_allclose
 
 import ordsurv
 from ordsurv import credit, datasets, plots
-from ordsurv.plots._curves import incidence_variance
 from ordsurv.plots._fits import scaled_schoenfeld
 
 mpl.use("Agg")
@@ -120,21 +119,6 @@ def test_survival_and_the_numbers_at_risk():
     assert [written[age] for age in (0, 1, 2, 3, 4)] == ["4", "4", "3", "1", "1"]
     shown = [text.get_text() for text in FIGURES["kaplan-meier"]().get_legend().findobj(Text)]
     assert ODD.replace("$", r"\$") in shown
-
-
-def test_incidence_variance_is_that_of_the_influences():
-    rng = np.random.default_rng(0)
-    rows = {"time": rng.integers(1, 9, 60), "cause": rng.integers(3, size=60)}
-    times = np.arange(1, 9)
-
-    def shares(weights):
-        return ordsurv.cumulative_incidence(**rows, weights=weights).incidence(times).to_numpy()
-
-    influences = [(shares(1 + h) - shares(1 - h)) / 2e-5 for h in 1e-5 * np.eye(60)]
-    at_risk = (rows["time"] >= times[:, None]).sum(axis=1)
-    assert_allclose(
-        incidence_variance(shares(None), at_risk), np.square(influences).sum(axis=0), 1e-6
-    )
 
 
 def test_baselines_are_the_hazard_at_zero():

@@ -185,7 +185,7 @@ def test_loading_runs_no_code(term, path):
         (lambda text: b'{"rows": []}', "not an ordsurv model"),
         (lambda text: b"[" * 100_000, "not an ordsurv model"),
         (lambda text: pickle.dumps(FRAME), "not an ordsurv model"),
-        (lambda text: text.replace(b'"version":1', b'"version":5'), "version 5, which is newer"),
+        (lambda text: text.replace(b'"version":1', b'"version":6'), "version 6, which is newer"),
         (lambda text: text.replace(b'"version":1', b'"version":"1"'), "damaged"),
         (lambda text: text.replace(b'"nobs":300', b'"nobs":301'), "tampered.*checksum"),
     ],
@@ -223,6 +223,15 @@ def test_a_version_4_file_still_opens():
     censored = ordsurv.fine_gray(rows | {"cause": [1, 0, 1, 0, 1, 0]}, **roles)
     with pytest.raises(ValueError, match="different rows, outcomes"):
         ordsurv.compare({"saved": fit, "censored": censored})
+
+
+def test_a_version_5_file_still_opens():
+    """The incidences of four rows that end at the ages 1 to 4 by the causes 1, 2, 1 and 2."""
+    curves = ordsurv.load(SAVED.with_name("version_5") / "cumulative_incidence.json")
+    assert_allclose(curves.incidence(3), [[1 / 2, 1 / 4]])
+    assert_allclose(curves.standard_error(3) ** 2, [[1 / 16, 3 / 64]])  # binomial
+    with pytest.raises(ValueError, match="saved by a release before"):
+        ordsurv.load(SAVED / "cumulative_incidence.json").standard_error(3)
 
 
 def test_a_wide_lasso_holds_no_square_of_its_columns(path):

@@ -21,14 +21,10 @@ from ordsurv._saving.files import load
 from ordsurv._survival.accuracy import brier_score, concordance, time_dependent_auc
 from ordsurv._survival.cox import cox
 from ordsurv._survival.cox_result import CoxResult
-from ordsurv._survival.curves import (
-    CumulativeIncidenceResult,
-    KaplanMeierResult,
-    cumulative_incidence,
-    kaplan_meier,
-)
+from ordsurv._survival.curves import KaplanMeierResult, kaplan_meier
 from ordsurv._survival.discrete import DiscreteHazardResult, discrete_hazard
 from ordsurv._survival.fine_gray import FineGrayResult, fine_gray
+from ordsurv._survival.incidence import CumulativeIncidenceResult, cumulative_incidence
 from ordsurv._survival.logrank import logrank
 from ordsurv._survival.parametric import parametric
 from ordsurv._survival.parametric_result import ParametricResult

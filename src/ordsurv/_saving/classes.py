@@ -20,7 +20,7 @@ CLASSES = {
     "parametric": "_survival.parametric_result:ParametricResult",
     "discrete_hazard": "_survival.discrete:DiscreteHazardResult",
     "kaplan_meier": "_survival.curves:KaplanMeierResult",
-    "cumulative_incidence": "_survival.curves:CumulativeIncidenceResult",
+    "cumulative_incidence": "_survival.incidence:CumulativeIncidenceResult",
     "baseline": "_survival.baseline:Baseline",
     "steps": "_survival.steps:Steps",
     "curve": "_survival.parametric_result:Curve",

@@ -10,7 +10,7 @@ from uuid import uuid4
 
 from ordsurv._saving.values import decode, encode
 
-VERSION = 4
+VERSION = 5
 _BEFORE, _AFTER = b'"model":', b"}\n"
 
 

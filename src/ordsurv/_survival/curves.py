@@ -1,4 +1,4 @@
-"""Curves with no covariates: Kaplan-Meier with Nelson-Aalen, and Aalen-Johansen."""
+"""Curves with no covariates: what they share, and Kaplan-Meier with Nelson-Aalen."""
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
@@ -19,7 +19,6 @@ from ordsurv._saving.files import Saveable
 from ordsurv._survival.event_table import EventTable, hazard_of, life_table
 from ordsurv._survival.follow_up import (
     read_ages,
-    read_competing,
     read_follow_up,
     time_index,
 )
@@ -31,7 +30,7 @@ _MOST_SHOWN = 60  # groups
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class _Curves(Saveable):
+class Curves(Saveable):
     """Step functions of time, one set for each group."""
 
     _steps: Steps
@@ -65,7 +64,7 @@ class _Curves(Saveable):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class KaplanMeierResult(_Curves):
+class KaplanMeierResult(Curves):
     """What `ordsurv.kaplan_meier` returns. Methods give a Series, or times by groups under `by`.
 
     Curves are right-continuous, and stay level after the last row ends.
@@ -154,7 +153,7 @@ class KaplanMeierResult(_Curves):
         return "Kaplan-Meier survival", table
 
 
-def _read(
+def read_curve_rows(
     data: Any,
     roles: dict[str, Any],
     counts: Any,
@@ -206,7 +205,7 @@ def kaplan_meier(
     if cluster is not None and is_dask(data):
         raise ValueError("cluster= needs the rows in memory; give each loan one row, or compute()")
     roles = {"time": time, "event": event, "entry": entry, "by": by, "cluster": cluster}
-    sample = _read(data, roles, counts, weights, missing, read_follow_up)
+    sample = read_curve_rows(data, roles, counts, weights, missing, read_follow_up)
     group, groups = sample.groups("by")
     follow_up, weight = read_follow_up(sample), sample.weight
     with Workers(threads) as workers:
@@ -220,62 +219,4 @@ def kaplan_meier(
         variance = _sandwich_variance(table, sample, at_risk, events)
     return KaplanMeierResult(
         steps, sample.roles["by"], groups, sample.nobs, at_risk, events, survival, variance
-    )
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class CumulativeIncidenceResult(_Curves):
-    """What `ordsurv.cumulative_incidence` returns."""
-
-    causes: tuple[Any, ...]
-    _incidence: Floats  # steps by causes
-
-    def incidence(self, times: Any) -> pd.DataFrame:
-        """The share ended by each cause: times by causes, or by (group, cause) under `by`."""
-        values, columns = self._incidence[self._latest(times)], axis(self.causes, "cause")
-        if self._by is not None:
-            columns = nested(self._group_index, columns)
-        values = values.reshape(len(values), len(columns))
-        return pd.DataFrame(values, time_index(times), columns, copy=False)
-
-    def _overview(self) -> tuple[str, pd.DataFrame]:
-        last, causes = self._incidence[self._latest(np.inf).ravel()], axis(self.causes, "cause")
-        return "Cumulative incidence at the end of follow-up", pd.DataFrame(
-            last, self._group_index, causes
-        )
-
-
-def cumulative_incidence(
-    data: Any = None,
-    *,
-    time: Any,
-    cause: Any,
-    censored: Any = 0,
-    entry: Any = None,
-    by: Any = None,
-    counts: Any = None,
-    weights: Any = None,
-    missing: str = "raise",
-    threads: int | None = None,
-) -> CumulativeIncidenceResult:
-    """Aalen and Johansen's estimate of the share that ends by each of several competing causes.
-
-    `cause` says how each row ends, with the value `censored` for no event.
-    """
-    roles = {"time": time, "cause": cause, "entry": entry, "by": by}
-    sample = _read(
-        data, roles, counts, weights, missing, partial(read_competing, censored=censored)
-    )
-    follow_up, code, causes = read_competing(sample, censored)
-    group, groups = sample.groups("by")
-    with Workers(threads) as workers:
-        table = EventTable(follow_up, group, len(groups), workers)
-    steps, (at_risk, events) = table.steps, table.risks(sample.weight)
-    before = np.empty(len(events) + 1)
-    before[1:] = _core.product_limit(at_risk, events, steps.bounds)[0][:-1]
-    before[steps.bounds] = 1.0
-    jumps = np.array([table.exits(sample.weight, code == k) for k in range(len(causes))])
-    incidence = steps.accumulate(np.add, (jumps * (before[:-1] / at_risk)).T, 0.0)
-    return CumulativeIncidenceResult(
-        steps, sample.roles["by"], groups, sample.nobs, tuple(causes), incidence
     )

@@ -13,15 +13,10 @@ from ordsurv._design.columns import holds_durations, holds_numbers, quote_some
 from ordsurv._design.frames import table_of_new_rows
 from ordsurv._design.inputs import read_inputs
 from ordsurv._survival.cox_result import CoxResult
-from ordsurv._survival.curves import (
-    CumulativeIncidenceResult,
-    KaplanMeierResult,
-    cumulative_incidence,
-    kaplan_meier,
-)
+from ordsurv._survival.curves import KaplanMeierResult, kaplan_meier
 from ordsurv._survival.discrete import DiscreteHazardResult
 from ordsurv._survival.follow_up import read_competing, read_times
-from ordsurv._survival.intervals import survival_bounds
+from ordsurv._survival.incidence import CumulativeIncidenceResult, cumulative_incidence
 from ordsurv._survival.parametric_result import ParametricResult
 from ordsurv.plots import _fits
 from ordsurv.plots import _style as style
@@ -187,19 +182,6 @@ def survival(
     return ax
 
 
-def incidence_variance(shares: Floats, at_risk: Floats) -> Floats:
-    """By the delta method, for incidences as times by causes, with every event time there."""
-    jumps, n = np.diff(shares, axis=0, prepend=0), at_risk.clip(1)[:, None]
-    ended = jumps.sum(axis=1, keepdims=True)
-    left = 1 - shares.sum(axis=1, keepdims=True)
-    greenwood = ended / n / np.where(left > 1e-12, left, np.inf)
-    # The sum over earlier steps of (F(t) - F)^2 greenwood - 2 (F(t) - F) jump / n + own.
-    own = jumps * (left + ended - jumps) / n
-    linear = (shares * greenwood + jumps / n).cumsum(axis=0)
-    constant = (shares**2 * greenwood + 2 * shares * jumps / n + own).cumsum(axis=0)
-    return (shares**2 * greenwood.cumsum(axis=0) - 2 * shares * linear + constant).clip(0)
-
-
 def _any_cause(data: Any, roles: Mapping[str, Any]) -> KaplanMeierResult:
     """The curve of ending at all, which knows the numbers at risk."""
     if roles.get("weights") is not None:
@@ -225,7 +207,7 @@ def incidence(
     """The share ended by each cause, or by the cause `of`, with bands and the numbers at risk.
 
     The other arguments are those of `cumulative_incidence`. Its result may stand in their place,
-    but holds only the curves.
+    but has no numbers at risk.
     """
     is_result = isinstance(data, CumulativeIncidenceResult)
     if is_result and roles:
@@ -237,25 +219,23 @@ def incidence(
     causes = [k for k, cause in enumerate(curves.causes) if of is None or cause == of]
     steps, ends = _fits.step_times(curves), _fits.last_steps(risk_sets or curves)
     style.check_series(len(ends) * len(causes), "curves")
-    times = np.union1d(np.append(from_zero(steps), steps), ends[np.isfinite(ends)])
-    table, drawn = curves.incidence(times), np.isin(times, [*from_zero(steps), *ends])
-    shares = table.to_numpy().reshape(len(times), len(ends), -1)
+    times = np.union1d(from_zero(steps), ends[np.isfinite(ends)])
+    table, bands = curves.incidence(times), None
+    shares = table.to_numpy().reshape(len(times), len(ends), -1).clip(0, 1)
+    if level and _fits.has_errors(curves):
+        bands = curves.table(times, level)[["lower", "upper"]].to_numpy().T
+        bands = bands.reshape(2, len(ends), -1, len(times))
     by = table.columns.names[0] if table.columns.nlevels > 1 else None
     names = _group_names(by, table.columns.unique(0))
 
     size = _size(len(ends) + 1, not is_result and at_risk)
     ax, labels = style.axes(ax, "Age", "Cumulative incidence", size), []
     handles: list[Any] = []
-    numbers = None if risk_sets is None else pd.DataFrame(risk_sets.at_risk(times)).to_numpy()
     for g, end in enumerate(ends):
-        shown, own, bounds = drawn & (times <= end), shares[:, g].clip(0, 1), None
-        if numbers is not None and level:
-            variance = incidence_variance(own, numbers[:, g])
-            with np.errstate(divide="ignore", invalid="ignore"):
-                bounds = 1 - survival_bounds(-np.log1p(-own), variance / (1 - own) ** 2, level)[1:]
+        shown = times <= end
         for k in causes:
-            band = None if bounds is None else bounds[:, shown, k]
-            handles.append(_draw(ax, len(handles), times[shown], own[shown, k], band))
+            band = None if bands is None else bands[:, g, k][:, shown]
+            handles.append(_draw(ax, len(handles), times[shown], shares[shown, g, k], band))
             labels.append(f"cause {curves.causes[k]}" + f", {names[g]}" * (by is not None))
     style.legend(ax, handles, labels)
     if risk_sets is not None and at_risk:

@@ -9,17 +9,18 @@ from ordsurv._arrays import Array, Floats
 from ordsurv._ordinal.results import StepResult
 from ordsurv._results.result import Result
 from ordsurv._survival.cox_result import CoxResult, PartialResult
-from ordsurv._survival.curves import CumulativeIncidenceResult, KaplanMeierResult
+from ordsurv._survival.curves import Curves
 from ordsurv._survival.discrete import DiscreteHazardResult
+from ordsurv._survival.incidence import CumulativeIncidenceResult
 from ordsurv._survival.parametric_result import ParametricResult
 
 
-def step_times(result: KaplanMeierResult | CumulativeIncidenceResult | PartialResult) -> Floats:
+def step_times(result: Curves | PartialResult) -> Floats:
     steps = result._baseline.steps if isinstance(result, PartialResult) else result._steps
     return np.unique(steps.times)
 
 
-def last_steps(curves: KaplanMeierResult | CumulativeIncidenceResult) -> Floats:
+def last_steps(curves: Curves) -> Floats:
     """Each group's last time."""
     steps = curves._steps
     return np.array([steps.times[span].max(initial=-np.inf) for span in steps.spans])
@@ -100,3 +101,7 @@ def scaled_schoenfeld(fit: CoxResult, data: Any) -> tuple[Floats, Floats, Floats
     copies = np.ones(len(weight)) if counts is None or cluster is not None else counts[event]
     units = np.arange(len(weight)) if cluster is None else cluster[event]
     return diagnostics.follow_up.time[event], weight, estimates, units, copies
+
+
+def has_errors(curves: CumulativeIncidenceResult) -> bool:
+    return curves._at_risk is not None

@@ -31,7 +31,7 @@ from ordsurv._survival.parametric_result import ParametricResult
 from ordsurv._survival.periods import split_periods
 from ordsurv._survival.start_stop import start_stop
 
-__version__ = "0.10.0"
+__version__ = "0.11.0"
 
 __all__ = [
     "ChiSquareTest",

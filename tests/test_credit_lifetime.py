@@ -154,6 +154,7 @@ def test_a_scenario_past_a_free_baseline_s_last_event_warns():
 
 @pytest.mark.parametrize("model", ["cox", "weibull", "spline", "discrete"])
 @pytest.mark.parametrize("rows", [0, 1, 40])
+@pytest.mark.filterwarnings("ignore:.start. is at or past")
 def test_survival_ahead_is_that_at_each_rows_own_later_ages(model, rows):
     fit, live = fitted(model, "default"), LOANS.sample(rows, random_state=0)
     found = fit.predict_survival(live, [0, 12, 30], given="start", ahead=True)

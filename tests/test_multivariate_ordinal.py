@@ -153,7 +153,8 @@ def test_with_no_other_rating_the_shadow_rating_is_the_marginal_one(link):
     marginal = fit.predict_proba(frame, "r1")
     assert_allclose(marginal.sum(axis=1), 1)
     assert_allclose(fit.predict_conditional(unrated, "r1"), marginal)
-    assert_array_equal(fit.predict_joint(frame[COLUMNS]), 1)
+    with pytest.warns(UserWarning, match="none of the columns"):
+        assert_array_equal(fit.predict_joint(frame[COLUMNS]), 1)
     assert_array_equal(fit.predict(frame)["r1"], marginal.idxmax(axis=1))
 
 

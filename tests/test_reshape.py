@@ -235,7 +235,7 @@ def test_late_entry_in_mid_period_is_no_piece():
     periods = ordsurv.split_periods(frame, time="month", width=4, **roles)
     joined = ordsurv.split_periods(frame, time="month", width=4, loan="loan", **roles)
     pd.testing.assert_frame_equal(periods, joined)
-    with pytest.warns(UserWarning, match="unwatched for 12%"):
+    with pytest.warns(UserWarning, match="went unwatched"):
         assert ordsurv.discrete_hazard(periods, period="period", event="event").converged
 
 

@@ -479,12 +479,15 @@ def test_a_rank_scorer_keeps_its_unit_whatever_a_regressor_predicts(graded):
         assert sk.mean_absolute_rank_scorer(fit, x, y) == pytest.approx(-np.abs(y - 6).mean())
 
 
-def test_a_rank_scorer_takes_halves_and_ordered_numbers_as_levels(graded):
+def test_a_rank_scorer_takes_ordered_numbers_as_levels(graded):
     x, grades, _ = graded
     ranks = grades.cat.codes
     expected = np.abs(Ridge().fit(x, ranks).predict(x).round().clip(0, 3) - ranks).mean()
-    for y in ranks / 2, grades.cat.rename_categories([10, 20, 30, 40]):
+    for levels in [0, 0.5, 1, 1.5], [40, 30, 20, 10]:
+        y = grades.cat.rename_categories(levels)
         assert sk.mean_absolute_rank_scorer(Ridge().fit(x, y), x, y) == pytest.approx(-expected)
+    with pytest.raises(ValueError, match="not in whole notches"):
+        sk.mean_absolute_rank_scorer(Ridge().fit(x, ranks / 2), x, ranks / 2)
 
 
 def test_a_stack_that_passes_its_columns_on_gets_no_gaps(graded):
@@ -504,3 +507,10 @@ def test_a_target_with_the_index_in_another_order_warns(graded, kind):
     kind().fit(x, grades.set_axis(x.index + 1))
     with pytest.warns(UserWarning, match="index of X in another order"):
         kind().fit(x, grades.iloc[::-1])
+
+
+@pytest.mark.filterwarnings("error")
+def test_two_spellings_of_a_label_are_one_and_raise_no_warning(graded):
+    x, grades, _ = graded
+    x["sector"] = ["Energy", "Utils", "energy "] * 40
+    assert len(sk.OrdinalRegressor().fit(x, grades).coef_) == x.shape[1]

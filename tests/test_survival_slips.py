@@ -99,7 +99,7 @@ def test_a_history_under_another_spelling_of_its_loan():
     roles = {"loan": "id", "origin": "made", "end": "ended", "event": "default", "date": "date"}
     history = pd.DataFrame({"id": ["A1", "a2 ", "A2"], "date": 0, "ltv": [1, 2, 3]})
     assert ordsurv.start_stop(book, history, **roles)["ltv"].tolist() == [1, 3]
-    with pytest.raises(ValueError, match="'A2' among the loans, but 'a2 '"):
+    with pytest.warns(UserWarning, match="'A2' among the loans, but 'a2 '"):
         ordsurv.start_stop(book, history.head(2), **roles)
 
 
@@ -107,3 +107,25 @@ def test_a_second_ending_that_is_one_or_blank(loans):
     loans["prepaid"] = np.where((loans["default"] == 0) & (loans.index % 3 == 0), 1, np.nan)
     with pytest.warns(UserWarning, match="'prepaid' may also tell how a loan ended"):
         ordsurv.split_periods(loans, entry="entry", **SPELL)
+
+
+def test_whole_periods_picked_from_others_raise_no_warning(loans):
+    rows = ordsurv.split_periods(loans, entry="entry", width=6, **SPELL)
+    is_whole = (rows["entry"] % 6 == 0) & ((rows["time"] % 6 == 0) | (rows["default"] == 1))
+    ordsurv.discrete_hazard(rows[is_whole], period="period", event="default")
+    ordsurv.discrete_hazard(rows[["period", "default"]], period="period", event="default")
+    with pytest.warns(UserWarning, match="unwatched"):
+        ordsurv.discrete_hazard(
+            rows.sample(frac=0.5, random_state=0), period="period", event="default"
+        )
+
+
+def test_a_column_called_start_need_not_be_usable(loans):
+    ordsurv.kaplan_meier({**loans, "start": 2020}, **SPELL)
+
+
+def test_a_loan_older_than_its_own_stratum():
+    rows = {"time": [1, 4, 10, 40, 5], "default": [1, 1, 1, 1, 0], "book": [*"aabbc"]}
+    fit = ordsurv.cox(rows, strata="book", **SPELL)
+    with pytest.warns(UserWarning, match="in 2 rows"):
+        fit.predict_survival({"book": [*"abbc"], "age": [15, 0, 15, 0]}, 9, given="age", ahead=True)

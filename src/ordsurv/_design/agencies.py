@@ -47,7 +47,8 @@ def notches_in_order(grades: list[str | None]) -> list[float]:
 def warn_if_out_of_order(spelt: list[str], name: Hashable) -> None:
     """The agencies' grades run from the best or from the worst, as sorted text does not."""
     notches = notches_in_order(grades := [*map(grade_of, spelt)])
-    if len(notches) < 4 or grades.count(None) > 2:
+    may_be_own = None in grades and any(x[-1:].isdigit() for x in spelt)  # as A, A1, B, B1, E
+    if len(notches) < 4 or grades.count(None) > 2 or may_be_own:
         return
     if "nr" in grades:
         warn(f"a withdrawn rating counts as a level of {name!r}; make it missing, as notch does")

@@ -14,6 +14,7 @@ from ordsurv._design import columns as convert
 from ordsurv._design.frames import Column, Table
 from ordsurv._design.options import as_list
 from ordsurv._design.sample import Rows
+from ordsurv._design.scales import warn_of_twins
 
 MAX_LEVELS = 1000
 
@@ -57,25 +58,32 @@ class Encoder(Protocol):
         """Refuses if it would learn anything else from a whole column."""
 
 
+def refuse_unlike_a_factor(column: Column, levels: Sequence[str], name: Hashable) -> None:
+    if isinstance(column, pd.Categorical):
+        return
+    numbers = [level for level in levels if _NUMBER_AS_TEXT.fullmatch(level)]
+    if 2 * len(numbers) > len(levels):
+        raise ValueError(
+            f"column {name!r} holds numbers stored as text ({convert.quote_some(numbers)}); "
+            "convert it to numbers, or to a categorical if they are codes"
+        )
+    dates = [level for level in levels if DATE_AS_TEXT.fullmatch(level)]
+    if len(dates) > _MOST_DATES:
+        raise ValueError(
+            f"column {name!r} holds dates stored as text ({convert.quote_some(dates)}); "
+            "convert it to an age, or to a categorical to give each date a coefficient"
+        )
+
+
 def learn_levels(
     column: Column, name: Hashable, asked: bool, rows: int | None = None
 ) -> tuple[Codes, tuple[Any, ...]]:
     """A factor's codes and levels. Unless `asked` for with C(), text must look like a factor."""
     codes, levels = convert.factorize(column)
-    if not asked and not isinstance(column, pd.Categorical):
-        numbers = [level for level in levels if _NUMBER_AS_TEXT.fullmatch(level)]
-        if 2 * len(numbers) > len(levels):
-            raise ValueError(
-                f"column {name!r} holds numbers stored as text ({convert.quote_some(numbers)}); "
-                "convert it to numbers, or to a categorical if they are codes"
-            )
-        dates = [level for level in levels if DATE_AS_TEXT.fullmatch(level)]
-        if len(dates) > _MOST_DATES:
-            raise ValueError(
-                f"column {name!r} holds dates stored as text ({convert.quote_some(dates)}); "
-                "convert it to an age, or to a categorical to give each date a coefficient"
-            )
+    if not asked:
+        refuse_unlike_a_factor(column, levels, name)
     check_level_count(len(levels), rows or len(column), name)
+    warn_of_twins(levels, name)
     return codes, tuple(levels)
 
 

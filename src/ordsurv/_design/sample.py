@@ -1,6 +1,6 @@
 """The rows that a fit or a prediction uses, and the roles that all models share."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any, NoReturn
 
@@ -10,8 +10,11 @@ from ordsurv import _core
 from ordsurv._arrays import Array, Codes, Floats, Mask
 from ordsurv._design import columns as convert
 from ordsurv._design.frames import MAX_ROWS, Column, Table
+from ordsurv._design.scales import spelling, warn_of_twins
+from ordsurv._warn import warn
 
 MAX_COUNT = 2.0**50  # in all, so that every partial sum is a whole number
+_MANY_LOST = 10  # rows
 
 
 def refuse_no_rows(was_empty: bool) -> NoReturn:
@@ -164,6 +167,19 @@ class Sample(Rows):
         if may_have_gaps and (gaps := convert.missing_rows(self.whole(name))) is not None:
             convert.refuse_rows(gaps, name, fault, cure)
 
+    def warn_of_lost_levels(self, name: Hashable, kept: Iterable[Any]) -> None:
+        """The firms that lack accounts are often just those of the worst grade."""
+        if self.missing != "drop" or self.in_use is None:
+            return
+        codes, found = convert.factorize(self.whole(name), sort=False)
+        known, sizes = {*map(spelling, kept)}, np.bincount(codes + 1, minlength=len(found) + 1)
+        for label, size in zip(found, sizes[1:].tolist(), strict=True):
+            if size >= _MANY_LOST and spelling(label) not in known:
+                warn(
+                    f'missing="drop" leaves out all {size:,} rows in which {name!r} is '
+                    f"{convert.plain(label)!r}, so that level gets no probability; fill their gaps"
+                )
+
     def require(self, *roles: str) -> None:
         for role in roles:
             if self.roles[role] is None:
@@ -191,7 +207,12 @@ class Sample(Rows):
         name = self.roles.get("cluster")
         if name is None:
             return None, 0
-        codes, count = convert.number_groups(self.identifiers(name))
+        codes, count = convert.number_groups(column := self.identifiers(name))
+        if convert.holds_labels(column):  # blanks matter where they make the largest cluster
+            sizes = _core.tally(codes, count, None, None)
+            if sizes.max() > 1 and not spelling(column[(codes == sizes.argmax()).argmax()]):
+                cure = "; give each its own identifier, or make it missing"
+                convert.refuse_rows(codes == sizes.argmax(), name, "is blank", cure)
         if count < 2 and not self.is_part:
             raise ValueError(f"column {name!r} has one cluster, and the sandwich needs several")
         return codes, count
@@ -202,6 +223,7 @@ class Sample(Rows):
         if name is None:
             return None, ()
         codes, labels = convert.factorize(self.identifiers(name))
+        warn_of_twins(labels, name)
         return codes, tuple(labels)
 
     def tally(self, chosen: Mask) -> int:

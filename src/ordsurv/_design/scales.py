@@ -14,8 +14,11 @@ from ordsurv._axes import axis
 from ordsurv._design import columns as convert
 from ordsurv._design.agencies import warn_if_out_of_order
 from ordsurv._design.frames import Column
+from ordsurv._warn import warn
 
 MAX_GRADES = 500
+_MOST_COMPARED = 1000  # labels; more are identifiers, whose case may matter
+_SENTINELS = {-9999, -999, -99, 99, 999, 9999}
 _DASHES_AND_INVISIBLES = str.maketrans(
     "\u2010\u2011\u2012\u2013\u2014\u2015\u2212", "-------", "\u200b\ufeff"
 )
@@ -27,6 +30,23 @@ def spelling(label: Any) -> str:
     if text.isascii():
         return text
     return unicodedata.normalize("NFKC", text).translate(_DASHES_AND_INVISIBLES)
+
+
+def twin_spellings(labels: Iterable[Any]) -> tuple[str, str] | None:
+    """The first two texts that differ only in case or spacing."""
+    seen: dict[str, str] = {}
+    for label in labels:
+        if isinstance(label, str) and (first := seen.setdefault(spelling(label), label)) != label:
+            return first, label
+    return None
+
+
+def warn_of_twins(labels: Sequence[Any], name: Hashable) -> None:
+    if len(labels) <= _MOST_COMPARED and (twins := twin_spellings(labels)):
+        warn(
+            f"column {name!r} has both {twins[0]!r} and {twins[1]!r}, which count as different "
+            "levels; if they are one, spell them alike"
+        )
 
 
 def rating_column(column: Column) -> Column:
@@ -101,7 +121,11 @@ class Scale:
         """The numbers of the thresholds that mean the same on both scales."""
         labels = self.levels, other.levels
         shifted = any(labels[1].index(x) != k for k, x in enumerate(labels[0]) if x in labels[1])
-        if len(labels[0]) == len(labels[1]) and not shifted:
+        are_numbers = not isinstance(labels[0][0], str)  # then a scale has only those it was given
+        is_thinned = (
+            are_numbers and not {*labels[0]}.isdisjoint(labels[1]) and labels[0] != labels[1]
+        )
+        if len(labels[0]) == len(labels[1]) and not shifted and not is_thinned:
             mine, theirs = list(map(str, pairwise(self.used))), list(map(str, pairwise(other.used)))
         else:
             mine, theirs = self.threshold_names, other.threshold_names
@@ -112,6 +136,24 @@ class Scale:
         if levels.dtype.kind in "fiub":
             return levels.to_numpy()[positions]
         return pd.Categorical.from_codes(positions, levels, ordered=True)
+
+
+def _warn_if_odd(levels: list[Any], name: Hashable) -> None:
+    """Of the levels in use, in their order."""
+    if not isinstance(levels[0], str):
+        for end, rest in (levels[0], levels[1:]), (levels[-1], levels[:-1]):
+            if end in _SENTINELS and len(rest) > 2 and {*rest} <= {*range(30)}:
+                warn(
+                    f"{end:g} counts as a level of {name!r}; if it means no rating, make it missing"
+                )
+        return
+    warn_of_twins(levels, name)
+    warn_if_out_of_order(spelt := [*map(spelling, levels)], name)
+    if all(map(str.isdecimal, spelt)) and spelt == sorted(spelt) != sorted(spelt, key=int):
+        warn(
+            f"the levels of {name!r} are numbers sorted as text ({convert.quote_some(levels)}); "
+            "convert them to numbers"
+        )
 
 
 def learn_scale(column: Column, name: Hashable, levels: Any) -> tuple[Scale, Codes]:
@@ -132,6 +174,5 @@ def learn_scale(column: Column, name: Hashable, levels: Any) -> tuple[Scale, Cod
     if len(used) < 2:
         held = f"only the level {stated[used[0]]!r}" if used else "no ratings"
         raise ValueError(f"column {name!r} has {held}; a fit needs at least two levels")
-    if isinstance(stated[0], str):
-        warn_if_out_of_order([spelling(stated[k]) for k in used], name)
+    _warn_if_odd([stated[k] for k in used], name)
     return Scale(tuple(stated), tuple(used)), convert.recode(codes, lookup)

@@ -17,6 +17,12 @@ from ordsurv._ordinal.boxes import log_cells
 from ordsurv._ordinal.results import RatingResult
 from ordsurv._results.printing import Section
 from ordsurv._results.result import summary_frame, wald_tests
+from ordsurv._warn import warn
+
+
+def _letters(name: Hashable) -> str:
+    """As of "S&P" and "sp"."""
+    return "".join(filter(str.isalnum, spelling(name)))
 
 
 def _alike_rows(group: Codes, rated: Mask) -> Iterator[tuple[int, Array, Array]]:
@@ -95,6 +101,8 @@ class MultivariateOrdinalResult(RatingResult):
         """
         rows = self._layout.read(new, self._model.by)
         limits, rated, impossible = self._limits(rows, range(len(self.raters)))
+        if not any(name in rows.table.names for name in self.raters):
+            warn(f"new has none of the columns {convert.quote_some(self.raters)}, so all get 1")
         logs, matrices = np.zeros(rows.count), self._matrices()
         with Workers(threads) as workers:
             for group, given, some in self._alike(rows, rated):
@@ -175,7 +183,7 @@ class MultivariateOrdinalResult(RatingResult):
         for k in raters:
             name, scale = self.raters[k], self._model.scales[k]
             if name not in rows.table.names:
-                for akin in (x for x in rows.table.names if spelling(x) == spelling(name)):
+                for akin in (x for x in rows.table.names if _letters(x) == _letters(name)):
                     raise ValueError(f"column {akin!r} is called {name!r} in the fit; rename it")
                 continue
             positions = scale.positions(rows.table.column(name), name)

@@ -1,6 +1,6 @@
 """Several raters' columns: their scales, their grades, and who rates with whom."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -18,7 +18,7 @@ from ordsurv._ordinal.parameters import RatingModel
 
 def _levels_by_rater(levels: Any, raters: Sequence[Hashable]) -> list[Any]:
     if not isinstance(levels, Mapping):
-        return [levels] * len(raters)
+        return [[*levels] if isinstance(levels, Iterator) else levels] * len(raters)
     if strangers := [name for name in levels if name not in raters]:
         raise ValueError(f"levels names {quote_some(strangers)}, which is not among the outcomes")
     return [levels.get(name) for name in raters]

@@ -35,6 +35,7 @@ class Regression:
         sample.require("outcome")
         self.sample, name = sample, sample.roles["outcome"]
         rating, positions = learn_scale(sample.column(name), name, levels)
+        sample.warn_of_lost_levels(name, (rating.levels[k] for k in rating.used))
         self.grades = rating.grades(positions)
         designs = [self._design(e) if e else None for e in (covariates, nominal, scale)]
         self.designs = [design for design in designs if design]

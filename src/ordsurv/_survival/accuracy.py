@@ -53,7 +53,7 @@ def _read_predictions(
 
 def _refuse_rising(chances: Floats, times: Floats) -> None:
     first = sorted(zip(times.tolist(), chances[0].tolist(), strict=True))  # it settles most
-    if not first or first[0][1] > first[-1][1] - 1e-9:
+    if not first or first[0][0] == first[-1][0] or first[0][1] > first[-1][1] - 1e-9:
         return
     if (chances[:, times.argmin()] <= chances[:, times.argmax()]).all():
         raise ValueError("survival rises with time in every row; if it is a PD, pass 1 minus it")

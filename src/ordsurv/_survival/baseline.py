@@ -48,6 +48,12 @@ class Baseline:
             return np.zeros(1, int)
         return codes_in(self.labels, rows.column(self.strata), self.strata)
 
+    def count_beyond(self, rows: Rows, ages: Floats) -> int:
+        """The rows whose stratum has no event after these ages."""
+        bounds, stratum = self.steps.bounds, self.stratum_of(rows)
+        passed = np.maximum(self.steps.latest(stratum, ages) + 1, bounds[stratum])
+        return int(np.count_nonzero(passed == bounds[stratum + 1]))
+
     def hazard(self, rows: Rows, eta: Floats, ages: Floats, start: Floats | None) -> Floats:
         """The cumulative hazard as times by rows, from the ages `start` if there are any.
 

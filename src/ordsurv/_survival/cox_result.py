@@ -25,7 +25,6 @@ from ordsurv._survival.cox_variance import RelativeVariance
 from ordsurv._survival.follow_up import (
     ages_ahead,
     ages_in,
-    just_above,
     read_ages,
     read_follow_up,
     read_times,
@@ -60,8 +59,7 @@ class PartialResult(Result):
         if ahead:  # both ends move, so that the span keeps its length
             spans = np.append(0.0, read_times(times))
             ages = ages_ahead(rows, given, spans) + self._baseline.steps.slack
-            last = self._baseline.steps.times.max()
-            warn_if_beyond(int(np.count_nonzero(just_above(ages[0]) >= last)), given)
+            warn_if_beyond(self._baseline.count_beyond(rows, ages[0]), given)
             return self._baseline.hazard(rows, eta, ages[1:], ages[0]), rows
         start = None if given is None else ages_in(rows, given)
         return self._baseline.hazard(rows, eta, read_ages(times)[:, None], start), rows

@@ -212,7 +212,7 @@ def discrete_hazard(
     else:
         encoder, sample = read_inputs(data, covariates, roles, missing, leading=baseline)
         refuse_pieces(data, sample.table.names)
-        warn_if_partly_watched(data)
+        warn_if_partly_watched(data, sample.table)
     sample.require("period")
     failed, name, is_free = read_events(sample), sample.roles["period"], baseline is None
     code, periods = convert.factorize(sample.column(name))

@@ -1,6 +1,7 @@
 """When each row is at risk, and how that ends."""
 
 from collections.abc import Hashable
+from contextlib import suppress
 from dataclasses import dataclass
 from numbers import Number
 from typing import Any
@@ -15,7 +16,7 @@ from ordsurv._design import columns as convert
 from ordsurv._design.fractions import TIE_TOLERANCE, widened
 from ordsurv._design.frames import refuse_dask
 from ordsurv._design.sample import Rows, Sample
-from ordsurv._design.scales import spelling
+from ordsurv._design.scales import spelling, twin_spellings
 from ordsurv._warn import warn
 
 MAX_CAUSES = 100
@@ -94,7 +95,8 @@ def _read_spells(sample: Sample, event: Mask) -> FollowUp:
             cure = "; pass entry= if follow-up starts before zero"
             convert.refuse_rows(time < 0, roles["time"], "is negative", cure)
         if "start" in sample.table.names and not sample.is_part:
-            _warn_if_rows_continue(sample, time)
+            with suppress(ValueError):  # the fit needs no such column
+                _warn_if_rows_continue(sample, time)
     else:
         entry = meeting(sample, entry, roles["entry"], time, roles["time"])
         refuse_empty_spells(entry >= just_below(time), roles["entry"], roles["time"])
@@ -133,17 +135,14 @@ def warn_if_uncensored(labels: list[Any], censored: Any, name: Hashable) -> None
 
 def _refuse_stray_spellings(labels: list[Any], censored: Any, name: Hashable) -> None:
     """Each would count as one more cause that competes."""
-    seen: dict[str, str] = {}
-    for label in labels:
-        if isinstance(label, str):
-            if not (spelt := spelling(label)) and label != censored:
-                raise ValueError(
-                    f"column {name!r} has a blank cause; fill it in, or pass censored={label!r}"
-                )
-            if (first := seen.setdefault(spelt, label)) != label:
-                raise ValueError(
-                    f"column {name!r} has both {first!r} and {label!r}; spell them alike"
-                )
+    if twins := twin_spellings(labels):
+        raise ValueError(
+            f"column {name!r} has both {twins[0]!r} and {twins[1]!r}; spell them alike"
+        )
+    for blank in (x for x in labels if isinstance(x, str) and x != censored and not spelling(x)):
+        raise ValueError(
+            f"column {name!r} has a blank cause; fill it in, or pass censored={blank!r}"
+        )
 
 
 def read_competing(sample: Sample, censored: Any) -> tuple[FollowUp, Codes, list[Any]]:

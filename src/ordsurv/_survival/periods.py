@@ -1,7 +1,8 @@
 """Follow-up cut at the ends of periods."""
 
-from collections.abc import Callable, Container, Hashable, Sequence
-from typing import Any
+from collections.abc import Container, Hashable, Sequence
+from contextlib import suppress
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -25,7 +26,7 @@ from ordsurv._warn import warn
 
 # The result's column and key of attrs. Merges and conversions keep one, and selections the other.
 _PIECE = "starts_mid_period"
-_UNWATCHED = "unwatched_share"  # in attrs, of the periods' time
+_CUT = "cut_into_periods"  # in attrs, where some were watched in part: the `_Cut`'s fields
 _MOST_UNWATCHED = 0.05
 
 
@@ -38,27 +39,44 @@ def refuse_pieces(data: Any, names: Container[Hashable]) -> None:
         )
 
 
-def warn_if_partly_watched(data: Any) -> None:
-    if isinstance(data, pd.DataFrame) and (share := data.attrs.get(_UNWATCHED)):
+class _Cut(NamedTuple):
+    start: Hashable
+    stop: Hashable
+    events: list[Hashable]
+    censored: Any
+    open_period: int | None
+
+    def unwatched_share(self, table: Table) -> float:
+        """Of the periods' time, on a sample of the rows. After an event nothing is missed."""
+        rows = len(table)
+        some = np.random.default_rng(0).integers(rows, size=2000) if rows > 2000 else slice(None)
+        period = np.asarray(table.column("period")[some])
+        start, stop = (
+            convert.as_stored_numbers(table.column(x)[some], x) for x in (self.start, self.stop)
+        )
+        code, found = pd.factorize(period)
+        low, high = np.full(len(found), np.inf), np.full(len(found), -np.inf)
+        np.minimum.at(low, code, start)
+        np.maximum.at(high, code, stop)
+        is_whole = period == self.open_period
+        for name in self.events:
+            is_whole |= np.asarray(table.column(name)[some] != self.censored, bool)
+        missed = start - low[code] + np.where(is_whole, 0, high[code] - stop)
+        return float((missed / (high - low)[code]).mean())
+
+
+def warn_if_partly_watched(data: Any, table: Table) -> None:
+    if not isinstance(data, pd.DataFrame) or _CUT not in data.attrs:
+        return
+    cut, share = _Cut(*data.attrs[_CUT]), 0.0
+    with suppress(TypeError, ValueError):  # the columns may have changed since
+        share = cut.unwatched_share(table)
+    if share > _MOST_UNWATCHED:
         warn(
             f"loans enter or are censored in mid-period, and went unwatched for {share:.0%} of "
             "these periods' time, which counts as survived and so lowers the PD; cut narrower "
             'periods, or fit parametric(dist="piecewise") to the same rows'
         )
-
-
-def _unwatched_share(
-    rows: dict[Hashable, Any], ages: tuple[Hashable, Hashable], events: Any, censored: Any,
-    end_of: Callable[[Array], Floats],
-) -> float:  # fmt: skip
-    """Of the periods' time, on a sample of the rows. After an event there is nothing to miss."""
-    count = len(rows["period"])
-    some = np.random.default_rng(0).integers(count, size=2000) if count > 2000 else slice(None)
-    start, stop, period = (rows[name][some] for name in (*ages, "period"))
-    low, high = end_of(period - 1), end_of(period)
-    ended = np.any([np.asarray(rows[name][some] != censored, bool) for name in events], axis=0)
-    missed = start - low + np.where(ended | (high == np.inf), 0, high - stop)
-    return float((missed / (high - low)).mean())
 
 
 def _has_fractions(column: Column) -> bool:
@@ -201,7 +219,8 @@ def split_periods(
     if in_pieces:
         result.attrs[_PIECE] = True
     elif len(result):
-        share = _unwatched_share(columns, ages, as_list(event), censored, end_of)
-        if share > _MOST_UNWATCHED:
-            result.attrs[_UNWATCHED] = share
+        last = None if breaks is None else len(edges) - 1
+        cut = _Cut(*ages, as_list(event), convert.plain(censored), last)
+        if cut.unwatched_share(Table(columns)) > _MOST_UNWATCHED:
+            result.attrs[_CUT] = [*cut]
     return result

@@ -17,6 +17,7 @@ from ordsurv._design.sample import Rows
 from ordsurv._design.scales import spelling
 from ordsurv._survival.follow_up import refuse_empty_spells
 from ordsurv._survival.pieces import add_columns, count_up, repeat_rows, warn_of_other_endings
+from ordsurv._warn import warn
 
 _LIVE_LOANS = "; a live loan ends when it was last seen"
 
@@ -71,15 +72,15 @@ def _could_identify(column: Column, words: list[str], own: list[str]) -> bool:
     return long.endswith(short) and not set(column) <= {0, 1}
 
 
-def _refuse_respelt(strays: Column, unmatched: "pd.Index[Any]", loan: Hashable) -> None:
+def _warn_if_respelt(strays: Column, unmatched: "pd.Index[Any]", loan: Hashable) -> None:
     """A loan with no history may have one under another case or spacing."""
     if len(unmatched) and convert.holds_labels(strays):
         own = {spelling(label): label for label in unmatched}
         for label in convert.factorize(strays, sort=False)[1]:
             if (akin := own.get(spelling(label))) is not None:
-                raise ValueError(
+                return warn(
                     f"{loan!r} is {akin!r} among the loans, but {label!r} in a history; "
-                    "spell them alike"
+                    "if they are one loan, spell them alike"
                 )
 
 
@@ -176,7 +177,7 @@ def start_stop(
                 )
             if len(strays := owners[owner < 0]):
                 convert.refuse_twins(np.append(np.asarray(strays, object), identifiers), loan)
-                _refuse_respelt(strays, identifiers.delete(owner[owner >= 0]), loan)
+                _warn_if_respelt(strays, identifiers.delete(owner[owner >= 0]), loan)
         elif identifiers is not None:
             _refuse_other_identifier(table, loan, identifiers)
         records.append(_History(table, own_dates, owner, grid, date))

@@ -12,7 +12,7 @@ from sklearn.utils import get_tags
 
 from ordsurv._arrays import Floats
 from ordsurv._design import columns as convert
-from ordsurv._design.covariates import check_level_count, learn_levels
+from ordsurv._design.covariates import check_level_count, refuse_unlike_a_factor
 from ordsurv._design.dates import YEAR, as_days
 from ordsurv._design.frames import Column, Table
 from ordsurv.credit._groups import Labels, mean_no
@@ -75,7 +75,7 @@ def learn_labels(table: Table, codes: Collection[Any] = ()) -> dict[Any, Labels]
             if (count := len(learnt[name].labels)) > 1:
                 check_level_count(count, len(column), name)
                 if name not in codes:
-                    learn_levels(column, name, asked=False)  # refuses numbers and dates as text
+                    refuse_unlike_a_factor(column, convert.factorize(column)[1], name)
     return learnt
 
 

@@ -85,12 +85,16 @@ def _nearest_levels(model: Any, y: Any, predicted: Array) -> tuple[Array, Array,
     if hasattr(model, "levels_"):
         levels = np.union1d(true, notches_of(model, model.levels_))
     elif isinstance(column, pd.Categorical) and column.ordered and convert.holds_numbers(column):
-        levels = np.sort(column.categories.to_numpy(float))
+        levels = column.categories.to_numpy(float)
     elif np.ptp(true) < MAX_GRADES and not np.count_nonzero(true % 1):
         levels = np.arange(true.max() - MAX_GRADES, true.min() + MAX_GRADES + 1)
-    else:
-        levels = np.unique(true)
-    return true, levels[((levels[1:] + levels[:-1]) / 2).searchsorted(predicted, "right")], levels
+    else:  # a fold's own values would flatter the model
+        raise ValueError(
+            "y is not in whole notches, and the regressor has no levels; make y an ordered "
+            "categorical, or use RoundedRegressor"
+        )
+    rising, guesses = np.sort(levels), convert.as_finite(read_vector(predicted, "y_pred"), "y_pred")
+    return true, rising[((rising[1:] + rising[:-1]) / 2).searchsorted(guesses, "right")], levels
 
 
 @dataclass(frozen=True)
@@ -98,7 +102,7 @@ class RankScorer:
     """For `scoring=`: minus the error, on the levels of the estimator that it scores.
 
     A regressor's predictions go to the nearest of its `levels_`. If it has none, the levels are
-    y's ordered categories, or else all whole numbers, or else y's own values.
+    y's ordered categories, or else all whole numbers.
     """
 
     measure: Callable[[Any, Any, Any], float]
@@ -106,7 +110,7 @@ class RankScorer:
     def __call__(self, estimator: Any, X: Any, y: Any) -> float:
         model, predicted = last_step(estimator), estimator.predict(X)
         gives_levels = hasattr(model, "levels_") and not _has_fraction(np.ravel(predicted).tolist())
-        if gives_levels or is_classifier(estimator):
+        if gives_levels or is_classifier(estimator) or np.asarray(predicted).dtype.kind in "OU":
             return -self.measure(y, predicted, levels_of(model, y))
         return -self.measure(*_nearest_levels(model, y, predicted))
 

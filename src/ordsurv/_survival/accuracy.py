@@ -12,7 +12,8 @@ from ordsurv._design.frames import column_labels, refuse_dask
 from ordsurv._design.inputs import read_inputs
 from ordsurv._design.sample import Sample
 from ordsurv._engine.blocks import Workers
-from ordsurv._survival.follow_up import read_follow_up, read_times, time_index
+from ordsurv._survival.asked_times import read_times, time_index
+from ordsurv._survival.follow_up import read_follow_up
 from ordsurv._survival.horizons import Horizons
 from ordsurv._survival.intervals import GIVEN
 from ordsurv._survival.risk_sets import find_risk_sets

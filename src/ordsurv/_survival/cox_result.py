@@ -18,19 +18,19 @@ from ordsurv._design.sample import Rows
 from ordsurv._design.source import Source, require_same_rows
 from ordsurv._engine.blocks import Workers
 from ordsurv._results.result import Result
-from ordsurv._survival.baseline import Baseline
-from ordsurv._survival.cox_diagnostics import RESIDUALS, TRANSFORMS, Diagnostics
-from ordsurv._survival.cox_problem import CoxProblem
-from ordsurv._survival.cox_variance import RelativeVariance
-from ordsurv._survival.follow_up import (
+from ordsurv._survival.asked_times import (
     ages_ahead,
     ages_in,
     read_ages,
-    read_follow_up,
     read_times,
     time_index,
     warn_if_beyond,
 )
+from ordsurv._survival.baseline import Baseline
+from ordsurv._survival.cox_diagnostics import RESIDUALS, TRANSFORMS, Diagnostics
+from ordsurv._survival.cox_problem import CoxProblem
+from ordsurv._survival.cox_variance import RelativeVariance
+from ordsurv._survival.follow_up import read_follow_up
 from ordsurv._survival.intervals import interval_frame, survival_frame
 
 

@@ -16,12 +16,9 @@ from ordsurv._design.inputs import read_inputs
 from ordsurv._design.sample import Sample
 from ordsurv._engine.blocks import Workers
 from ordsurv._saving.files import Saveable
+from ordsurv._survival.asked_times import read_ages, time_index
 from ordsurv._survival.event_table import EventTable, hazard_of, life_table
-from ordsurv._survival.follow_up import (
-    read_ages,
-    read_follow_up,
-    time_index,
-)
+from ordsurv._survival.follow_up import read_follow_up
 from ordsurv._survival.influence import Influence
 from ordsurv._survival.intervals import survival_bounds
 from ordsurv._survival.steps import Steps

@@ -33,10 +33,11 @@ from ordsurv._ordinal.parameters import RatingModel
 from ordsurv._results.comparison import Basis
 from ordsurv._results.printing import Section
 from ordsurv._results.result import Result
-from ordsurv._survival.follow_up import ages_ahead, read_events, time_index, warn_if_beyond
+from ordsurv._survival.asked_times import ages_ahead, time_index, warn_if_beyond
+from ordsurv._survival.follow_up import read_events
 from ordsurv._survival.intervals import marked
+from ordsurv._survival.period_marks import refuse_pieces, warn_if_partly_watched
 from ordsurv._survival.period_path import PeriodPath
-from ordsurv._survival.periods import refuse_pieces, warn_if_partly_watched
 
 MAX_PERIODS = 1000
 

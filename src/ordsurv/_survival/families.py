@@ -14,7 +14,8 @@ import numpy as np
 
 from ordsurv import _core
 from ordsurv._arrays import Floats
-from ordsurv._survival.follow_up import increasing_times, just_above, just_below
+from ordsurv._survival.asked_times import increasing_times
+from ordsurv._survival.follow_up import just_above, just_below
 
 DEFAULT_KNOTS = 2
 MAX_KNOTS = 20

@@ -10,8 +10,8 @@ from ordsurv._design.inputs import read_inputs
 from ordsurv._design.matrix import Design
 from ordsurv._engine.blocks import Workers
 from ordsurv._engine.inference import warn_unconverged
+from ordsurv._survival.causes import read_cause
 from ordsurv._survival.cox_result import PartialResult
-from ordsurv._survival.follow_up import read_cause
 from ordsurv._survival.intervals import rows_by_times, survival_frame
 from ordsurv._survival.subdistribution import FineGrayProblem
 

@@ -3,23 +3,15 @@
 from collections.abc import Hashable
 from contextlib import suppress
 from dataclasses import dataclass
-from numbers import Number
-from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from ordsurv import _core
-from ordsurv._arrays import Codes, Floats, Mask
-from ordsurv._axes import axis
+from ordsurv._arrays import Floats, Mask
 from ordsurv._design import columns as convert
-from ordsurv._design.fractions import TIE_TOLERANCE, widened
-from ordsurv._design.frames import refuse_dask
+from ordsurv._design.fractions import TIE_TOLERANCE
 from ordsurv._design.sample import Rows, Sample
-from ordsurv._design.scales import spelling, twin_spellings
 from ordsurv._warn import warn
-
-MAX_CAUSES = 100
 
 
 def just_below(times: Floats) -> Floats:
@@ -87,7 +79,7 @@ def _warn_if_rows_continue(sample: Sample, time: Floats) -> None:
         )
 
 
-def _read_spells(sample: Sample, event: Mask) -> FollowUp:
+def read_spells(sample: Sample, event: Mask) -> FollowUp:
     roles = sample.roles
     time, entry = sample.numbers(roles["time"]), sample.optional("entry")
     if entry is None:
@@ -121,123 +113,4 @@ def read_events(sample: Sample) -> Mask:
 
 def read_follow_up(sample: Sample) -> FollowUp:
     sample.require("time")
-    return _read_spells(sample, read_events(sample))
-
-
-def warn_if_uncensored(labels: list[Any], censored: Any, name: Hashable) -> None:
-    """Two causes and no 0 may well be a book that has run off. More suggest a code for "live"."""
-    if censored not in labels and len(labels) > (2 if censored == 0 else 1):
-        warn(
-            f"column {name!r} has no value {censored!r}, so all of {convert.quote_some(labels)} "
-            "count as events; if one means a live loan, pass it as censored="
-        )
-
-
-def _refuse_stray_spellings(labels: list[Any], censored: Any, name: Hashable) -> None:
-    """Each would count as one more cause that competes."""
-    if twins := twin_spellings(labels):
-        raise ValueError(
-            f"column {name!r} has both {twins[0]!r} and {twins[1]!r}; spell them alike"
-        )
-    for blank in (x for x in labels if isinstance(x, str) and x != censored and not spelling(x)):
-        raise ValueError(
-            f"column {name!r} has a blank cause; fill it in, or pass censored={blank!r}"
-        )
-
-
-def read_competing(sample: Sample, censored: Any) -> tuple[FollowUp, Codes, list[Any]]:
-    """Follow-up to any cause; each row's cause, or -1 if censored; and the sorted causes."""
-    sample.require("time", "cause")
-    name = sample.roles["cause"]
-    column = sample.identifiers(name)
-    codes, labels = convert.factorize(column)
-    _refuse_stray_spellings(labels, censored, name)
-    if censored not in labels:
-        cure = "; if those loans are live, fill in the value of censored=, and if not remove them"
-        sample.refuse_dropped(name, "has no censored row, and is missing", cure)
-    is_number = convert.holds_numbers(column) and isinstance(censored, (Number, np.bool_))
-    may_lack = censored is None or sample.is_part or is_number
-    if censored not in labels and not may_lack:
-        raise ValueError(
-            f"column {name!r} has no value {censored!r}; pass censored= as the one of "
-            f"{convert.quote_some(labels)} that means no event, or None if none does"
-        )
-    if censored is not None and not sample.is_part:
-        warn_if_uncensored(labels, censored, name)
-    causes = [convert.plain(label) for label in labels if label != censored]
-    if len(causes) > MAX_CAUSES:
-        raise ValueError(f"column {name!r} has {len(causes):,} causes; the limit is {MAX_CAUSES}")
-    cause = convert.recode(codes, [-1 if x == censored else causes.index(x) for x in labels])
-    refuse_no_events(ended := cause >= 0, name, sample.is_part)
-    return _read_spells(sample, ended), cause, causes
-
-
-def read_cause(sample: Sample, of: Any, censored: Any) -> tuple[FollowUp, Mask]:
-    """Follow-up to any cause, and the rows that end by the cause `of`."""
-    follow_up, code, causes = read_competing(sample, censored)
-    if of not in causes:
-        raise ValueError(
-            f"column {sample.roles['cause']!r} has no events of cause {of!r}, only "
-            f"{convert.quote_some(causes)}"
-        )
-    return follow_up, code == causes.index(of)
-
-
-def time_index(times: Any, name: str = "time") -> "pd.Index[Any]":
-    if type(times) is np.ndarray and times.dtype == np.float16:  # which pandas has no index of
-        times = times.astype(float)
-    return axis(times if isinstance(times, list) or np.ndim(times) else [times], name)
-
-
-def read_times(times: Any, name: str = "times") -> Floats:
-    """The ages to predict at: one or many, as numbers or durations."""
-    refuse_dask(times)
-    values = np.array(times, ndmin=1)
-    if values.dtype.kind == "i" and values.ndim == 1:
-        return values.astype(float)
-    if values.ndim != 1:
-        raise ValueError(f"{name} must be one value or a list of them")
-    convert.refuse_missing(convert.missing_rows(values), name, can_drop=False)
-    if convert.holds_float32(values):
-        return widened(values)
-    return np.asarray(convert.as_stored_numbers(values, name), np.float64)
-
-
-def read_ages(times: Any) -> Floats:
-    """`read_times`, but float32 stays so: `Steps` ties such an age to a time that rounds to it."""
-    ages, given = read_times(times), times[0] if type(times) in (list, tuple) and times else times
-    is_narrow = hasattr(given, "dtype") and convert.holds_float32(np.asarray(times))
-    return ages.astype(np.float32) if is_narrow else ages
-
-
-def ages_in(rows: Rows, name: Hashable) -> Floats:
-    """The same of a column."""
-    ages = rows.numbers(name)
-    return ages.astype(np.float32) if convert.holds_float32(rows.whole(name)) else ages
-
-
-def ages_ahead(rows: Rows, given: Hashable | None, times: Any) -> Floats:
-    """Times by rows: the ages that long after each row's own."""
-    if given is None:
-        raise TypeError("ahead=True counts the times from each row's age, so it needs given=")
-    ages = rows.numbers(given)
-    ages = widened(ages) if convert.holds_float32(rows.whole(given)) else ages
-    return read_times(times)[:, None] + ages
-
-
-def warn_if_beyond(count: int, given: Hashable) -> None:
-    """Of that many rows, which are as old as a free baseline goes."""
-    if count:
-        warn(
-            f"{given!r} is at or past the fit's last event in {convert.rows_text(count)}, whose "
-            "chance of an event ahead is therefore 0; a parametric fit goes on past its data"
-        )
-
-
-def increasing_times(values: Any, name: str, most: int) -> Floats:
-    times = read_times(values, name)
-    if not (np.diff(times, prepend=0) > 0).all() or not np.isfinite(times).all():
-        raise ValueError(f"{name} must be positive, finite and increasing, not {times.tolist()}")
-    if len(times) > most:
-        raise ValueError(f"{name} has {len(times):,} values; the limit is {most}")
-    return times
+    return read_spells(sample, read_events(sample))

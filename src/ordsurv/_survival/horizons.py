@@ -8,8 +8,10 @@ from ordsurv import _core
 from ordsurv._arrays import Floats, Mask
 from ordsurv._design.sample import Sample
 from ordsurv._engine.blocks import Workers
+from ordsurv._survival.asked_times import read_ages
+from ordsurv._survival.causes import read_cause
 from ordsurv._survival.event_table import EventTable
-from ordsurv._survival.follow_up import FollowUp, just_above, read_ages, read_cause, read_follow_up
+from ordsurv._survival.follow_up import FollowUp, just_above, read_follow_up
 
 
 def _read_endings(sample: Sample, of: Any, censored: Any) -> tuple[FollowUp, Mask | None]:

@@ -11,9 +11,10 @@ from ordsurv import _core
 from ordsurv._arrays import Floats
 from ordsurv._axes import axis, nested
 from ordsurv._engine.blocks import Workers
+from ordsurv._survival.asked_times import time_index
+from ordsurv._survival.causes import read_competing
 from ordsurv._survival.curves import Curves, read_curve_rows
 from ordsurv._survival.event_table import EventTable
-from ordsurv._survival.follow_up import read_competing, time_index
 from ordsurv._survival.intervals import survival_bounds
 
 

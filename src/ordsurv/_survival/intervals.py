@@ -11,7 +11,7 @@ from ordsurv._arrays import Floats
 from ordsurv._axes import nested
 from ordsurv._design.sample import Rows
 from ordsurv._results.result import critical_value
-from ordsurv._survival.follow_up import time_index
+from ordsurv._survival.asked_times import time_index
 
 GIVEN = "given"  # in a prediction's attrs: the column of ages that it starts from
 

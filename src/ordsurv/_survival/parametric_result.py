@@ -13,8 +13,8 @@ from ordsurv._design.columns import refuse_rows
 from ordsurv._design.sample import Rows
 from ordsurv._ordinal.links import QUANTILES
 from ordsurv._results.result import Result
+from ordsurv._survival.asked_times import ages_ahead, read_times
 from ordsurv._survival.families import FAMILIES, Clock
-from ordsurv._survival.follow_up import ages_ahead, read_times
 from ordsurv._survival.intervals import interval_frame, rows_by_times, survival_frame
 
 _EARLIEST, _LATEST = 1e-100, 1e100  # in the clock's units; they stand in for zero and infinity

@@ -1,8 +1,7 @@
 """Follow-up cut at the ends of periods."""
 
-from collections.abc import Container, Hashable, Sequence
-from contextlib import suppress
-from typing import Any, NamedTuple
+from collections.abc import Hashable, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,69 +13,10 @@ from ordsurv._design.fractions import TIE_TOLERANCE
 from ordsurv._design.frames import Column, Table
 from ordsurv._design.options import as_list
 from ordsurv._design.sample import Rows
-from ordsurv._survival.follow_up import (
-    increasing_times,
-    just_above,
-    just_below,
-    refuse_empty_spells,
-    snap,
-)
+from ordsurv._survival.asked_times import increasing_times
+from ordsurv._survival.follow_up import just_above, just_below, refuse_empty_spells, snap
+from ordsurv._survival.period_marks import CUT, MOST_UNWATCHED, PIECE, Cut
 from ordsurv._survival.pieces import add_columns, count_up, repeat_rows, warn_of_other_endings
-from ordsurv._warn import warn
-
-# The result's column and key of attrs. Merges and conversions keep one, and selections the other.
-_PIECE = "starts_mid_period"
-_CUT = "cut_into_periods"  # in attrs, where some were watched in part: the `_Cut`'s fields
-_MOST_UNWATCHED = 0.05
-
-
-def refuse_pieces(data: Any, names: Container[Hashable]) -> None:
-    """A discrete hazard would count each piece as a whole period survived."""
-    if _PIECE in names or _PIECE in getattr(data, "attrs", ()):
-        raise ValueError(
-            f"the rows are marked {_PIECE!r}, so a loan has several in a period; pass loan= to "
-            "split_periods, which then gives one row for each loan and period"
-        )
-
-
-class _Cut(NamedTuple):
-    start: Hashable
-    stop: Hashable
-    events: list[Hashable]
-    censored: Any
-    open_period: int | None
-
-    def unwatched_share(self, table: Table) -> float:
-        """Of the periods' time, on a sample of the rows. After an event nothing is missed."""
-        rows = len(table)
-        some = np.random.default_rng(0).integers(rows, size=2000) if rows > 2000 else slice(None)
-        period = np.asarray(table.column("period")[some])
-        start, stop = (
-            convert.as_stored_numbers(table.column(x)[some], x) for x in (self.start, self.stop)
-        )
-        code, found = pd.factorize(period)
-        low, high = np.full(len(found), np.inf), np.full(len(found), -np.inf)
-        np.minimum.at(low, code, start)
-        np.maximum.at(high, code, stop)
-        is_whole = period == self.open_period
-        for name in self.events:
-            is_whole |= np.asarray(table.column(name)[some] != self.censored, bool)
-        missed = start - low[code] + np.where(is_whole, 0, high[code] - stop)
-        return float((missed / (high - low)[code]).mean())
-
-
-def warn_if_partly_watched(data: Any, table: Table) -> None:
-    if not isinstance(data, pd.DataFrame) or _CUT not in data.attrs:
-        return
-    cut, share = _Cut(*data.attrs[_CUT]), 0.0
-    with suppress(TypeError, ValueError):  # the columns may have changed since
-        share = cut.unwatched_share(table)
-    if share > _MOST_UNWATCHED:
-        warn(
-            f"loans enter or are censored in mid-period, and went unwatched for {share:.0%} of "
-            "these periods' time, which counts as survived and so lowers the PD; cut narrower "
-            'periods, or fit parametric(dist="piecewise") to the same rows'
-        )
 
 
 def _has_fractions(column: Column) -> bool:
@@ -205,22 +145,22 @@ def split_periods(
     else:
         columns[entry] = start
     add_columns(columns, {"period": period})
-    if _PIECE in columns and columns[_PIECE].dtype == bool:  # from an earlier cut
-        del columns[_PIECE]
+    if PIECE in columns and columns[PIECE].dtype == bool:  # from an earlier cut
+        del columns[PIECE]
     if in_pieces:
-        add_columns(columns, {_PIECE: is_first & is_inside[owner]})
+        add_columns(columns, {PIECE: is_first & is_inside[owner]})
     ages = "start" if entry is None else entry, time
     if loan is not None:
         rows.column(loan)  # refuses gaps
         columns = _join_pieces(columns, loan, ages, as_list(event), censored)
     result = pd.DataFrame(columns, copy=False)
     if not len(table) == len(owner) == len(result):
-        warn_of_other_endings(table, as_list(event), censored, entry, _PIECE)
+        warn_of_other_endings(table, as_list(event), censored, entry, PIECE)
     if in_pieces:
-        result.attrs[_PIECE] = True
+        result.attrs[PIECE] = True
     elif len(result):
         last = None if breaks is None else len(edges) - 1
-        cut = _Cut(*ages, as_list(event), convert.plain(censored), last)
-        if cut.unwatched_share(Table(columns)) > _MOST_UNWATCHED:
-            result.attrs[_CUT] = [*cut]
+        cut = Cut(*ages, as_list(event), convert.plain(censored), last)
+        if cut.unwatched_share(Table(columns)) > MOST_UNWATCHED:
+            result.attrs[CUT] = [*cut]
     return result

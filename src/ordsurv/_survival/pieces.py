@@ -12,7 +12,7 @@ from ordsurv._design import columns as convert
 from ordsurv._design.frames import Column, Table
 from ordsurv._design.options import as_list
 from ordsurv._design.scales import spelling
-from ordsurv._survival.follow_up import warn_if_uncensored
+from ordsurv._survival.causes import warn_if_uncensored
 from ordsurv._warn import warn
 
 MAX_CELLS = 2 * 10**9  # rows times columns of a result, which is then 16 GB

@@ -12,18 +12,13 @@ from ordsurv._design import columns as convert
 from ordsurv._design.frames import Table
 from ordsurv._design.sample import Rows
 from ordsurv._results.result import Result
+from ordsurv._survival.asked_times import ages_in
 from ordsurv._survival.cox_result import CoxResult
 from ordsurv._survival.discrete import DiscreteHazardResult
 from ordsurv._survival.fine_gray import FineGrayResult
-from ordsurv._survival.follow_up import (
-    ages_in,
-    just_above,
-    just_below,
-    meeting,
-    refuse_empty_spells,
-)
+from ordsurv._survival.follow_up import just_above, just_below, meeting, refuse_empty_spells
 from ordsurv._survival.parametric_result import ParametricResult
-from ordsurv._survival.periods import refuse_pieces
+from ordsurv._survival.period_marks import refuse_pieces
 from ordsurv.credit._hazards import (
     cox_hazard,
     discrete_chance,

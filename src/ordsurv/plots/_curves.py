@@ -12,10 +12,11 @@ from ordsurv._arrays import Floats
 from ordsurv._design.columns import holds_durations, holds_numbers, quote_some
 from ordsurv._design.frames import table_of_new_rows
 from ordsurv._design.inputs import read_inputs
+from ordsurv._survival.asked_times import read_times
+from ordsurv._survival.causes import read_competing
 from ordsurv._survival.cox_result import CoxResult
 from ordsurv._survival.curves import KaplanMeierResult, kaplan_meier
 from ordsurv._survival.discrete import DiscreteHazardResult
-from ordsurv._survival.follow_up import read_competing, read_times
 from ordsurv._survival.incidence import CumulativeIncidenceResult, cumulative_incidence
 from ordsurv._survival.parametric_result import ParametricResult
 from ordsurv.plots import _fits

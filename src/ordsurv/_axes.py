@@ -25,7 +25,9 @@ def _remembered(name: Hashable, *labels: Any) -> "pd.Index[Any]":
 def _shared(name: Hashable, *numbers: float) -> "pd.Index[Any]":
     values = _build(numbers, name).to_numpy(copy=True)
     values.flags.writeable = False
-    return pd.Index(values, name=name, copy=False)
+    index = pd.Index(values, name=name, copy=False)
+    index.get_loc(values[0])  # the views share its hash table, which two threads must not build
+    return index
 
 
 def axis(labels: Any, name: Hashable = None) -> "pd.Index[Any]":

@@ -121,11 +121,9 @@ class Scale:
         """The numbers of the thresholds that mean the same on both scales."""
         labels = self.levels, other.levels
         shifted = any(labels[1].index(x) != k for k, x in enumerate(labels[0]) if x in labels[1])
-        are_numbers = not isinstance(labels[0][0], str)  # then a scale has only those it was given
-        is_thinned = (
-            are_numbers and not {*labels[0]}.isdisjoint(labels[1]) and labels[0] != labels[1]
-        )
-        if len(labels[0]) == len(labels[1]) and not shifted and not is_thinned:
+        if not isinstance(labels[0][0], str):  # numbers, of which each rater may skip another
+            shifted |= 0 < len({*labels[0]} & {*labels[1]}) < len(labels[0])
+        if len(labels[0]) == len(labels[1]) and not shifted:
             mine, theirs = list(map(str, pairwise(self.used))), list(map(str, pairwise(other.used)))
         else:
             mine, theirs = self.threshold_names, other.threshold_names

@@ -14,7 +14,7 @@ from ordsurv._warn import warn
 # The result's column and key of attrs. Merges and conversions keep one, and selections the other.
 PIECE = "starts_mid_period"
 CUT = "cut_into_periods"  # in attrs, where some were watched in part: the `Cut`'s fields
-MOST_UNWATCHED = 0.05
+_MOST_UNWATCHED = 0.05
 
 
 def refuse_pieces(data: Any, names: Container[Hashable]) -> None:
@@ -58,7 +58,7 @@ def warn_if_partly_watched(data: Any, table: Table) -> None:
     cut, share = Cut(*data.attrs[CUT]), 0.0
     with suppress(TypeError, ValueError):  # the columns may have changed since
         share = cut.unwatched_share(table)
-    if share > MOST_UNWATCHED:
+    if share > _MOST_UNWATCHED:
         warn(
             f"loans enter or are censored in mid-period, and went unwatched for {share:.0%} of "
             "these periods' time, which counts as survived and so lowers the PD; cut narrower "

@@ -15,7 +15,7 @@ from ordsurv._design.options import as_list
 from ordsurv._design.sample import Rows
 from ordsurv._survival.asked_times import increasing_times
 from ordsurv._survival.follow_up import just_above, just_below, refuse_empty_spells, snap
-from ordsurv._survival.period_marks import CUT, MOST_UNWATCHED, PIECE, Cut
+from ordsurv._survival.period_marks import CUT, PIECE, Cut
 from ordsurv._survival.pieces import add_columns, count_up, repeat_rows, warn_of_other_endings
 
 
@@ -133,6 +133,7 @@ def split_periods(
         first, last = edges.searchsorted(low, "right"), edges.searchsorted(high)
     first = np.minimum(first, last)
     is_inside = just_below(start) > end_of(first - 1)
+    is_partial = is_inside.any() or (just_above(stop) < end_of(last)).any()
     in_pieces = loan is None and _has_continuations(table, start, stop, is_inside)
     owner, period = count_up(first.astype(np.int64), last - first + 1, len(table.names))
     is_last = np.diff(owner, append=-1) != 0
@@ -158,9 +159,7 @@ def split_periods(
         warn_of_other_endings(table, as_list(event), censored, entry, PIECE)
     if in_pieces:
         result.attrs[PIECE] = True
-    elif len(result):
-        last = None if breaks is None else len(edges) - 1
-        cut = Cut(*ages, as_list(event), convert.plain(censored), last)
-        if cut.unwatched_share(Table(columns)) > MOST_UNWATCHED:
-            result.attrs[CUT] = [*cut]
+    elif is_partial:
+        open_period = None if breaks is None else len(edges) - 1
+        result.attrs[CUT] = [*Cut(*ages, as_list(event), convert.plain(censored), open_period)]
     return result

@@ -48,18 +48,18 @@ class Baseline:
             return np.zeros(1, int)
         return codes_in(self.labels, rows.column(self.strata), self.strata)
 
-    def count_beyond(self, rows: Rows, ages: Floats) -> int:
+    def count_beyond(self, stratum: Array, ages: Floats) -> int:
         """The rows whose stratum has no event after these ages."""
-        bounds, stratum = self.steps.bounds, self.stratum_of(rows)
+        bounds = self.steps.bounds
         passed = np.maximum(self.steps.latest(stratum, ages) + 1, bounds[stratum])
         return int(np.count_nonzero(passed == bounds[stratum + 1]))
 
-    def hazard(self, rows: Rows, eta: Floats, ages: Floats, start: Floats | None) -> Floats:
+    def hazard(self, stratum: Array, eta: Floats, ages: Floats, start: Floats | None) -> Floats:
         """The cumulative hazard as times by rows, from the ages `start` if there are any.
 
         `ages` is times by one or all rows.
         """
-        stratum, latest = self.stratum_of(rows), self.steps.latest
+        latest = self.steps.latest
         if len(stratum) <= len(self.labels) + 1 or ages.shape[1] > 1:
             end = latest(stratum, ages)
         else:

@@ -56,13 +56,14 @@ class PartialResult(Result):
     ) -> tuple[Floats, Rows]:
         rows = self._layout.read(new, self._baseline.strata, given)
         eta = self._layout.centred_predictor(rows, self._estimates.values)
+        stratum = self._baseline.stratum_of(rows)
         if ahead:  # both ends move, so that the span keeps its length
             spans = np.append(0.0, read_times(times))
             ages = ages_ahead(rows, given, spans) + self._baseline.steps.slack
-            warn_if_beyond(self._baseline.count_beyond(rows, ages[0]), given)
-            return self._baseline.hazard(rows, eta, ages[1:], ages[0]), rows
+            warn_if_beyond(self._baseline.count_beyond(stratum, ages[0]), given)
+            return self._baseline.hazard(stratum, eta, ages[1:], ages[0]), rows
         start = None if given is None else ages_in(rows, given)
-        return self._baseline.hazard(rows, eta, read_ages(times)[:, None], start), rows
+        return self._baseline.hazard(stratum, eta, read_ages(times)[:, None], start), rows
 
     def _size(self) -> str:
         labels = self._baseline.labels
